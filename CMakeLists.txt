@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.22)
+project(taskworker VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/Settings.cmake)
+
+add_subdirectory(core)
+add_subdirectory(kube)
+add_subdirectory(api)
+add_subdirectory(controller)
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()
