@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "kube/config.hpp"
+#include "kube/credentials.hpp"
+#include "kube/loop.hpp"
+#include "kube/path.hpp"
+#include "kube/result.hpp"
+#include "kube/transport.hpp"
+
+namespace kube {
+
+using Json = nlohmann::json;
+
+struct ClientOptions {
+  std::string user_agent = "kube-client";  // Also the default field manager.
+  // From the call to the reply, waits included. Then the error has code 0 and reason "Timeout".
+  Duration timeout{30'000};
+  // Further requests wait their turn, which bounds the connections. Streams do not count.
+  int max_in_flight = 32;
+};
+
+// Receives the body of a successful answer as it arrives, then its end.
+struct BodyReceiver {
+  std::function<void(std::string_view)> data;
+  Reply<Done> end;
+};
+
+// Requests to the API server. They run concurrently, so two may take effect in either order.
+//
+// A request is sent again only when the server has said that it did not act: after a 429, as late
+// as Retry-After asks, and after a 401, if there is a new credential.
+//
+// Destroying a handle drops the reply. A read is then abandoned, while a write goes on to its end.
+// Destroying the client abandons everything. A reply may be empty.
+class Client {
+ public:
+  // `loop` must outlive the client. Throws ConfigError.
+  Client(Loop& loop, const Config& config, ClientOptions options = {});
+  Client(Loop& loop, std::unique_ptr<Transport> transport, std::unique_ptr<Credentials> credentials,
+         ClientOptions options = {});
+  ~Client();
+
+  // These name one object, and refuse a path with no name. `get` is linearizable.
+  Handle get(const Path& path, Reply<Json> reply, const Query& query = {});
+  Handle replace(const Path& path, const Json& object, Reply<Json> reply, const Query& query = {});
+  Handle merge_patch(const Path& path, const Json& patch, Reply<Json> reply,
+                     const Query& query = {});
+  Handle strategic_patch(const Path& path, const Json& patch, Reply<Json> reply,
+                         const Query& query = {});
+  // `options` is a DeleteOptions, such as {"preconditions": {"uid": ...}}, or null.
+  Handle remove(const Path& path, const Json& options, Reply<Json> reply, const Query& query = {});
+
+  // `path` is a collection, or a subresource that takes a POST.
+  Handle create(const Path& path, const Json& object, Reply<Json> reply, const Query& query = {});
+
+  // A GET for watches, logs and large lists. It may last any time, but fails with reason "Timeout"
+  // once nothing has arrived for `silence`.
+  Handle stream(const Path& path, const Query& query, Duration silence, BodyReceiver receiver);
+
+  [[nodiscard]] Loop& loop() const;
+
+ private:
+  class Dispatcher;
+  std::shared_ptr<Dispatcher> dispatcher_;  // Handles may outlive the client.
+};
+
+// The `metadata.resourceVersion` of an object or a list, or 0 if it has none.
+Version version_of(const Json& object);
+
+}  // namespace kube

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kube/config.hpp"
+#include "kube/loop.hpp"
+#include "kube/result.hpp"
+
+namespace kube {
+
+// Names are in lower case.
+using HttpHeaders = std::map<std::string, std::string>;
+
+struct HttpRequest {
+  std::string method;
+  std::string target;  // The escaped path and query, below the endpoint's own prefix.
+  HttpHeaders headers;
+  std::string body;
+  std::optional<ClientCertificate> certificate;
+};
+
+// Called on the loop, in this order, and never from inside `Transport::send`.
+struct HttpReceiver {
+  std::function<void(int status, const HttpHeaders&)> head;
+  std::function<void(std::string_view)> data;  // The body as it arrives, cut anywhere.
+  // Once, also with no head before it. An error has code 0: the answer is missing or cut short.
+  std::function<void(Result<Done>)> end;
+};
+
+// HTTP to one endpoint. Requests run concurrently on connections that are kept alive. A transport
+// follows no redirect and keeps no time: a caller that tires of waiting destroys the handle.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // Destroying the handle, or the transport, abandons the request and closes its connection.
+  virtual Handle send(HttpRequest request, HttpReceiver receiver) = 0;
+};
+
+// The transport of this build. `loop` must outlive it. Throws ConfigError for an endpoint that it
+// cannot serve.
+std::unique_ptr<Transport> make_transport(Loop& loop, const Endpoint& endpoint);
+
+}  // namespace kube
