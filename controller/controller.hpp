@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "controller/cluster.hpp"
+#include "core/policy.hpp"
+#include "kube/election.hpp"
+#include "kube/lease.hpp"
+#include "kube/loop.hpp"
+
+namespace taskworker {
+
+class Leader;
+class Surroundings;
+
+// One replica. It keeps its caches warm and stands for election, and while it leads it runs the
+// cluster's TaskWorkers. It may be destroyed at any moment: the API server is its only store.
+class Controller {
+ public:
+  struct Options {
+    kube::Election::Options election;
+    Policy policy;
+  };
+
+  // After `deposed` the replica must be destroyed, though not from inside that call.
+  Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& leases, Options options,
+             std::function<void()> deposed);
+  ~Controller();
+
+  // Stops working and releases the Lease, so that a standby takes over at once.
+  void shut_down(std::function<void()> done);
+
+  // Whether it leads and has rebuilt its ledger.
+  [[nodiscard]] bool active() const;
+
+  // How many tentative grants and unsettled workers its ledger holds.
+  [[nodiscard]] std::size_t holds() const;
+
+ private:
+  void campaign();
+
+  kube::Loop& loop_;
+  Cluster& cluster_;
+  kube::LeaseStore& leases_;
+  Options options_;
+  std::function<void()> deposed_;
+  std::unique_ptr<Surroundings> surroundings_;
+  std::unique_ptr<kube::Election> election_;
+  std::unique_ptr<Leader> leader_;
+};
+
+}  // namespace taskworker

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/basics.hpp"
+#include "core/grant.hpp"
+
+namespace taskworker {
+
+// Why we know that a worker's processes are gone.
+struct Evidence {
+  enum class Kind { KubeletReport, NeverBound, Reboot, Attestation };
+
+  Kind kind = Kind::KubeletReport;
+  std::string detail;
+  std::string attestation;  // Its name, for that kind.
+  Time at;
+
+  bool operator==(const Evidence&) const = default;
+};
+
+// Why an attempt's pod is being deleted. Recorded before we delete it.
+struct Stop {
+  enum class Cause {
+    Cancelled,
+    Deleted,
+    SpecChanged,
+    StartTimeout,
+    RunTimeout,
+    CannotStart,    // Its image or configuration is missing.
+    Unschedulable,  // The scheduler refused the granted node.
+    Superseded,     // Its grant was never committed: a lost reply, or a former leader's pod.
+    GateBypassed,   // Someone else lifted the gate.
+    Disrupted,      // Someone else deleted or evicted it.
+    NodeRebooted,
+    NodeReplaced,
+    WorkerExited,  // Only other containers were left.
+  };
+
+  Cause cause = Cause::Cancelled;
+  std::string message;
+  Time at;
+
+  bool operator==(const Stop&) const = default;
+};
+
+struct Exit {
+  int code = 0;
+  int signal = 0;
+  std::string reason;  // The kubelet's: Completed, Error, OOMKilled.
+
+  bool operator==(const Exit&) const = default;
+};
+
+// One pod of a task, from its grant to its settlement.
+struct Attempt {
+  int number = 0;
+  std::string pod_name;
+  Uid pod_uid;
+  Grant grant;
+  Machine machine;
+  bool node_replaced = false;  // Another computer took the node's name, so no report counts.
+  Time granted_at;
+  std::optional<Time> started_at;
+  std::optional<Time> finished_at;
+  std::optional<Exit> exit;  // Of the worker container.
+  std::optional<Stop> stop;
+  std::optional<Explanation> failure;  // Once settled, unless it succeeded.
+  std::optional<Evidence> evidence;    // Present exactly when it has settled.
+
+  bool operator==(const Attempt&) const = default;
+};
+
+}  // namespace taskworker

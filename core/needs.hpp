@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/load.hpp"
+#include "core/node.hpp"
+#include "core/resource_spec.hpp"
+
+namespace taskworker {
+
+struct Requirement {
+  enum class Operator { In, NotIn, Exists, DoesNotExist, Gt, Lt };
+
+  std::string key;
+  Operator op = Operator::In;
+  std::vector<std::string> values;
+
+  auto operator<=>(const Requirement&) const = default;
+};
+
+// A nodeSelectorTerm: all of it must hold, and an empty one matches nothing.
+struct SelectorTerm {
+  std::vector<Requirement> labels;
+  std::vector<Requirement> names;  // matchFields, whose only key is metadata.name.
+
+  auto operator<=>(const SelectorTerm&) const = default;
+};
+
+// Matches a node that any of its terms matches.
+struct NodeSelector {
+  std::string origin;  // For messages: "nodeSelector", "volume results".
+  std::vector<SelectorTerm> terms;
+
+  [[nodiscard]] bool matches(const Node& node) const;
+  auto operator<=>(const NodeSelector&) const = default;
+};
+
+struct Toleration {
+  std::string key;
+  bool any_value = false;  // Operator Exists.
+  std::string value;
+  std::string effect;
+
+  [[nodiscard]] bool tolerates(const Taint& taint) const;
+  auto operator<=>(const Toleration&) const = default;
+};
+
+// All that placement knows of a task. Tasks with equal needs fit the same nodes.
+struct Needs {
+  Demand demand;
+  Load load;  // What kube-scheduler will count for the whole pod, sidecars included.
+  std::vector<NodeSelector> selectors;  // Every one must match.
+  std::vector<Toleration> tolerations;
+
+  auto operator<=>(const Needs&) const = default;
+};
+
+// A PersistentVolumeClaim.
+struct VolumeClaim {
+  std::string ns;
+  std::string name;
+  std::string volume;  // Empty until bound.
+};
+
+// A PersistentVolume.
+struct Volume {
+  std::string name;
+  std::vector<SelectorTerm> reachable_from;  // Empty if every node can mount it.
+};
+
+}  // namespace taskworker

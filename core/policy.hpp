@@ -1,0 +1,13 @@
+#pragma once
+
+namespace taskworker {
+
+// The administrator's choices that decisions depend on.
+struct Policy {
+  // Attest a fenced attempt whose Node was deleted: right where that means the machine is gone.
+  bool attest_deleted_nodes = false;
+  // The same for a silent node with the out-of-service taint: right with power fencing.
+  bool attest_out_of_service = false;
+};
+
+}  // namespace taskworker

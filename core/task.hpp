@@ -1,0 +1,96 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/attempt.hpp"
+#include "core/basics.hpp"
+#include "core/needs.hpp"
+
+namespace taskworker {
+
+struct Timeouts {
+  std::optional<Seconds> queue;
+  std::optional<Seconds> start;
+  std::optional<Seconds> run;
+};
+
+// The immutable part of a TaskWorker's spec, resolved for its site.
+struct Work {
+  std::string hash;                    // Of the immutable fields as the user wrote them.
+  std::optional<std::string> problem;  // Why it can never run, with the field and the fix.
+  std::vector<std::string> warnings;
+
+  std::string owner;
+  int retries = 0;
+  Timeouts timeouts;
+  Needs needs;
+  std::vector<std::string> volume_claims;
+  std::string pod_template;  // JSON text, which only the pod builder reads.
+};
+
+enum class Phase { Queued, Starting, Running, Settling, Fenced, Succeeded, Failed, Cancelled };
+
+[[nodiscard]] constexpr bool is_final(Phase phase) {
+  return phase == Phase::Succeeded || phase == Phase::Failed || phase == Phase::Cancelled;
+}
+
+struct Condition {
+  enum class Type { Admitted, Completed, Settled };
+  enum class Status { False, True, Unknown };
+
+  Type type = Type::Admitted;
+  Status status = Status::False;
+  Explanation why;
+  Time since;
+
+  bool operator==(const Condition&) const = default;
+};
+
+struct Allocation {
+  Grant grant;
+  Time granted_at;
+
+  bool operator==(const Allocation&) const = default;
+};
+
+struct TaskStatus {
+  Phase phase = Phase::Queued;
+  Explanation why;  // Empty until the controller has written a status.
+  std::vector<Condition> conditions;
+  std::string spec_hash;
+  int requested_gpus = 0;
+  std::optional<Allocation> allocation;  // The latest grant, kept after its release.
+  std::vector<Attempt> attempts;
+  std::int64_t gpu_seconds = 0;
+  std::optional<Time> finished_at;
+
+  bool operator==(const TaskStatus&) const = default;
+};
+
+// One snapshot of a TaskWorker.
+struct Task {
+  Ref ref;
+  Version version = 0;
+  Time created_at;
+
+  // Orders tasks created within one second: the first version that any controller saw. It is kept
+  // in an annotation, and decodes as 0 until then.
+  Version sequence = 0;
+  bool sequence_stored = false;
+
+  bool deleting = false;
+  bool guarded = false;  // It has our finalizer.
+  std::vector<std::string> other_finalizers;
+
+  std::shared_ptr<const Work> work;
+  bool cancel = false;
+  int priority = 0;
+  std::optional<Seconds> ttl;
+
+  TaskStatus status;
+};
+
+}  // namespace taskworker
