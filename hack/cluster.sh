@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# Usage: ./dev cluster [--name NAME] COMMAND
+#
+# A throw-away Kubernetes cluster with real kubelets, in a network namespace with no route out.
+# Its GPUs are advertised, not physical. Every node holds the image localhost/busybox:dev.
+#
+#   up [--nodes 2] [--gpus 2] [--controllers '*']
+#                           start it, with nodes n1, n2, ... that have that many GPUs each
+#   down                    remove it and all that it ran
+#   list                    name the clusters on this machine
+#   env                     print the shell lines that point kubectl and the controller at it
+#   import ARCHIVE          load an image archive into every running node
+#   exec COMMAND...         run a command in its network
+#   node-exec NODE COMMAND...
+#                           run a command as root on a node, such as: ctr -n k8s.io task ls
+#
+# Faults:
+#   freeze NODE, thaw NODE  pause and resume the kubelet; its containers run on, as in a partition
+#   restart-kubelet NODE    kill the kubelet and start it again; its containers run on
+#   restart-apiserver       kill the API server and start it again
+#   stop NODE, start NODE   power off and on; starting a new name adds a node
+#   reboot NODE             stop, then start with a new boot ID
+#   replace NODE            give the name to a new machine with another system UUID; the old one
+#                           loses its kubelet, keeps its containers and is now NODE-retired
+#
+# NAME defaults to $TASKWORKER_CLUSTER, or else "dev". Clusters run side by side.
+set -euo pipefail
+source "$(dirname "$0")/lib/common.sh"
+source "$root/hack/cluster/state.sh"
+source "$root/hack/cluster/programs.sh"
+
+name=${TASKWORKER_CLUSTER:-dev}
+if [[ ${1:-} == --name && $# -ge 2 ]]; then
+  name=$2
+  shift 2
+fi
+[[ $name =~ ^[a-z0-9][a-z0-9-]{0,39}$ ]] ||
+  die "a cluster's name is up to 40 lower-case letters, digits and dashes, not '$name'"
+state=$state_prefix$name
+
+on_host() { as_root "$root/hack/cluster/host.sh" "$state" "$@"; }
+require_up() { is_up || die "cluster '$name' is not up; start it with: ./dev cluster --name $name up"; }
+
+up() {
+  local nodes=2 gpus=2 controllers='*'
+  while (($#)); do
+    case $#:$1 in
+      1:*) die "expected an option and its value, got only '$1'" ;;
+      *:--nodes) nodes=$2 ;;
+      *:--gpus) gpus=$2 ;;
+      *:--controllers) controllers=$2 ;;
+      *) die "unknown option '$1'; up takes --nodes, --gpus and --controllers" ;;
+    esac
+    shift 2
+  done
+  [[ $nodes =~ ^[0-9]$ ]] || die "--nodes takes 0 to 9, not '$nodes'"
+  [[ $gpus =~ ^(0|[1-9][0-9]*)$ ]] || die "--gpus takes a whole number, not '$gpus'"
+  ! is_up || die "cluster '$name' is already up; remove it with: ./dev cluster --name $name down"
+
+  find_programs
+  ((EUID == 0)) || say "the cluster's kubelets need root, so this runs sudo"
+  on_host up "owner=$(id -u):$(id -g)" "nodes=$nodes" "gpus=$gpus" "controllers=$controllers" \
+    "search_path=$PATH" "kubernetes_dir=$kubernetes_dir" "cni_dir=$cni_dir" "busybox=$busybox" \
+    "python=$(python3 -c 'import sys; print(sys.executable)')"
+  cat <<END
+Cluster '$name' is up. Nodes: $nodes. GPUs on each: $gpus (advertised, not physical). To use it:
+
+  eval "\$(./dev cluster --name $name env)"
+  kubectl apply -f crds/
+  build/bin/taskworker-controller --kubeconfig "\$KUBECONFIG"
+END
+}
+
+list() {
+  for state in "$state_prefix"*; do
+    [[ -d $state ]] || continue
+    echo "${state#"$state_prefix"} $(is_up && echo up || echo 'stopped (down removes its files)')"
+  done
+}
+
+print_env() {
+  load_settings
+  # shellcheck disable=SC2016 # the caller's shell expands it
+  printf 'export KUBECONFIG=%q\nexport PATH=%q:"$PATH"\n' "$state/kubeconfig" "$kubernetes_dir"
+}
+
+case $#:${1:-} in
+  *:up) up "${@:2}" ;;
+  1:down) [[ ! -e $state ]] || on_host down ;;
+  1:list) list ;;
+  1:env) require_up && print_env ;;
+  2:import) require_up && on_host enter import <"$2" ;;
+  1:exec | [12]:node-exec) die "$1 needs a command to run" ;;
+  *:exec) require_up && on_host exec "HOME=$HOME" "${@:2}" ;;
+  *:node-exec | 1:restart-apiserver | 2:freeze | 2:thaw | 2:restart-kubelet | \
+    2:stop | 2:start | 2:reboot | 2:replace) require_up && on_host enter "$@" ;;
+  1:help | 1:-h | 1:--help) usage ;;
+  *) usage >&2 && exit 2 ;;
+esac

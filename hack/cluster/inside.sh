@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Runs as root inside a cluster's namespaces, so whatever it starts ends with the cluster.
+# Usage: inside.sh STATE COMMAND [ARGUMENT...]
+set -euo pipefail
+source "$(dirname "$0")/../lib/common.sh"
+source "$root/hack/cluster/state.sh"
+source "$root/hack/cluster/cgroups.sh"
+source "$root/hack/cluster/credentials.sh"
+source "$root/hack/cluster/control-plane.sh"
+source "$root/hack/cluster/image.sh"
+source "$root/hack/cluster/nodes.sh"
+state=$1
+load_settings
+export PATH=$search_path
+unset {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY # there is no route to one
+export LIBMOUNT_UTAB=$state/utab # or mount would keep its notes in the host's /run
+cd "$state"
+
+up() {
+  local number
+  make_network
+  make_credentials
+  make_busybox_image
+  # The machines boot while the API server does.
+  for number in $(seq "$nodes"); do power_on "n$number"; done
+  start_etcd
+  start_apiserver
+  touch apiserver-started
+  start_controllers
+  for number in $(seq "$nodes"); do await_node "n$number"; done
+  await "the default service account" api /api/v1/namespaces/default/serviceaccounts/default
+}
+
+case $2 in
+  up) up ;;
+  import) import_image ;;
+  node-exec) node_exec "${@:3}" ;;
+  freeze) signal_kubelet "$3" STOP ;;
+  thaw) signal_kubelet "$3" CONT ;;
+  restart-kubelet) restart_kubelet "$3" ;;
+  restart-apiserver) restart_apiserver ;;
+  start) start_node "$3" ;;
+  stop) require_node "$3"; power_off "$3" ;;
+  reboot) require_node "$3"; require_in_service "$3"; power_off "$3"; start_node "$3" ;;
+  replace) replace_node "$3" ;;
+esac
