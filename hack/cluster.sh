@@ -26,6 +26,7 @@
 # NAME defaults to $TASKWORKER_CLUSTER, or else "dev". Clusters run side by side.
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
+source "$root/hack/lib/python.sh"
 source "$root/hack/cluster/state.sh"
 source "$root/hack/cluster/programs.sh"
 
@@ -58,10 +59,11 @@ up() {
   ! is_up || die "cluster '$name' is already up; remove it with: ./dev cluster --name $name down"
 
   find_programs
+  python=$(find_python)
   ((EUID == 0)) || say "the cluster's kubelets need root, so this runs sudo"
   on_host up "owner=$(id -u):$(id -g)" "nodes=$nodes" "gpus=$gpus" "controllers=$controllers" \
     "search_path=$PATH" "kubernetes_dir=$kubernetes_dir" "cni_dir=$cni_dir" "busybox=$busybox" \
-    "python=$(python3 -c 'import sys; print(sys.executable)')"
+    "python=$python"
   cat <<END
 Cluster '$name' is up. Nodes: $nodes. GPUs on each: $gpus (advertised, not physical). To use it:
 

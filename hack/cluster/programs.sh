@@ -89,7 +89,7 @@ find_cni_plugins() {
 find_programs() {
   [[ $(uname -s) == Linux ]] || die "the cluster needs Linux"
   PATH=$PATH:/usr/sbin:/sbin
-  need_programs curl jq openssl python3 ip:iproute2 pkill:procps nsenter:util-linux
+  need_programs curl jq openssl ip:iproute2 pkill:procps nsenter:util-linux
   [[ -s /etc/ssl/certs/ca-certificates.crt ]] || need_packages ca-certificates
 
   have etcd || use_package etcd-server

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # common.sh sets $root
+# Configures and builds the C++ trees under build/.
+
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+# With relative paths, one clone's cached objects serve another.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+
+need_build_tools() {
+  need_programs c++:g++ cmake ninja:ninja-build ccache
+  need_packages libcpprest-dev nlohmann-json3-dev libyaml-cpp-dev libssl-dev libspdlog-dev \
+    libfmt-dev libcli11-dev "$@"
+}
+
+need_test_tools() { need_build_tools libgtest-dev libgmock-dev librapidcheck-dev; }
+
+# configure FOLDER OPTION...: options that are not named keep their last value.
+configure() {
+  # Plain `cmake -B build` picks Make, and CMake cannot switch generators in place.
+  [[ -e $1/build.ninja ]] || rm -rf "$1/CMakeCache.txt" "$1/CMakeFiles"
+  quietly cmake -S "$root" -B "$1" -G Ninja \
+    "-DCMAKE_CXX_FLAGS=${CXXFLAGS:-} -fmacro-prefix-map=$root/=" "${@:2}"
+}
+
+# shellcheck disable=SC2034 # for the scripts that source this one
+readonly optimised=(-DCMAKE_BUILD_TYPE=Release -DTASKWORKER_SANITIZE=)

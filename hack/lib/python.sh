@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # common.sh sets $root and $cache
+# Finds a recent Python, and keeps the pinned tools in a virtual environment in the user's cache.
+
+# Prints the interpreter itself, not a version manager's shim.
+find_python() {
+  local candidate
+  need_programs python3
+  for candidate in python3 /usr/bin/python3; do
+    "$candidate" -c 'import sys; assert sys.version_info >= (3, 10); print(sys.executable)' \
+      2>/dev/null && return
+  done
+  die "Python 3.10 or later is needed"
+}
+
+make_venv() {
+  local python=$1 venv=$2
+  [[ ! -e $venv/complete ]] || return 0
+  "$python" -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
+  say "installing hack/requirements.txt into $venv"
+  quietly "$python" -m venv --clear "$venv" &&
+    quietly "$venv/bin/pip" install --requirement "$root/hack/requirements.txt" &&
+    touch "$venv/complete"
+}
+
+# Puts pytest, ruff, mypy and their Python first on PATH.
+use_python_tools() {
+  local python venv
+  python=$(find_python)
+  venv=$cache/venv-$(cat <("$python" -VV) "$root/hack/requirements.txt" | sha256sum | cut -c-12)
+  exclusively venv make_venv "$python" "$venv" || die "could not install the Python tools"
+  PATH=$venv/bin:$PATH
+}

@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# Usage: ./dev test [STAGE...] [-- PYTEST_ARGUMENT...]
+#
+#   unit       every suite, in the optimised build with warnings as errors
+#   sanitize   the suites under ASan and UBSan, and the threaded ones under TSan
+#   lint       the same as ./dev lint
+#   e2e        the tests in e2e/, on a real cluster (asks for root)
+#
+# With no STAGE it runs them all.
+set -euo pipefail
+source "$(dirname "$0")/lib/common.sh"
+source "$root/hack/lib/cmake.sh"
+source "$root/hack/lib/python.sh"
+source "$root/hack/lib/linters.sh"
+source "$root/hack/lib/timing.sh"
+cd "$root"
+
+# The suites that each sanitizer's tree builds and runs, as ctest selects them.
+declare -rA selection=([address]='--label-exclude unsanitized' [thread]='--label-regex threaded')
+declare -rA sanitizers=([address]='address,undefined' [thread]=thread)
+
+build_unit() {
+  configure build "${optimised[@]}" -DBUILD_TESTING=ON -DTASKWORKER_WERROR=ON
+  cmake --build build -- --quiet -k 0
+}
+
+build_sanitized() {
+  local suites
+  # No optimisation and no debug information: compiling takes far longer than running.
+  configure "build/$1" -DBUILD_TESTING=ON "-DTASKWORKER_SANITIZE=${sanitizers[$1]}" \
+    -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_CXX_FLAGS_DEBUG=-O0 -D_GLIBCXX_ASSERTIONS'
+  # shellcheck disable=SC2086 # a selection is an option and its value
+  mapfile -t suites < <(ctest --test-dir "build/$1" --show-only ${selection[$1]} |
+    sed -n 's/^ *Test *#[0-9]*: //p')
+  ((${#suites[@]} > 0)) || die "no suite matches: ctest ${selection[$1]}"
+  cmake --build "build/$1" --target "${suites[@]}" -- --quiet
+}
+
+# run_suites FOLDER CTEST_OPTION...
+run_suites() {
+  # Older sanitizer runtimes crash under the wider address randomisation of newer kernels.
+  local launcher=(setarch --addr-no-randomize)
+  "${launcher[@]}" true 2>/dev/null || launcher=()
+  "${launcher[@]}" ctest --test-dir "$1" --output-on-failure --no-tests=error \
+    --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" "${@:2}"
+  # GoogleTest exits with 0 after a skip.
+  if [[ -n ${CI:-} ]] && grep -E '\[  SKIPPED \]|DISABLED TEST' "$1/Testing/Temporary/LastTest.log"; then
+    die "no test may be skipped in CI"
+  fi
+}
+
+# shellcheck disable=SC2086 # as above
+run_sanitized() { run_suites "build/$1" ${selection[$1]}; }
+
+run_e2e() {
+  hack/build.sh
+  pytest "${pytest_arguments[@]}"
+}
+
+wanted() { [[ " ${stages[*]} " == *" $1 "* ]]; }
+succeeded() { grep -q "^$1  *ok " "$timings"; }
+
+cpu_bound_stages() {
+  if wanted lint; then timed lint hack/lint.sh; fi
+  if wanted sanitize; then
+    for tree in address thread; do timed "build $tree" build_sanitized "$tree"; done
+  fi
+}
+
+# The end-to-end tests mostly wait, so the rest takes whatever CPU they leave.
+e2e_beside_cpu_bound_stages() {
+  set -m # a process group, so that an interrupt can end all of it
+  { renice 19 "$BASHPID" >/dev/null && cpu_bound_stages; } &>"$timings.log" </dev/null &
+  background=$!
+  set +m
+  timed e2e run_e2e
+  tail --lines +1 --follow --pid "$background" "$timings.log"
+  wait "$background"
+  background=
+}
+
+clean_up() {
+  [[ -z $background ]] || kill -- "-$background" 2>/dev/null || true
+  rm -f "$timings" "$timings.log"
+}
+
+stages=() background=
+trap clean_up EXIT
+while (($# > 0)) && [[ $1 != -- ]]; do
+  [[ $1 =~ ^(unit|sanitize|lint|e2e)$ ]] || { usage >&2 && exit 2; }
+  stages+=("$1") && shift
+done
+pytest_arguments=("${@:2}")
+((${#stages[@]} > 0)) || stages=(unit sanitize lint e2e)
+
+# Up front, since a stage in the background cannot ask for a password.
+need_test_tools
+if wanted lint; then need_linters; elif wanted e2e; then use_python_tools; fi
+
+if wanted unit; then
+  timed "build unit" build_unit
+  if succeeded "build unit"; then timed unit run_suites build; fi
+fi
+if wanted e2e; then e2e_beside_cpu_bound_stages; else cpu_bound_stages; fi
+for tree in address thread; do
+  if succeeded "build $tree"; then timed "sanitize $tree" run_sanitized "$tree"; fi
+done
+report_timings
