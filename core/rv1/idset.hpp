@@ -29,6 +29,8 @@ class IdSet {
   };
   class Builder;
   class Iterator;
+  using value_type = Id;
+  using const_iterator = Iterator;
 
   IdSet() = default;
 

@@ -13,6 +13,7 @@
 
 #include "constraint.hpp"
 #include "idset.hpp"
+#include "property_name.hpp"
 
 namespace rv1 {
 
@@ -30,7 +31,7 @@ struct Node {
 // name, and a method that throws Error leaves the set as it was.
 class ResourceSet {
  public:
-  using Properties = std::map<std::string, IdSet, std::less<>>;  // Name to ranks, never none.
+  using Properties = std::map<std::string, IdSet, std::less<>>;  // Name to one or more ranks.
 
   // Limits on decoding, where a few bytes can describe a great many nodes.
   static constexpr std::size_t kMaxRanks = 1 << 18;
@@ -71,25 +72,23 @@ class ResourceSet {
   void append(const ResourceSet& other);
   // Like append, but only new ranks bring their properties.
   void add(const ResourceSet& other);
-  void remove_ranks(const IdSet& ranks);  // Ignores unknown ranks.
-  // Gives the property to `ranks`, which must be present, or to all. A name is UTF-8 without any
-  // of ! & ' " ^ ` | ( ).
-  void set_property(std::string_view name, const IdSet& ranks);
+  void remove_ranks(IdSet removed);  // Ignores unknown ranks.
+  // Gives the property to the ranks `holders`, which must be present, or to all.
+  void set_property(std::string_view name, const IdSet& holders);
   void set_property(std::string_view name) { set_property(name, ranks()); }
   // If both are set, the expiration must be the later one.
   void set_times(double starttime, double expiration);
   void set_nslots(std::int64_t nslots);               // Must be positive.
   void set_scheduling(const nlohmann::json& object);  // {} removes it.
 
-  // New sets. They have this set's times and scheduling, and no nslots. As in Flux, an empty copy
-  // or intersection has no scheduling either.
+  // New sets. They have this set's times and scheduling, and no nslots.
 
   ResourceSet copy() const;
   ResourceSet union_with(const ResourceSet& other) const;  // A copy with `other` appended.
   // These two work id by id, drop emptied ranks, and keep this set's host names and properties.
   ResourceSet diff(const ResourceSet& other) const;
   ResourceSet intersect(const ResourceSet& other) const;
-  ResourceSet copy_ranks(const IdSet& ranks) const;  // Ignores unknown ranks.
+  ResourceSet copy_ranks(const IdSet& wanted) const;  // Ignores unknown ranks.
   ResourceSet copy_constraint(const Constraint& constraint) const;
 
   bool operator==(const ResourceSet& other) const;
@@ -97,9 +96,7 @@ class ResourceSet {
  private:
   // A new set of `nodes`, with this set's times and scheduling, and its properties cut to fit.
   ResourceSet derive(std::vector<Node> nodes) const;
-  // The same for a copy or an intersection.
-  ResourceSet derive_selection(std::vector<Node> nodes) const;
-  void add_properties(const Properties& properties, const IdSet& ranks);
+  void add_properties(const Properties& properties, const IdSet& within);
 
   std::vector<Node> nodes_;
   Properties properties_;
@@ -110,8 +107,5 @@ class ResourceSet {
   std::optional<std::int64_t> nslots_;
   std::string scheduling_;  // JSON text, or empty. It is opaque, so it need not stay parsed.
 };
-
-// Throws Error unless `name` can name a property.
-void check_property_name(std::string_view name);
 
 }  // namespace rv1

@@ -1,0 +1,52 @@
+#include "json_text.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace rv1 {
+namespace {
+
+[[noreturn]] void fail_too_deep() {
+  throw Error("JSON is nested more than " + std::to_string(kMaxJsonDepth) + " deep");
+}
+
+void check_text_depth(std::string_view text) {
+  std::size_t depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (c == '\\') ++i;
+    } else if (c == '[' || c == '{') {
+      if (++depth > kMaxJsonDepth) fail_too_deep();
+    } else if ((c == ']' || c == '}') && depth > 0) {
+      --depth;
+    }
+  }
+}
+
+}  // namespace
+
+nlohmann::json parse_json(std::string_view text) {
+  check_text_depth(text);
+  // The library's own messages repeat the offending token, however long it is.
+  try {
+    return nlohmann::json::parse(text);
+  } catch (const nlohmann::json::parse_error& error) {
+    if (error.byte > text.size()) throw Error("invalid JSON: the text ends too early");
+    throw Error("invalid JSON at character " + std::to_string(error.byte) + ": " +
+                quote(text.substr(std::max<std::size_t>(error.byte, 1) - 1)));
+  } catch (const nlohmann::json::out_of_range&) {
+    throw Error("invalid JSON: a number is too large");
+  }
+}
+
+void check_json_depth(const nlohmann::json& json, std::size_t enclosing) {
+  if (!json.is_structured()) return;
+  if (enclosing >= kMaxJsonDepth) fail_too_deep();
+  for (const nlohmann::json& child : json) check_json_depth(child, enclosing + 1);
+}
+
+}  // namespace rv1
