@@ -18,6 +18,8 @@ class ApiLeaseStore final : public LeaseStore {
   Handle write(const Lease& lease, Reply<Lease> reply) override;
 
  private:
+  [[nodiscard]] Path leases() const;
+
   Client& client_;
   Path path_;
 };

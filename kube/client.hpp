@@ -15,6 +15,10 @@
 
 namespace kube {
 
+namespace detail {
+class Dispatcher;
+}
+
 using Json = nlohmann::json;
 
 struct ClientOptions {
@@ -23,6 +27,16 @@ struct ClientOptions {
   Duration timeout{30'000};
   // Further requests wait their turn, which bounds the connections. Streams do not count.
   int max_in_flight = 32;
+};
+
+// Any request, for what the named members of Client do not cover.
+struct Request {
+  std::string method;
+  Path path;
+  Query query;
+  std::string body;
+  std::string content_type = "application/json";
+  bool urgent = false;  // Skips the wait for `max_in_flight`, as a Lease's renewal must.
 };
 
 // Receives the body of a successful answer as it arrives, then its end.
@@ -37,7 +51,7 @@ struct BodyReceiver {
 // as Retry-After asks, and after a 401, if there is a new credential.
 //
 // Destroying a handle drops the reply. A read is then abandoned, while a write goes on to its end.
-// Destroying the client abandons everything. A reply may be empty.
+// Destroying the client abandons everything, and handles may outlive it. `reply` may be nullptr.
 class Client {
  public:
   // `loop` must outlive the client. Throws ConfigError.
@@ -59,15 +73,19 @@ class Client {
   // `path` is a collection, or a subresource that takes a POST.
   Handle create(const Path& path, const Json& object, Reply<Json> reply, const Query& query = {});
 
+  Handle send(Request request, Reply<Json> reply);
+
   // A GET for watches, logs and large lists. It may last any time, but fails with reason "Timeout"
   // once nothing has arrived for `silence`.
   Handle stream(const Path& path, const Query& query, Duration silence, BodyReceiver receiver);
 
-  [[nodiscard]] Loop& loop() const;
+  [[nodiscard]] Loop& loop() const { return loop_; }
 
  private:
-  class Dispatcher;
-  std::shared_ptr<Dispatcher> dispatcher_;  // Handles may outlive the client.
+  Handle send_to_object(Request request, Reply<Json> reply);
+
+  Loop& loop_;
+  std::unique_ptr<detail::Dispatcher> dispatcher_;
 };
 
 // The `metadata.resourceVersion` of an object or a list, or 0 if it has none.

@@ -37,7 +37,7 @@ struct ExecPlugin {
   std::chrono::milliseconds timeout{60'000};
 };
 
-// Who we are. Of the sources of a token, the first that is set is used.
+// Who we are. The token file wins over the token, and the plugin runs only if nothing else is set.
 struct User {
   std::filesystem::path token_file;  // Read again every minute, since tokens rotate.
   std::string token;
