@@ -143,11 +143,17 @@ void read_hosts(const Field& nodelist, std::vector<Node>& nodes) {
 }
 
 // Like Flux's Python, this keeps a property of a rank that is not in the set.
-ResourceSet::Properties read_properties(const Field& field) {
+ResourceSet::Properties read_properties(const Field& field, const IdSet& ranks) {
+  std::size_t range_count = 0;
   ResourceSet::Properties properties;
   for (const auto& item : field.object().items()) {
     field.blame([&] { check_property_name(item.key()); });
     auto holders = field.required(item.key()).parsed<IdSet>();
+    // New sets cut each property to their ranks, which can turn one range into very many.
+    range_count += (holders & ranks).ranges().size();
+    if (range_count > ResourceSet::kMaxIdRanges) {
+      field.fail("has more than " + std::to_string(ResourceSet::kMaxIdRanges) + " ranges of ranks");
+    }
     if (!holders.empty()) properties.emplace(item.key(), std::move(holders));
   }
   return properties;
@@ -171,7 +177,7 @@ ResourceSet ResourceSet::from_json(const nlohmann::json& json) {
   set.nodes_ = read_r_lite(execution.required("R_lite"));
   read_hosts(execution.required("nodelist"), set.nodes_);
   if (const auto field = execution.optional("properties")) {
-    set.properties_ = read_properties(*field);
+    set.properties_ = read_properties(*field, set.ranks());
   }
   const double start = read_time(execution, "starttime");
   const double end = read_time(execution, "expiration");

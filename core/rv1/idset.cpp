@@ -58,6 +58,15 @@ void push_overlaps(std::span<const Range> left, std::span<const Range> right, Ra
   }
 }
 
+// The part of `ranges` that reaches into the span of `other`, which must not be empty. It keeps the
+// intersection of a small set with a large one cheap.
+std::span<const Range> near(std::span<const Range> ranges, std::span<const Range> other) {
+  constexpr std::size_t kWorthSearching = 64;
+  if (ranges.size() < kWorthSearching) return ranges;
+  return {std::ranges::lower_bound(ranges, other.front().first, {}, &Range::last),
+          std::ranges::upper_bound(ranges, other.back().last, {}, &Range::first)};
+}
+
 void push_complement(std::span<const Range> ranges, RangeBuffer& out) {
   Id next = 0;
   for (const Range range : ranges) {
@@ -185,8 +194,11 @@ IdSet IdSet::operator|(const IdSet& other) const {
 
 IdSet IdSet::operator&(const IdSet& other) const {
   if (*this == other) return *this;
-  RangeBuffer out(ranges().size() + other.ranges().size());
-  push_overlaps(ranges(), other.ranges(), out);
+  if (empty() || other.empty()) return {};
+  const auto left = near(ranges(), other.ranges());
+  const auto right = near(other.ranges(), ranges());
+  RangeBuffer out(left.size() + right.size());
+  push_overlaps(left, right, out);
   return IdSet(out.ranges());
 }
 

@@ -35,7 +35,8 @@ class ResourceSet {
 
   // Limits on decoding, where a few bytes can describe a great many nodes.
   static constexpr std::size_t kMaxRanks = 1 << 18;
-  static constexpr std::size_t kMaxIdRanges = 1 << 23;  // Of cores and GPUs, summed over ranks.
+  // Of cores and GPUs, summed over ranks; and of ranks, summed over properties.
+  static constexpr std::size_t kMaxIdRanges = 1 << 23;
 
   // Reading and writing. Unknown keys are dropped, and the output is canonical.
 

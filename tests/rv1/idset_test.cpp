@@ -30,6 +30,8 @@ TEST(IdSet, HandlesMoreRangesThanFitOnTheStack) {
   EXPECT_EQ(odd.size(), 500U);
   EXPECT_EQ((odd | even).str(), "1-1000");
   EXPECT_TRUE((odd & even).empty());
+  EXPECT_EQ((odd & IdSet::parse("501-503,507")).str(), "501,503,507");
+  EXPECT_TRUE((IdSet::parse("500") & odd).empty());
   EXPECT_EQ(IdSet::parse(odd.str()), odd);
 }
 

@@ -134,6 +134,15 @@ TEST(ResourceSet, RefusesSmallInputThatDescribesTooMuch) {
   EXPECT_THAT(refusal([&] { ResourceSet::from_json(r); }), HasSubstr("ranges of ids"));
 }
 
+TEST(ResourceSet, RefusesPropertiesThatWouldSplinter) {
+  IdSet::Builder scattered;
+  for (Id id = 0; id < 20000; id += 2) scattered.add(id);
+  json r = example_r(R"({"nodelist": ["n[1-10000]"]})");
+  r["execution"]["R_lite"][0]["rank"] = scattered.build().str();
+  for (int i = 0; i < 1000; ++i) r["execution"]["properties"][std::to_string(i)] = "0-20000";
+  EXPECT_THAT(refusal([&] { ResourceSet::from_json(r); }), HasSubstr("ranges of ranks"));
+}
+
 TEST(ResourceSet, RefusesDeepJson) {
   const std::string deep = std::string(50000, '[') + std::string(50000, ']');
   EXPECT_THAT(refusal([&] { ResourceSet::parse(deep); }), HasSubstr("nested"));
