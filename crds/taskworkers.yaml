@@ -1,0 +1,295 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: taskworkers.taskworker.dev
+spec:
+  group: taskworker.dev
+  scope: Namespaced
+  names: {kind: TaskWorker, plural: taskworkers, singular: taskworker, shortNames: [tw]}
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    selectableFields: [{jsonPath: .spec.owner}, {jsonPath: .status.phase}]
+    additionalPrinterColumns:
+    - {name: Phase, type: string, jsonPath: .status.phase}
+    - {name: Reason, type: string, jsonPath: .status.reason}
+    - {name: GPUs, type: integer, jsonPath: .status.requestedGPUs}
+    - {name: Node, type: string, jsonPath: .status.allocation.node}
+    - {name: GPU-IDs, type: string, jsonPath: .status.allocation.gpus}
+    - {name: Owner, type: string, jsonPath: .spec.owner}
+    - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Pod, type: string, jsonPath: ".status.attempts[-1:].podName", priority: 1}
+    - {name: Message, type: string, jsonPath: .status.message, priority: 1}
+    schema:
+      openAPIV3Schema:
+        description: One task, run in a disposable pod. Its GPUs and its owner's turn are released
+          only on proof that the pod's processes are gone.
+        type: object
+        required: [spec]
+        properties:
+          apiVersion: {type: string}
+          kind: {type: string}
+          metadata: {type: object}
+          spec:
+            description: What to run. Only cancel, priority and ttlSecondsAfterFinished can change.
+            type: object
+            required: [template]
+            # These sit here because a rule on a field does not see it being added or removed.
+            x-kubernetes-validations:
+            - rule: has(self.resource_spec) == has(oldSelf.resource_spec) &&
+                (!has(self.resource_spec) || self.resource_spec == oldSelf.resource_spec)
+              fieldPath: .resource_spec
+              message: resource_spec cannot change; create a new TaskWorker instead
+            - rule: has(self.site) == has(oldSelf.site) && (!has(self.site) || self.site == oldSelf.site)
+              fieldPath: .site
+              message: site cannot change; create a new TaskWorker instead
+            - rule: self.template == oldSelf.template && oldSelf.template == self.template
+              fieldPath: .template
+              message: template cannot change; create a new TaskWorker instead
+            - rule: has(self.owner) == has(oldSelf.owner) && (!has(self.owner) || self.owner == oldSelf.owner)
+              fieldPath: .owner
+              message: owner cannot change; create a new TaskWorker instead
+            - rule: has(self.retries) == has(oldSelf.retries) && (!has(self.retries) || self.retries == oldSelf.retries)
+              fieldPath: .retries
+              message: retries cannot change; create a new TaskWorker instead
+            - rule: has(self.timeouts) == has(oldSelf.timeouts) && (!has(self.timeouts) || self.timeouts == oldSelf.timeouts)
+              fieldPath: .timeouts
+              message: timeouts cannot change; set cancel to stop this TaskWorker, or create a new one
+            - rule: (has(self.cancel) && self.cancel) || !(has(oldSelf.cancel) && oldSelf.cancel)
+              fieldPath: .cancel
+              message: cancel cannot be undone; create a new TaskWorker to run the task again
+            properties:
+              resource_spec:
+                description: What the worker needs, as in an NVIDIA FLARE job's meta.json. Each key
+                  is a site's name or "@default", which a site's entry overrides field by field.
+                  Without it the worker gets no GPU. At most 1024 entries.
+                type: object
+                maxProperties: 1024
+                x-kubernetes-validations:
+                - rule: >-
+                    !('@default' in self) || dyn(self['@default']) == null ||
+                    !['mem_per_gpu_in_GiB', 'process', 'docker', 'k8s', 'slurm'].exists(key, key in dyn(self['@default']))
+                  message: '"@default" takes only num_of_gpus, num_of_cpus and memory; move the rest to a site''s entry'
+                # Unknown keys and nulls are kept, so that they fail the task. Pruned, they would
+                # silently ask for something else.
+                additionalProperties:
+                  description: The needs of one site, or of all.
+                  type: object
+                  nullable: true
+                  maxProperties: 64
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    num_of_gpus:
+                      description: Whole GPUs, from 0 to 4096.
+                      type: integer
+                      nullable: true
+                      minimum: 0
+                      maximum: 4096
+                    num_of_cpus:
+                      description: Whole CPUs, from 1 to 65536. The worker's request and its limit.
+                      type: integer
+                      nullable: true
+                      minimum: 1
+                      maximum: 65536
+                    memory:
+                      description: A whole number with Mi, Gi or Ti, such as 8Gi, up to 256Ti. The
+                        worker's request and its limit.
+                      type: string
+                      nullable: true
+                      maxLength: 16
+                      pattern: ^[1-9][0-9]*(Mi|Gi|Ti)$
+                    mem_per_gpu_in_GiB:
+                      description: The least memory of each GPU, up to 65536. Not in "@default".
+                      type: number
+                      nullable: true
+                      minimum: 0
+                      maximum: 65536
+                    process: &launcher
+                      description: FLARE's legacy block of settings for one launcher.
+                      nullable: true
+                      maxProperties: 64
+                      x-kubernetes-preserve-unknown-fields: true
+                    docker: *launcher
+                    k8s: *launcher
+                    slurm: *launcher
+              site:
+                description: Which entry of resource_spec applies. The default is the controller's
+                  --site; with neither, "@default" alone applies. At most 253 characters.
+                type: string
+                maxLength: 253
+              template:
+                description: A pod template of at most 256 KiB, whose first container is the worker.
+                  The task fails if it sets hostPID, privileged, nodeName, resourceClaims, a restart
+                  policy other than Never, or resources that conflict with resource_spec.
+                type: object
+                required: [spec]
+                x-kubernetes-preserve-unknown-fields: true
+                # Like the launcher blocks, these two have no type on purpose. CEL compares an untyped
+                # value in full, but skips an object's unknown key if the other side lacks it.
+                properties:
+                  metadata:
+                    description: The pod's labels and annotations, and nothing else.
+                    x-kubernetes-preserve-unknown-fields: true
+                  spec:
+                    description: See `kubectl explain pod.spec`.
+                    required: [containers]
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      containers:
+                        description: From 1 to 64 containers. Only the first, the worker, sees GPUs.
+                        type: array
+                        minItems: 1
+                        maxItems: 64
+                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+              owner:
+                description: One owner's workers in a namespace run one at a time, oldest first, and
+                  each starts only once the last has settled. At most 253 characters.
+                type: string
+                maxLength: 253
+              retries:
+                description: How often to run again after a failure, from 0 (the default) to 100.
+                type: integer
+                minimum: 0
+                maximum: 100
+              priority:
+                description: Higher goes first in the queue, but never ahead of the same owner's
+                  older tasks. From -1000000000 to 1000000000; the default is 0. May be changed.
+                type: integer
+                minimum: -1000000000
+                maximum: 1000000000
+              timeouts:
+                description: Limits in seconds, each from 1 to 315360000 (ten years). A timeout
+                  stops the worker, but releases nothing until it has settled.
+                type: object
+                properties:
+                  queueSeconds:
+                    {description: How long it may wait for a grant., type: integer, minimum: 1, maximum: 315360000}
+                  startSeconds:
+                    {description: How long an attempt may take from grant to start., type: integer, minimum: 1, maximum: 315360000}
+                  runSeconds:
+                    {description: How long an attempt's worker may run., type: integer, minimum: 1, maximum: 315360000}
+              cancel:
+                description: Set to true to stop the task. It cannot be undone.
+                type: boolean
+              ttlSecondsAfterFinished:
+                description: Deletes the TaskWorker this long after its final phase, from 0 to
+                  315360000 (ten years). Without it, it is kept. May be changed.
+                type: integer
+                minimum: 0
+                maximum: 315360000
+          # There is no observedGeneration: `kubectl wait` would stall after an edit of the TTL.
+          status:
+            description: What has happened so far. Written by the controller alone.
+            type: object
+            properties:
+              phase:
+                description: Succeeded, Failed and Cancelled are final, and imply Settled. Fenced
+                  means that the worker may still run, so it keeps its GPUs and its owner's turn.
+                type: string
+                enum: [Queued, Reserved, Starting, Running, Settling, Fenced, Succeeded, Failed, Cancelled]
+              reason: &reason {description: "Why, in one word for programs.", type: string, maxLength: 256}
+              message: &message {description: "Why, in a sentence for people.", type: string, maxLength: 4096}
+              conditions:
+                description: Admitted (it was granted resources), Completed (the worker has exited)
+                  and Settled (its processes are proven gone).
+                type: array
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [type]
+                items:
+                  type: object
+                  required: [type, status]
+                  properties:
+                    type: {description: Which fact this is., type: string, maxLength: 64}
+                    status: {description: Whether it holds., type: string, enum: ["True", "False", Unknown]}
+                    reason: *reason
+                    message: *message
+                    lastTransitionTime: {description: When its status last changed., type: string, format: date-time}
+              specHash:
+                {description: A hash of the immutable fields of the spec as first seen., type: string, maxLength: 64}
+              requestedGPUs:
+                {description: The GPUs that resource_spec asks for at this site., type: integer, minimum: 0, maximum: 4096}
+              allocation:
+                description: The latest grant. It stays here after its release.
+                type: object
+                properties:
+                  R:
+                    description: The grant as a Flux resource set, version 1 (RFC 20).
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  node: &node {description: The granted node., type: string, maxLength: 253}
+                  rank: &rank {description: The node's rank in R., type: integer, minimum: 0, maximum: 2147483647}
+                  gpus: &gpus
+                    description: The granted GPU IDs, such as "0-1,3". Where the kubelet picks the
+                      devices, these are slots and not device indices.
+                    type: string
+                    maxLength: 65536
+                  cores: &cores
+                    {description: "The granted core IDs, which count CPUs and pin none.", type: string, maxLength: 65536}
+                  requests: &requests
+                    description: What kube-scheduler counts for the whole pod. Zeros are left out.
+                    type: object
+                    properties:
+                      gpus: {description: Whole GPUs., type: integer, minimum: 0, maximum: 281474976710656}
+                      milliCPUs: {description: Thousandths of a CPU., type: integer, minimum: 0, maximum: 281474976710656}
+                      memoryBytes: {description: Bytes of memory., type: integer, minimum: 0, maximum: 281474976710656}
+                      pods: {description: Pod slots., type: integer, minimum: 0, maximum: 281474976710656}
+                  grantedAt: &grantedAt {description: When it was granted., type: string, format: date-time}
+              attempts:
+                description: One entry for each pod, oldest first.
+                type: array
+                maxItems: 1024
+                items:
+                  type: object
+                  required: [number, podUID]
+                  properties:
+                    number: {description: Counts from 1., type: integer, minimum: 0, maximum: 2147483647}
+                    podName: {description: The pod's name., type: string, maxLength: 253}
+                    podUID: {description: "The pod's UID, by which an Attestation names the attempt.", type: string, maxLength: 128}
+                    node: *node
+                    rank: *rank
+                    gpus: *gpus
+                    cores: *cores
+                    requests: *requests
+                    systemUUID: {description: The computer behind the node's name., type: string, maxLength: 128}
+                    bootID: {description: Which boot of that computer., type: string, maxLength: 128}
+                    nodeResourceVersion:
+                      {description: The version of the Node that gave systemUUID and bootID., type: string, maxLength: 20}
+                    nodeReplaced:
+                      {description: "Another computer took the node's name, so its reports prove nothing.", type: boolean}
+                    grantedAt: *grantedAt
+                    startedAt: {description: When the worker started., type: string, format: date-time}
+                    finishedAt: {description: When the worker ended., type: string, format: date-time}
+                    exitCode: {description: The worker's exit code., type: integer, minimum: -2147483648, maximum: 2147483647}
+                    signal: {description: The signal that ended the worker., type: integer, minimum: -2147483648, maximum: 2147483647}
+                    exitReason: {description: "The kubelet's word for the exit, such as OOMKilled.", type: string, maxLength: 256}
+                    stop:
+                      description: Why the pod is being deleted, or was.
+                      type: object
+                      properties:
+                        reason: *reason
+                        message: *message
+                        at: {description: When that was decided., type: string, format: date-time}
+                    failure:
+                      description: Why the attempt failed. Set once it has settled.
+                      type: object
+                      properties:
+                        reason: *reason
+                        message: *message
+                    evidence:
+                      description: Why its processes are known to be gone. Set once it has settled.
+                      type: object
+                      required: [kind]
+                      properties:
+                        kind: {description: "KubeletReport, NeverBound, Reboot or Attestation.", type: string, maxLength: 64}
+                        detail: {description: What was seen or attested., type: string, maxLength: 4096}
+                        attestation: {description: The name of the Attestation., type: string, maxLength: 253}
+                        at: {description: When it was recorded., type: string, format: date-time}
+              gpuSeconds:
+                description: GPUs times the seconds that they were held, over all settled attempts.
+                type: integer
+                format: int64
+                minimum: 0
+              finishedAt: {description: When it reached its final phase., type: string, format: date-time}
