@@ -1,0 +1,15 @@
+include(logic.cmake OPTIONAL)
+
+find_package(CLI11 REQUIRED)
+
+# What ties the controller to a real cluster and a command line.
+add_library(taskworker_edge STATIC api_cluster.cpp api_events.cpp api_object.cpp flags.cpp)
+target_link_libraries(taskworker_edge PUBLIC taskworker_api kube_client
+                      PRIVATE CLI11::CLI11 spdlog::spdlog)
+target_compile_definitions(taskworker_edge PUBLIC TASKWORKER_VERSION="${PROJECT_VERSION}")
+set_target_properties(taskworker_edge PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(flags.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_executable(taskworker-controller main.cpp)
+target_link_libraries(taskworker-controller PRIVATE taskworker_controller taskworker_edge
+                      spdlog::spdlog)

@@ -1,0 +1,27 @@
+// The names that we put into a cluster. Stored objects carry them, so they never change.
+#pragma once
+
+namespace taskworker::api {
+
+inline constexpr char kApiVersion[] = "taskworker.dev/v1alpha1";
+inline constexpr char kReservedPrefix[] = "taskworker.dev/";
+
+inline constexpr char kFinalizer[] = "taskworker.dev/settlement";
+inline constexpr char kSchedulingGate[] = "taskworker.dev/settlement";
+
+inline constexpr char kTaskUidLabel[] = "taskworker.dev/task-uid";
+inline constexpr char kTaskLabel[] = "taskworker.dev/task";  // For people; it may be cut short.
+
+inline constexpr char kAssignmentAnnotation[] = "taskworker.dev/assignment";
+// These two hold their object's UID, so they mean nothing on a copy of it.
+inline constexpr char kSequenceAnnotation[] = "taskworker.dev/sequence";
+inline constexpr char kSettledAnnotation[] = "taskworker.dev/settled";
+
+inline constexpr char kDefaultGpuResource[] = "nvidia.com/gpu";
+
+inline constexpr char kNvidiaDevicesVariable[] = "NVIDIA_VISIBLE_DEVICES";
+inline constexpr char kCudaDevicesVariable[] = "CUDA_VISIBLE_DEVICES";
+inline constexpr char kNameVariable[] = "TASKWORKER_NAME";
+inline constexpr char kAttemptVariable[] = "TASKWORKER_ATTEMPT";
+
+}  // namespace taskworker::api

@@ -1,0 +1,55 @@
+#include "api/node.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "api/limits.hpp"
+#include "api/quantity.hpp"
+#include "api/scheduling.hpp"
+#include "api/text.hpp"
+
+namespace taskworker::api {
+
+Node decode_node(const Json& object, std::string_view gpu_resource) {
+  const Json& spec = member(object, "spec");
+  const Json& status = member(object, "status");
+  const Json& ready = find_element(member(status, "conditions"), "type", "Ready");
+  const auto allocatable = [&](std::string_view resource, Unit unit) {
+    return as_quantity(member(status, "allocatable", resource), unit).value_or(0);
+  };
+
+  Node node{
+      .name = as_text(member(object, "metadata", "name")),
+      .version = version_of(object),
+      .machine = {.system_uuid = clip(as_text(member(status, "nodeInfo", "systemUUID")), kMaxId),
+                  .boot_id = clip(as_text(member(status, "nodeInfo", "bootID")), kMaxId),
+                  .seen_at = version_of(object)},
+      .ready = as_text(member(ready, "status")) == "True",
+      .cordoned = is_true(member(spec, "unschedulable")),
+      .allocatable = {.gpus = allocatable(gpu_resource, Unit::Whole),
+                      .milli_cpus = allocatable("cpu", Unit::Milli),
+                      .memory_bytes = allocatable("memory", Unit::Whole),
+                      .pods = allocatable("pods", Unit::Whole)}};
+  if (const auto* labels = member(object, "metadata", "labels").get_ptr<const Json::object_t*>()) {
+    for (const auto& [key, value] : *labels) node.labels.emplace(key, as_text(value));
+  }
+  for (const Json& taint : elements(member(spec, "taints"))) {
+    node.taints.push_back({.key = as_text(member(taint, "key")),
+                           .value = as_text(member(taint, "value")),
+                           .effect = as_text(member(taint, "effect"))});
+  }
+  return node;
+}
+
+VolumeClaim decode_volume_claim(const Json& object) {
+  return {.ns = as_text(member(object, "metadata", "namespace")),
+          .name = as_text(member(object, "metadata", "name")),
+          .volume = as_text(member(object, "spec", "volumeName"))};
+}
+
+Volume decode_volume(const Json& object) {
+  const Field spec(member(object, "spec"), "spec");
+  return {.name = as_text(member(object, "metadata", "name")),
+          .reachable_from = read_selector_terms(spec["nodeAffinity"]["required"])};
+}
+
+}  // namespace taskworker::api

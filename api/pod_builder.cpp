@@ -1,0 +1,115 @@
+#include "api/pod_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "api/assignment.hpp"
+#include "api/names.hpp"
+#include "api/quantity.hpp"
+#include "api/scheduling.hpp"
+#include "api/text.hpp"
+
+namespace taskworker::api {
+namespace {
+
+// Everything is appended, so an index in the API server's errors is the template's index too.
+void set_variable(Json& container, const char* name, const std::string& value) {
+  Json& env = container["env"];
+  if (find_element(env, "name", name).is_null()) env.push_back({{"name", name}, {"value", value}});
+}
+
+// An image may say NVIDIA_VISIBLE_DEVICES=all, which shows every GPU to a pod that asks for none.
+void mask_gpus(Json& container) {
+  set_variable(container, kNvidiaDevicesVariable, "void");
+  set_variable(container, kCudaDevicesVariable, "");
+}
+
+void size_worker(Json& worker, const Demand& demand, const std::string& gpu_resource) {
+  const auto set = [&](const std::string& resource, const std::string& amount) {
+    worker["resources"]["requests"][resource] = amount;
+    worker["resources"]["limits"][resource] = amount;
+  };
+  if (demand.gpus > 0) set(gpu_resource, std::to_string(demand.gpus));
+  if (demand.milli_cpus > 0) set("cpu", format_milli(demand.milli_cpus));
+  if (demand.memory_bytes > 0) set("memory", format_bytes(demand.memory_bytes));
+}
+
+// Terms are alternatives, so the pin goes into each. An empty term matches nothing, and stays so.
+void pin_to_node(Json& spec, const std::string& node) {
+  const Json pin{{"key", "metadata.name"}, {"operator", "In"}, {"values", Json::array({node})}};
+  Json& terms = spec["affinity"]["nodeAffinity"][kRequiredAffinity]["nodeSelectorTerms"];
+  for (Json& term : terms) {
+    if (!member(term, "matchExpressions").empty() || !member(term, "matchFields").empty()) {
+      term["matchFields"].push_back(pin);
+    }
+  }
+  if (terms.empty()) terms[0]["matchFields"].push_back(pin);
+}
+
+void write_pod_metadata(Json& metadata, const Ref& task, const Assignment& assignment) {
+  constexpr std::size_t kLongestLabelValue = 63;
+  metadata["name"] = pod_name(task, assignment.attempt);
+  metadata["namespace"] = task.ns;
+  metadata["labels"][kTaskUidLabel] = task.uid.str();
+  metadata["labels"][kTaskLabel] = name_prefix(task.name, kLongestLabelValue);
+  metadata["annotations"][kAssignmentAnnotation] = encode_assignment(assignment).dump();
+  metadata["finalizers"].push_back(kFinalizer);
+  metadata["ownerReferences"].push_back({{"apiVersion", kApiVersion},
+                                         {"kind", "TaskWorker"},
+                                         {"name", task.name},
+                                         {"uid", task.uid.str()},
+                                         {"controller", true}});
+}
+
+}  // namespace
+
+Json prepare_template(Json pod_template, const Demand& demand, std::string_view gpu_resource) {
+  Json& spec = pod_template["spec"];
+  spec["restartPolicy"] = "Never";
+
+  Json& worker = spec["containers"][0];
+  size_worker(worker, demand, std::string(gpu_resource));
+  for (const char* list : {"containers", "initContainers"}) {
+    if (!spec.contains(list)) continue;
+    for (Json& container : spec[list]) {
+      if (&container != &worker || demand.gpus == 0) mask_gpus(container);
+    }
+  }
+  if (demand.gpus > 0) {
+    spec["tolerations"].push_back(
+        {{"key", gpu_resource}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
+  }
+
+  Json& shown = pod_template["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"];
+  if (shown.is_null()) shown = worker["name"];
+  return pod_template;
+}
+
+Json build_pod(const Task& task, const Assignment& assignment) {
+  Json pod = Json::parse(task.work->pod_template);
+  pod["apiVersion"] = "v1";
+  pod["kind"] = "Pod";
+  write_pod_metadata(pod["metadata"], task.ref, assignment);
+
+  Json& spec = pod["spec"];
+  spec["schedulingGates"].push_back(Json{{"name", kSchedulingGate}});
+  if (!assignment.grant.node.empty()) pin_to_node(spec, assignment.grant.node);
+  set_variable(spec["containers"][0], kNameVariable, task.ref.name);
+  set_variable(spec["containers"][0], kAttemptVariable, std::to_string(assignment.attempt));
+  return pod;
+}
+
+std::string pod_name(const Ref& task, int attempt) {
+  // 48 random bits, since many tasks may share a stem. With 10 digits of attempt that makes 63.
+  constexpr std::size_t kUidDigits = 12;
+  constexpr std::size_t kLongestStem = 39;
+  std::string stem = name_prefix(task.name, kLongestStem);
+  std::ranges::replace(stem, '.', '-');
+  std::string uid = task.uid.str();
+  std::erase(uid, '-');
+  return fmt::format("{}-{}-{}", stem, uid.substr(0, kUidDigits), attempt);
+}
+
+}  // namespace taskworker::api

@@ -1,0 +1,23 @@
+// A pod is built in two steps, so that placement reads its needs from what will really be created.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "api/json.hpp"
+#include "core/grant.hpp"
+#include "core/task.hpp"
+
+namespace taskworker::api {
+
+// Adds to a template that passed check_template what every attempt shares: the worker's resources,
+// the masks on containers without GPUs, and the toleration for GPU nodes.
+Json prepare_template(Json pod_template, const Demand& demand, std::string_view gpu_resource);
+
+// The gated pod of one attempt, pinned to its node if it has one. The task must have no problem.
+Json build_pod(const Task& task, const Assignment& assignment);
+
+// A valid host name, the same for every try at creating this attempt's pod.
+std::string pod_name(const Ref& task, int attempt);
+
+}  // namespace taskworker::api

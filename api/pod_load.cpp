@@ -1,0 +1,68 @@
+#include "api/pod_load.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "api/limits.hpp"
+#include "api/quantity.hpp"
+
+namespace taskworker::api {
+namespace {
+
+// Reads one resource from a pod's resource lists.
+struct Meter {
+  std::string_view resource;
+  Unit unit;
+
+  [[nodiscard]] std::optional<std::int64_t> in(const Json& list) const {
+    return as_quantity(member(list, resource), unit);
+  }
+
+  [[nodiscard]] std::int64_t of_container(const Json& container, const Json& statuses) const {
+    const Json& resources = member(container, "resources");
+    std::optional<std::int64_t> asked = in(member(resources, "requests"));
+    if (!asked) asked = in(member(resources, "limits"));
+    // While a container is being resized, the larger size counts.
+    const Json& status = find_element(statuses, "name", as_text(member(container, "name")));
+    return std::max({asked.value_or(0), in(member(status, "allocatedResources")).value_or(0),
+                     in(member(status, "resources", "requests")).value_or(0)});
+  }
+
+  // The peak: each init container runs beside the sidecars before it, and the rest all together.
+  [[nodiscard]] std::int64_t of_containers(const Json& spec, const Json& status) const {
+    std::int64_t running = 0;
+    std::int64_t peak = 0;
+    for (const Json& container : elements(member(spec, "initContainers"))) {
+      const std::int64_t amount = of_container(container, member(status, "initContainerStatuses"));
+      peak = std::max(peak, running + amount);
+      if (as_text(member(container, "restartPolicy")) == "Always") {
+        running = std::min(running + amount, kMaxAmount);
+      }
+    }
+    for (const Json& container : elements(member(spec, "containers"))) {
+      const std::int64_t amount = of_container(container, member(status, "containerStatuses"));
+      running = std::min(running + amount, kMaxAmount);
+    }
+    return std::max(peak, running);
+  }
+
+  [[nodiscard]] std::int64_t of_pod(const Json& pod) const {
+    const Json& spec = member(pod, "spec");
+    std::int64_t amount = of_containers(spec, member(pod, "status"));
+    // A pod-level request replaces the containers'. It defaults to theirs, and then to its limit.
+    if (amount == 0) amount = in(member(spec, "resources", "limits")).value_or(0);
+    amount = in(member(spec, "resources", "requests")).value_or(amount);
+    return std::min(amount + in(member(spec, "overhead")).value_or(0), kMaxAmount);
+  }
+};
+
+}  // namespace
+
+Load pod_load(const Json& pod, std::string_view gpu_resource) {
+  return {.gpus = Meter{gpu_resource, Unit::Whole}.of_pod(pod),
+          .milli_cpus = Meter{"cpu", Unit::Milli}.of_pod(pod),
+          .memory_bytes = Meter{"memory", Unit::Whole}.of_pod(pod),
+          .pods = 1};
+}
+
+}  // namespace taskworker::api

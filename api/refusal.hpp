@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace taskworker::api {
+
+// Restates why the API server found a built pod invalid, with the paths of the TaskWorker that the
+// user wrote: "spec.containers[0].image" becomes "spec.template.spec.containers[0].image".
+std::string explain_refusal(std::string_view message);
+
+}  // namespace taskworker::api

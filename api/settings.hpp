@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "api/names.hpp"
+
+namespace taskworker::api {
+
+// The administrator's choices that decide what an object means.
+struct Settings {
+  std::string site;  // For tasks that name none.
+  std::string gpu_resource = kDefaultGpuResource;
+};
+
+}  // namespace taskworker::api

@@ -1,0 +1,70 @@
+#include "api/task.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "api/status.hpp"
+#include "api/work.hpp"
+
+namespace taskworker::api {
+namespace {
+
+std::string sequence_prefix(const Task& task) { return task.ref.uid.str() + "/"; }
+
+}  // namespace
+
+Task decode_task(const Json& object, const Settings& settings) {
+  const Json& metadata = member(object, "metadata");
+  const Json& spec = member(object, "spec");
+  Task task{.ref = ref_of(object),
+            .version = version_of(object),
+            .created_at = as_time(member(metadata, "creationTimestamp")).value_or(Time{}),
+            .deleting = !member(metadata, "deletionTimestamp").is_null(),
+            .work = std::make_shared<const Work>(decode_work(object, settings)),
+            .cancel = is_true(member(spec, "cancel")),
+            .priority = as_int(member(spec, "priority")),
+            .status = decode_status(member(object, "status"))};
+
+  const std::string_view sequence = as_text(member(metadata, "annotations", kSequenceAnnotation));
+  if (const std::string prefix = sequence_prefix(task); sequence.starts_with(prefix)) {
+    task.sequence = as_version(sequence.substr(prefix.size()));
+    task.sequence_stored = task.sequence != 0;
+  }
+  for (const Json& finalizer : elements(member(metadata, "finalizers"))) {
+    if (as_text(finalizer) == kFinalizer) {
+      task.guarded = true;
+    } else {
+      task.other_finalizers.push_back(as_text(finalizer));
+    }
+  }
+  if (const Json& ttl = member(spec, "ttlSecondsAfterFinished"); ttl.is_number_integer()) {
+    task.ttl = Seconds(as_int(ttl));
+  }
+  return task;
+}
+
+Json status_update(const Task& task, const TaskStatus& status) {
+  Json metadata = conditional_metadata(task.ref.uid, task.version);
+  metadata["namespace"] = task.ref.ns;
+  metadata["name"] = task.ref.name;
+  return {{"apiVersion", kApiVersion},
+          {"kind", "TaskWorker"},
+          {"metadata", std::move(metadata)},
+          {"status", encode_status(status)}};
+}
+
+Json guard_patch(const Task& task) {
+  const Version sequence = task.sequence != 0 ? task.sequence : task.version;
+  Json patch = release_patch(task);
+  patch["metadata"]["finalizers"].push_back(kFinalizer);
+  patch["metadata"]["annotations"][kSequenceAnnotation] =
+      sequence_prefix(task) + std::to_string(sequence);
+  return patch;
+}
+
+Json release_patch(const Task& task) {
+  Json metadata = conditional_metadata(task.ref.uid, task.version);
+  metadata["finalizers"] = task.other_finalizers;
+  return {{"metadata", std::move(metadata)}};
+}
+
+}  // namespace taskworker::api

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "api/json.hpp"
+#include "api/settings.hpp"
+#include "core/task.hpp"
+
+namespace taskworker::api {
+
+// A bad spec does not throw: it sets `work->problem`, and all else is still there.
+Task decode_task(const Json& object, const Settings& settings);
+
+// The writes below are conditional on the task's UID and version.
+
+// For a PUT to /status, which needs no spec.
+Json status_update(const Task& task, const TaskStatus& status);
+
+// Merge patches that add our finalizer and store the sequence, and that remove the finalizer.
+Json guard_patch(const Task& task);
+Json release_patch(const Task& task);
+
+}  // namespace taskworker::api

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "api/field.hpp"
+#include "core/resource_spec.hpp"
+
+namespace taskworker::api {
+
+// Throws InvalidInput for a pod template that would escape its grant or its settlement, or that
+// says something we would have to override. What only Kubernetes can judge, such as a misspelt
+// field, is left to the API server.
+void check_template(const Field& pod_template, const Demand& demand, std::string_view gpu_resource);
+
+}  // namespace taskworker::api

@@ -1,0 +1,19 @@
+// Makes any text fit where Kubernetes is particular.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace taskworker::api {
+
+// Valid UTF-8 of at most `limit` characters: a stray byte becomes U+FFFD, and a cut ends in "…".
+std::string clip(std::string_view text, std::size_t limit);
+
+// The start of an object's name, of at most `limit` characters and ending in a letter or digit.
+std::string name_prefix(std::string_view name, std::size_t limit);
+
+// `text` for one line of a terminal or a log, with control characters written as escapes.
+std::string escape_controls(std::string_view text);
+
+}  // namespace taskworker::api

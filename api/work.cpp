@@ -1,0 +1,115 @@
+#include "api/work.hpp"
+
+#include <fmt/format.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "api/field.hpp"
+#include "api/limits.hpp"
+#include "api/pod_builder.hpp"
+#include "api/pod_load.hpp"
+#include "api/scheduling.hpp"
+#include "api/template_checks.hpp"
+#include "api/text.hpp"
+
+namespace taskworker::api {
+namespace {
+
+std::string compact(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+bool is_mutable_field(std::string_view key) {
+  return key == "cancel" || key == "priority" || key == "ttlSecondsAfterFinished" ||
+         key == "receipt";
+}
+
+std::optional<Seconds> as_timeout(const Json& value) {
+  if (as_int(value) <= 0) return std::nullopt;
+  return Seconds(as_int(value));
+}
+
+// `kubectl apply` drops nulls before it sends an object, so `num_of_gpus: null` would silently
+// inherit the default. Its annotation still has the resource_spec as written; otherwise, null.
+Json resource_spec_with_nulls(const Json& task) {
+  const std::string& applied = as_text(
+      member(task, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"));
+  if (applied.find(":null") == std::string::npos) return nullptr;
+  const Json manifest = Json::parse(applied, nullptr, /*allow_exceptions=*/false);
+  const Json& written = member(manifest, "spec", "resource_spec");
+  if (!written.is_object() || deeper_than(written, kMaxDepth)) return nullptr;
+
+  Json without_nulls = Json::object();
+  without_nulls.merge_patch(written);
+  // If they differ, the annotation was copied from another object.
+  return without_nulls == member(task, "spec", "resource_spec") ? written : Json();
+}
+
+void resolve_demand(const Json& task, const Settings& settings, Work& work) {
+  const std::string& site = as_text(member(task, "spec", "site"));
+  const Json with_nulls = resource_spec_with_nulls(task);
+  ResolvedSpec resolved = resolve_resource_spec(
+      with_nulls.is_null() ? member(task, "spec", "resource_spec") : with_nulls,
+      site.empty() ? settings.site : site);
+  work.needs.demand = resolved.demand;
+  work.warnings = std::move(resolved.warnings);
+}
+
+void resolve_template(const Field& written, const Settings& settings, Work& work) {
+  Needs& needs = work.needs;
+  check_template(written, needs.demand, settings.gpu_resource);
+  needs.selectors = read_node_selectors(written["spec"]);
+  work.volume_claims = read_volume_claims(written["spec"]);
+  std::ignore = read_tolerations(written["spec"]);  // They must be well formed to be added to.
+
+  const Json prepared = prepare_template(written.json(), needs.demand, settings.gpu_resource);
+  needs.tolerations = read_tolerations(Field(prepared, "spec.template")["spec"]);
+  needs.load = pod_load(prepared, settings.gpu_resource);
+
+  std::string text = compact(prepared);
+  if (text.size() > kMaxTemplateBytes) {
+    written.refuse(fmt::format("it makes a pod of over {} KiB; move large values to a ConfigMap",
+                               kMaxTemplateBytes >> 10));
+  }
+  work.pod_template = std::move(text);
+}
+
+}  // namespace
+
+Work decode_work(const Json& task, const Settings& settings) {
+  const Json& spec = member(task, "spec");
+  Work work{.hash = spec_hash(spec),
+            .owner = as_text(member(spec, "owner")),
+            .retries = as_int(member(spec, "retries")),
+            .timeouts = {.queue = as_timeout(member(spec, "timeouts", "queueSeconds")),
+                         .start = as_timeout(member(spec, "timeouts", "startSeconds")),
+                         .run = as_timeout(member(spec, "timeouts", "runSeconds"))}};
+  try {
+    resolve_demand(task, settings, work);
+    resolve_template(Field(member(spec, "template"), "spec.template"), settings, work);
+  } catch (const InvalidInput& error) {
+    work.problem = clip(error.what(), kMaxQuote);
+  }
+  return work;
+}
+
+std::string spec_hash(const Json& spec) {
+  // Joined by hand, to spare a copy of the template.
+  std::string canonical = "{";
+  if (const auto* fields = spec.get_ptr<const Json::object_t*>()) {
+    for (const auto& [key, value] : *fields) {
+      if (is_mutable_field(key)) continue;
+      if (canonical.size() > 1) canonical += ',';
+      canonical.append(compact(key)).append(":").append(compact(value));
+    }
+  }
+  canonical += '}';
+
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(canonical.data()), canonical.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(std::span(digest).first(16), ""));
+}
+
+}  // namespace taskworker::api

@@ -1,0 +1,247 @@
+#include "controller/api_cluster.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+#include "api/fence.hpp"
+#include "api/node.hpp"
+#include "api/pod.hpp"
+#include "api/pod_builder.hpp"
+#include "api/refusal.hpp"
+#include "api/status.hpp"
+#include "api/task.hpp"
+#include "controller/api_object.hpp"
+#include "kube/watcher.hpp"
+
+namespace taskworker {
+namespace {
+
+using api::Json;
+using api::kApiVersion;
+
+ApiObject task_object(kube::Client& client, const Ref& task) {
+  return {client, {kApiVersion, "taskworkers", task.ns, task.name}, task.uid};
+}
+
+ApiObject pod_object(kube::Client& client, const Ref& pod) {
+  return {client, {"v1", "pods", pod.ns, pod.name}, pod.uid};
+}
+
+ApiObject tombstone_object(kube::Client& client, const Tombstone& tombstone) {
+  return {client, {kApiVersion, "tombstones", "", tombstone.pod.uid.str()}};
+}
+
+auto task_decoder(const api::Settings& settings) {
+  return [settings](const Json& object) { return api::decode_task(object, settings); };
+}
+
+auto node_decoder(const api::Settings& settings) {
+  return [settings](const Json& object) { return api::decode_node(object, settings.gpu_resource); };
+}
+
+template <class T, class Decode>
+Reply<Json> decoding(Reply<T> reply, Decode decode) {
+  return [reply = std::move(reply), decode](const kube::Result<Json>& result) {
+    if (!result.ok()) return reply(result.error());
+    // An empty record would read as a pod that is unbound and unguarded.
+    if (api::version_of(result.value()) == 0) {
+      return reply(kube::Error{502, "BadGateway", "the answer is not an object"});
+    }
+    reply(decode(result.value()));
+  };
+}
+
+Reply<Json> discarding(Reply<Done> reply) {
+  return [reply = std::move(reply)](const kube::Result<Json>& result) {
+    if (!result.ok()) return reply(result.error());
+    reply(Done{});
+  };
+}
+
+template <class T, class Decode>
+Handle watch_custom(kube::Client& client, const std::string& resource, Decode decode,
+                    Feed<T> feed) {
+  auto failed = [resource](const kube::Error& error) {
+    if (error.not_found()) {
+      spdlog::error("the CRD {}.taskworker.dev is missing; install it: kubectl apply -f crds/",
+                    resource);
+    } else {
+      spdlog::warn("cannot watch {}, trying again: {}", resource, error.message);
+    }
+  };
+  return kube::subscribe(client, {.path = {kApiVersion, resource}}, decode, std::move(feed),
+                         failed);
+}
+
+Json delete_options(const Uid& uid, Version version) {
+  return {{"apiVersion", "v1"},
+          {"kind", "DeleteOptions"},
+          {"preconditions", api::conditional_metadata(uid, version)}};
+}
+
+Handle post_pod(kube::Client& client, const Task& task, const Assignment& assignment,
+                const kube::Query& query, Reply<Json> reply) {
+  if (task.work->problem) {
+    return client.loop().after({}, [reply, problem = *task.work->problem] {
+      reply(kube::Error{422, "Invalid", problem});
+    });
+  }
+  auto answered = [reply = std::move(reply)](kube::Result<Json> result) {
+    if (result.ok() || !result.error().invalid()) return reply(std::move(result));
+    kube::Error error = result.error();
+    error.message = api::explain_refusal(error.message);
+    reply(std::move(error));
+  };
+  return create_object(client, {"v1", "pods", task.ref.ns}, api::build_pod(task, assignment),
+                       std::move(answered), query);
+}
+
+}  // namespace
+
+ApiCluster::ApiCluster(kube::Client& client, api::Settings settings)
+    : client_(client), settings_(std::move(settings)), events_(client) {}
+
+Handle ApiCluster::watch_nodes(Feed<Node> feed) {
+  return kube::subscribe(client_, {.path = {"v1", "nodes"}}, node_decoder(settings_),
+                         std::move(feed));
+}
+
+Handle ApiCluster::watch_neighbours(Feed<Neighbour> feed) {
+  return kube::subscribe(
+      client_,
+      {.path = {"v1", "pods"},
+       .label_selector = std::string("!") + api::kTaskUidLabel,
+       .field_selector = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"},
+      [gpu = settings_.gpu_resource](const Json& pod) { return api::decode_neighbour(pod, gpu); },
+      std::move(feed));
+}
+
+Handle ApiCluster::watch_volume_claims(Feed<VolumeClaim> feed) {
+  return kube::subscribe(client_, {.path = {"v1", "persistentvolumeclaims"}},
+                         api::decode_volume_claim, std::move(feed));
+}
+
+Handle ApiCluster::watch_volumes(Feed<Volume> feed) {
+  return kube::subscribe(client_, {.path = {"v1", "persistentvolumes"}}, api::decode_volume,
+                         std::move(feed));
+}
+
+Handle ApiCluster::watch_tasks(Feed<Task> feed) {
+  return watch_custom(client_, "taskworkers", task_decoder(settings_), std::move(feed));
+}
+
+Handle ApiCluster::watch_pods(Feed<Pod> feed) {
+  return kube::subscribe(client_, {.path = {"v1", "pods"}, .label_selector = api::kTaskUidLabel},
+                         api::decode_pod, std::move(feed));
+}
+
+Handle ApiCluster::watch_tombstones(Feed<Tombstone> feed) {
+  return watch_custom(client_, "tombstones", api::decode_tombstone, std::move(feed));
+}
+
+Handle ApiCluster::watch_attestations(Feed<Attestation> feed) {
+  return watch_custom(client_, "attestations", api::decode_attestation, std::move(feed));
+}
+
+Handle ApiCluster::read_node(const std::string& name, Reply<Node> reply) {
+  return ApiObject(client_, {"v1", "nodes", "", name})
+      .read(decoding(std::move(reply), node_decoder(settings_)));
+}
+
+Handle ApiCluster::read_pod(const Ref& pod, Reply<Pod> reply) {
+  return pod_object(client_, pod).read(decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::read_task(const Ref& task, Reply<Task> reply) {
+  return task_object(client_, task).read(decoding(std::move(reply), task_decoder(settings_)));
+}
+
+Handle ApiCluster::guard_task(const Task& task, Reply<Task> reply) {
+  return task_object(client_, task.ref)
+      .merge_patch(api::guard_patch(task), decoding(std::move(reply), task_decoder(settings_)));
+}
+
+Handle ApiCluster::release_task(const Task& task, Reply<Done> reply) {
+  return task_object(client_, task.ref)
+      .merge_patch(api::release_patch(task), discarding(std::move(reply)));
+}
+
+Handle ApiCluster::write_status(const Task& task, const TaskStatus& status, Reply<Task> reply) {
+  auto decode = [status, decode_task = task_decoder(settings_)](const Json& object) {
+    Task written = decode_task(object);
+    // Text that had to be clipped would otherwise look like a change still to be written, for ever.
+    if (written.status != status &&
+        written.status == api::decode_status(api::encode_status(status))) {
+      written.status = status;
+    }
+    return written;
+  };
+  return task_object(client_, task.ref)
+      .replace_status(api::status_update(task, status), decoding(std::move(reply), decode));
+}
+
+Handle ApiCluster::delete_task(const Task& task, Reply<Done> reply) {
+  return task_object(client_, task.ref)
+      .remove(delete_options(task.ref.uid, task.version), discarding(std::move(reply)));
+}
+
+Handle ApiCluster::create_pod(const Task& task, const Assignment& assignment, Reply<Pod> reply) {
+  return post_pod(client_, task, assignment, {}, decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::check_template(const Task& task, Reply<Done> reply) {
+  // No real attempt has the number 0, so the name is free.
+  const Assignment nowhere{.task = task.ref, .attempt = 0, .owner = task.work->owner};
+  return post_pod(client_, task, nowhere, {{"dryRun", "All"}}, discarding(std::move(reply)));
+}
+
+Handle ApiCluster::lift_gate(const Pod& pod, Reply<Pod> reply) {
+  return pod_object(client_, pod.ref)
+      .strategic_patch(api::lift_gate_patch(pod), decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) {
+  Json options = delete_options(pod.ref.uid, mode == DeleteMode::IfUnchanged ? pod.version : 0);
+  if (mode == DeleteMode::Force) options["gracePeriodSeconds"] = 0;
+  return pod_object(client_, pod.ref).remove(options, decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) {
+  return pod_object(client_, pod.ref)
+      .strategic_patch(api::guard_patch(pod, task), decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::release_pod(const Pod& pod, Reply<Pod> reply) {
+  return pod_object(client_, pod.ref)
+      .strategic_patch(api::release_patch(pod), decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::write_tombstone(const Tombstone& tombstone, Reply<Tombstone> reply) {
+  const Json object = api::encode_tombstone(tombstone);
+  Reply<Json> answered = decoding(std::move(reply), api::decode_tombstone);
+  if (tombstone.version == 0) {
+    return create_object(client_, {kApiVersion, "tombstones"}, object, std::move(answered));
+  }
+  return tombstone_object(client_, tombstone).replace(object, std::move(answered));
+}
+
+Handle ApiCluster::delete_tombstone(const Tombstone& tombstone, Reply<Done> reply) {
+  return tombstone_object(client_, tombstone).remove(nullptr, discarding(std::move(reply)));
+}
+
+Handle ApiCluster::create_attestation(const Attestation& attestation, Reply<Attestation> reply) {
+  return create_object(client_, {kApiVersion, "attestations"}, api::encode_attestation(attestation),
+                       decoding(std::move(reply), api::decode_attestation));
+}
+
+Handle ApiCluster::write_status(const Attestation& attestation, const Attestation::Status& status,
+                                Reply<Attestation> reply) {
+  return ApiObject(client_, {kApiVersion, "attestations", "", attestation.name}, attestation.uid)
+      .replace_status(api::status_update(attestation, status),
+                      decoding(std::move(reply), api::decode_attestation));
+}
+
+void ApiCluster::record(const Event& event) { events_.record(event); }
+
+}  // namespace taskworker

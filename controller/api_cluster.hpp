@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+
+#include "api/settings.hpp"
+#include "controller/api_events.hpp"
+#include "controller/cluster.hpp"
+#include "kube/client.hpp"
+
+namespace taskworker {
+
+// The Cluster behind a real API server. `client` must outlive it and its handles.
+//
+// An error has code 404 only if the API server itself said that this very object is gone, or showed
+// another UID under its name. Any other 404, as from a proxy or for a missing CRD, becomes a 503.
+class ApiCluster final : public Cluster {
+ public:
+  ApiCluster(kube::Client& client, api::Settings settings);
+
+  Handle watch_nodes(Feed<Node> feed) override;
+  Handle watch_neighbours(Feed<Neighbour> feed) override;
+  Handle watch_volume_claims(Feed<VolumeClaim> feed) override;
+  Handle watch_volumes(Feed<Volume> feed) override;
+  Handle watch_tasks(Feed<Task> feed) override;
+  Handle watch_pods(Feed<Pod> feed) override;
+  Handle watch_tombstones(Feed<Tombstone> feed) override;
+  Handle watch_attestations(Feed<Attestation> feed) override;
+
+  Handle read_node(const std::string& name, Reply<Node> reply) override;
+  Handle read_pod(const Ref& pod, Reply<Pod> reply) override;
+  Handle read_task(const Ref& task, Reply<Task> reply) override;
+
+  Handle guard_task(const Task& task, Reply<Task> reply) override;
+  Handle release_task(const Task& task, Reply<Done> reply) override;
+  Handle write_status(const Task& task, const TaskStatus& status, Reply<Task> reply) override;
+  Handle delete_task(const Task& task, Reply<Done> reply) override;
+
+  Handle create_pod(const Task& task, const Assignment& assignment, Reply<Pod> reply) override;
+  Handle check_template(const Task& task, Reply<Done> reply) override;
+
+  Handle lift_gate(const Pod& pod, Reply<Pod> reply) override;
+  Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) override;
+  Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) override;
+  Handle release_pod(const Pod& pod, Reply<Pod> reply) override;
+
+  Handle write_tombstone(const Tombstone& tombstone, Reply<Tombstone> reply) override;
+  Handle delete_tombstone(const Tombstone& tombstone, Reply<Done> reply) override;
+
+  Handle create_attestation(const Attestation& attestation, Reply<Attestation> reply) override;
+  Handle write_status(const Attestation& attestation, const Attestation::Status& status,
+                      Reply<Attestation> reply) override;
+
+  void record(const Event& event) override;
+
+ private:
+  kube::Client& client_;
+  api::Settings settings_;
+  ApiEvents events_;
+};
+
+}  // namespace taskworker

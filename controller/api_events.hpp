@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+
+#include "api/event.hpp"
+#include "controller/cluster.hpp"
+#include "kube/client.hpp"
+
+namespace taskworker {
+
+// Sends Events a few at a time, so that they never crowd out the writes that matter.
+class ApiEvents {
+ public:
+  static constexpr std::size_t kMaxInFlight = 4;
+  static constexpr std::size_t kMaxWaiting = 1024;  // Further events are dropped.
+
+  explicit ApiEvents(kube::Client& client) : client_(client) {}
+  ApiEvents(const ApiEvents&) = delete;
+  ApiEvents& operator=(const ApiEvents&) = delete;
+
+  void record(const Event& event);
+
+ private:
+  void send_waiting();
+
+  kube::Client& client_;
+  std::uint64_t last_serial_ = 0;
+  std::deque<api::EventRecord> waiting_;
+  std::map<std::uint64_t, Handle> in_flight_;
+};
+
+}  // namespace taskworker

@@ -1,0 +1,82 @@
+#include "controller/flags.hpp"
+
+#include <CLI/CLI.hpp>
+#include <ostream>
+
+#include "api/text.hpp"
+
+namespace taskworker {
+namespace {
+
+constexpr char kProgram[] = "taskworker-controller";
+
+bool is_dns_name(std::string_view name, std::size_t longest) {
+  return !name.empty() && name.size() <= longest &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string::npos &&
+         std::isalnum(name.front()) != 0 && std::isalnum(name.back()) != 0;
+}
+
+// A validator returns its complaint, or nothing.
+std::string check_namespace(const std::string& name) {
+  if (is_dns_name(name, 63) && name.find('.') == std::string::npos) return {};
+  return "use up to 63 lower-case letters, digits and '-'";
+}
+
+std::string check_object_name(const std::string& name) {
+  return is_dns_name(name, 253) ? "" : "use up to 253 lower-case letters, digits, '-' and '.'";
+}
+
+std::string check_resource_name(const std::string& name) {
+  const std::size_t slash = name.find('/');
+  if (slash != std::string::npos && is_dns_name(name.substr(0, slash), 253) &&
+      is_dns_name(CLI::detail::to_lower(name.substr(slash + 1)), 63)) {
+    return {};
+  }
+  return "use the name of an extended resource, such as nvidia.com/gpu";
+}
+
+}  // namespace
+
+std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std::ostream& out,
+                                          std::ostream& err) {
+  Flags flags;
+  int lease_seconds = static_cast<int>(flags.lease_duration.count());
+
+  CLI::App app("Runs TaskWorkers, and releases their GPUs only on proof that they are gone.",
+               kProgram);
+  app.option_defaults()->always_capture_default()->take_last();
+  app.set_version_flag("--version", std::string(kProgram) + " " + TASKWORKER_VERSION);
+  app.add_option("--kubeconfig", flags.config.kubeconfig,
+                 "Default: $KUBECONFIG, then ~/.kube/config, then the pod's service account");
+  app.add_option("--context", flags.config.context, "The kubeconfig's context to use");
+  app.add_option("--site", flags.settings.site,
+                 "The entry of resource_spec for tasks that name no site");
+  app.add_option("--gpu-resource", flags.settings.gpu_resource, "The resource that counts GPUs")
+      ->check(check_resource_name);
+  app.add_option("--lease-namespace", flags.lease_namespace, "Where the leader's Lease is kept")
+      ->check(check_namespace);
+  app.add_option("--lease-name", flags.lease_name,
+                 "Must be the same for all of a cluster's replicas")
+      ->check(check_object_name);
+  app.add_option("--lease-duration", lease_seconds, "Seconds until a silent leader is replaced")
+      ->check(CLI::Range(1, 3600));
+  app.add_flag("--attest-deleted-nodes", flags.policy.attest_deleted_nodes,
+               "End the fences on a deleted Node; safe only if its machine is then gone");
+  app.add_flag("--attest-out-of-service", flags.policy.attest_out_of_service,
+               "End the fences on a silent node tainted out-of-service; needs power fencing");
+  app.add_option("--log-level", flags.log_level, "The least severe messages to log")
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& done) {
+    return ExitCode{app.exit(done, out, err)};
+  } catch (const CLI::ParseError& error) {
+    err << kProgram << ": " << api::escape_controls(error.what()) << " (see --help)\n";
+    return ExitCode{2};
+  }
+  flags.lease_duration = std::chrono::seconds(lease_seconds);
+  return flags;
+}
+
+}  // namespace taskworker
