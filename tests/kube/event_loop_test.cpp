@@ -1,0 +1,74 @@
+#include "kube/event_loop.hpp"
+
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <thread>
+
+#include "tests/kube/support/await.hpp"
+
+namespace kube::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(EventLoop, RunsTimersInOrderUnlessDropped) {
+  EventLoop loop;
+  std::string order;
+  Handle dropped;
+  const Handle first = loop.after(0ms, [&] {
+    dropped = {};
+    order += "a";
+  });
+  dropped = loop.after(0ms, [&] { order += "x"; });
+  const Handle never = loop.after(Duration::max(), [&] { order += "x"; });
+  const Handle second = loop.after(0ms, [&] { order += "b"; });
+  const Handle last = loop.after(5ms, [&] { loop.stop(); });
+  loop.run();
+  EXPECT_EQ(order, "ab");
+}
+
+TEST(EventLoop, StopKeepsTheRestForTheNextRun) {
+  EventLoop loop;
+  int runs = 0;
+  for (int i = 0; i < 2; ++i) loop.post([&] { ++runs, loop.stop(); });
+  loop.run();
+  EXPECT_EQ(runs, 1);
+  loop.run();
+  EXPECT_EQ(runs, 2);
+}
+
+TEST(EventLoop, EndlessWorkStarvesNothing) {
+  EventLoop loop;
+  Handle timer;
+  std::function<void()> post_again = [&] { loop.post(post_again); };
+  std::function<void()> time_again = [&] { timer = loop.after(0ms, time_again); };
+  post_again();
+  time_again();
+  bool signalled = false;
+  const Handle listener = loop.on_signal(SIGUSR1, [&] { signalled = true; });
+  ASSERT_EQ(raise(SIGUSR1), 0);
+  EXPECT_FALSE(signalled);
+  EXPECT_NO_THROW(await(loop, [&] { return signalled; }));
+}
+
+TEST(EventLoop, WakesForOtherThreadsAndKeepsTheirOrder) {
+  EventLoop loop;
+  std::vector<int> seen;
+  const std::jthread poster([&] {
+    for (int i = 0; i < 5000; ++i) loop.post([&seen, i] { seen.push_back(i); });
+    loop.post([&] { loop.stop(); });
+  });
+  loop.run();
+  EXPECT_EQ(seen.size(), 5000U);
+  EXPECT_TRUE(std::ranges::is_sorted(seen));
+}
+
+TEST(EventLoop, GivesASignalBackEvenAfterItIsGone) {
+  Handle listener = EventLoop().on_signal(SIGUSR2, [] {});
+  listener = {};
+  EXPECT_EQ(std::signal(SIGUSR2, SIG_DFL), SIG_DFL);
+}
+
+}  // namespace
+}  // namespace kube::test
