@@ -82,8 +82,9 @@ list() {
 
 print_env() {
   load_settings
-  # shellcheck disable=SC2016 # the caller's shell expands it
-  printf 'export KUBECONFIG=%q\nexport PATH=%q:"$PATH"\n' "$state/kubeconfig" "$kubernetes_dir"
+  printf 'export KUBECONFIG=%q\n' "$state/kubeconfig"
+  printf 'export KUBECACHEDIR=%q\n' "$state/kubectl-cache" # or kubectl would write to ~/.kube
+  printf 'export PATH=%q:%s\n' "$kubernetes_dir" "\"\$PATH\""
 }
 
 case $#:${1:-} in

@@ -14,7 +14,7 @@ cd "$root"
 
 lint_clang-format() { on_sources '*.cpp' '*.hpp' -- "$clang_format" --dry-run --Werror; }
 lint_ruff() { ruff check --quiet && ruff format --quiet --diff; }
-lint_mypy() { on_sources '*.py' ':!e2e/' ':!*/tests/*' -- mypy; }
+lint_mypy() { on_sources '*.py' ':!*test_*.py' ':!*conftest.py' ':!*/tests/*' -- mypy; }
 lint_shellcheck() { on_sources dev .ci/run '*.sh' -- shellcheck; }
 
 lint_clang-tidy() {

@@ -19,7 +19,7 @@ print_kubeconfig() {
 
 make_credentials() (
   umask 077
-  mkdir pki
+  mkdir pki kubectl-cache
   local signed=(-CA pki/ca.crt -CAkey pki/ca.key -addext authorityKeyIdentifier=keyid)
   certificate ca /CN=taskworker-cluster -addext basicConstraints=critical,CA:TRUE \
     -addext keyUsage=critical,keyCertSign -addext subjectKeyIdentifier=hash
@@ -32,7 +32,7 @@ make_credentials() (
   echo "Authorization: Bearer $(<pki/token)" >pki/header
   print_kubeconfig "https://127.0.0.1:$(<port)" >kubeconfig
   print_kubeconfig "https://$api_ip" >kubeconfig-inside
-  chown -R "$owner" pki kubeconfig kubeconfig-inside
+  chown -R "$owner" pki kubectl-cache kubeconfig kubeconfig-inside
 )
 
 # api PATH [CURL_OPTION...]

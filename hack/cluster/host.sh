@@ -66,7 +66,8 @@ up() {
 run_as_owner() {
   load_settings
   exec nsenter --target "$(init_pid)" --net --setuid "${owner%:*}" --setgid "${owner#*:}" \
-    env "PATH=$search_path" "KUBECONFIG=$state/kubeconfig-inside" "$@"
+    env "PATH=$search_path" "KUBECONFIG=$state/kubeconfig-inside" \
+    "KUBECACHEDIR=$state/kubectl-cache" "$@"
 }
 
 case $2 in

@@ -1,0 +1,109 @@
+"""What the API server refuses by itself, with no controller running."""
+
+import pytest
+
+from harness.api import ApiError
+from harness.namespace import Namespace
+
+WORKER = "/spec/template/spec/containers/0"
+OPTIONAL = {"site": "a", "owner": "job", "retries": 1, "timeouts": {"runSeconds": 60}}
+
+
+@pytest.fixture(scope="module")
+def namespace(cluster, tmp_path_factory):
+    """Shared by these tests, because nothing runs in it."""
+    namespace = Namespace(cluster.api, tmp_path_factory.mktemp("schema"))
+    yield namespace
+    namespace.remove()
+
+
+@pytest.fixture
+def submit(namespace):
+    yield lambda **options: namespace.submit("task", **options)
+    namespace.api.delete(namespace.taskworkers_path)
+
+
+def needs(**fields):
+    return {"resource_spec": {"@default": fields}}
+
+
+def change(operation, path, value=None):
+    return [{"op": operation, "path": path, "value": value}]
+
+
+@pytest.mark.parametrize(
+    ("options", "field"),
+    [
+        (needs(num_of_gpus=-1), "num_of_gpus"),
+        (needs(num_of_gpus=0.5), "num_of_gpus"),
+        (needs(num_of_gpus="1"), "num_of_gpus"),
+        (needs(num_of_cpus=0), "num_of_cpus"),
+        (needs(memory="8GB"), "memory"),
+        (needs(mem_per_gpu_in_GiB=16), "@default"),
+        ({"retries": -1}, "retries"),
+        ({"timeouts": {"runSeconds": 0}}, "runSeconds"),
+        ({"ttlSecondsAfterFinished": -1}, "ttlSecondsAfterFinished"),
+        ({"cancel": "yes"}, "cancel"),
+        ({"template": None}, "template"),
+        ({"pod": {"containers": []}}, "containers"),
+    ],
+    ids=str,
+)
+def test_a_bad_value_is_refused_by_name(submit, options, field):
+    with pytest.raises(ApiError, match=f"422: .*{field}"):
+        submit(**options)
+
+
+@pytest.mark.parametrize("field", OPTIONAL)
+def test_an_immutable_field_cannot_be_added(submit, field):
+    with pytest.raises(ApiError, match=f"{field} cannot change"):
+        submit().edit(**{field: OPTIONAL[field]})
+
+
+@pytest.mark.parametrize("field", [*OPTIONAL, "resource_spec"])
+def test_an_immutable_field_cannot_be_removed(submit, field):
+    with pytest.raises(ApiError, match=f"{field} cannot change"):
+        submit(**OPTIONAL).edit(**{field: None})
+
+
+@pytest.mark.parametrize(
+    ("operation", "path", "value"),
+    [
+        ("replace", "/spec/site", "b"),
+        ("replace", "/spec/owner", "other"),
+        ("replace", "/spec/retries", 2),
+        ("replace", "/spec/timeouts/runSeconds", 61),
+        ("add", "/spec/timeouts/queueSeconds", 1),
+        ("replace", "/spec/resource_spec/@default/num_of_gpus", 2),
+        ("add", "/spec/resource_spec/@default/unknown", 1),
+        ("add", "/spec/resource_spec/hospital", {"num_of_gpus": 2}),
+        ("replace", f"{WORKER}/image", "localhost/other:dev"),
+        ("replace", f"{WORKER}/env/1/valueFrom/fieldRef/fieldPath", "metadata.uid"),
+        ("add", f"{WORKER}/command/-", "more"),
+        ("add", f"{WORKER}/workingDir", "/tmp"),
+        ("remove", f"{WORKER}/volumeMounts", None),
+        ("add", "/spec/template/spec/hostPID", True),
+        ("remove", "/spec/template/spec/volumes/0/hostPath/type", None),
+        ("add", "/spec/template/metadata", {"labels": {"a": "b"}}),
+    ],
+)
+def test_an_immutable_field_cannot_be_edited_at_any_depth(submit, operation, path, value):
+    task = submit(**OPTIONAL)
+    with pytest.raises(ApiError, match=f"{path.split('/')[2]} cannot change"):
+        task.api.patch(task.path, change(operation, path, value))
+
+
+@pytest.mark.parametrize("field", ["priority", "ttlSecondsAfterFinished"])
+def test_a_mutable_field_can_be_added_edited_and_removed(submit, field):
+    task = submit(**OPTIONAL)
+    for value in 1, 2, None:
+        task.edit(**{field: value})
+        assert task.api.get(task.path)["spec"].get(field) == value
+
+
+@pytest.mark.parametrize("undo", [False, None])
+def test_cancel_is_set_once(submit, undo):
+    task = submit(cancel=False)
+    task.cancel()
+    with pytest.raises(ApiError, match="cancel cannot be undone"):
+        task.edit(cancel=undo)

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Usage: ./dev demo
+#
+# Builds the controller and runs more tasks than there are GPUs on a throw-away cluster, which it
+# removes again, also after Ctrl-C. The cluster asks for root.
+set -euo pipefail
+source "$(dirname "$0")/lib/common.sh"
+source "$root/hack/lib/python.sh"
+(($# == 0)) || { usage >&2 && exit 2; }
+
+"$root/hack/build.sh" >&2
+python=$(find_python)
+PYTHONPATH=$root/e2e:$root/hack exec "$python" -u -m demo.main

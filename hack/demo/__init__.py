@@ -1,0 +1,1 @@
+"""What `./dev demo` runs. It drives the cluster with the end-to-end tests' harness."""
