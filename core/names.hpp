@@ -30,10 +30,10 @@ template <>
 inline constexpr auto kNames<Evidence::Kind> =
     spellings("KubeletReport", "NeverBound", "Reboot", "Attestation");
 template <>
-inline constexpr auto kNames<Stop::Cause> = spellings(
-    "Cancelled", "Deleted", "SpecChanged", "StartTimeout", "RunTimeout", "CannotStart",
-    "Unschedulable", "Superseded", "GateBypassed", "Disrupted", "NodeRebooted", "NodeReplaced",
-    "WorkerExited");
+inline constexpr auto kNames<Stop::Cause> =
+    spellings("Cancelled", "Deleted", "SpecChanged", "StartTimeout", "RunTimeout", "CannotStart",
+              "Unschedulable", "Superseded", "GateBypassed", "Disrupted", "NodeRebooted",
+              "NodeReplaced", "WorkerExited");
 template <>
 inline constexpr auto kNames<Attestation::State> = spellings("Pending", "Accepted", "Refused");
 

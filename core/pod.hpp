@@ -46,9 +46,9 @@ struct Pod {
   std::optional<Time> bound_at;              // PodScheduled=True since.
   std::optional<std::string> unschedulable;  // The scheduler's message.
 
-  bool terminal = false;                 // Phase Succeeded or Failed.
-  std::optional<bool> sandbox_ready;     // PodReadyToStartContainers.
-  std::optional<Explanation> rejection;  // status.reason and message, as in OutOfcpu or Evicted.
+  bool terminal = false;                  // Phase Succeeded or Failed.
+  std::optional<bool> sandbox_ready;      // PodReadyToStartContainers.
+  std::optional<Explanation> rejection;   // status.reason and message, as in OutOfcpu or Evicted.
   std::optional<Explanation> disruption;  // DisruptionTarget=True.
   std::vector<Container> containers;
 };

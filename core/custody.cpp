@@ -1,0 +1,104 @@
+#include "core/custody.hpp"
+
+#include <algorithm>
+
+#include "core/review.hpp"
+
+namespace taskworker {
+namespace {
+
+using Presence = Worker::Presence;
+
+WorkerStep clean_up(const Custody& custody) {
+  const Worker& worker = custody.worker;
+  const auto& pod = worker.pod;
+  // It may only have lost its label, and still have our finalizer.
+  if (worker.presence == Presence::Missing && (!pod || pod->guarded)) return WorkerStep::ReadPod;
+  if (worker.presence == Presence::Present) {
+    // A dead node would never finish a graceful deletion.
+    const bool lingers = pod->deletion ? pod->deletion->grace > Seconds(0) : custody.unwanted;
+    if (lingers) return WorkerStep::ForceDelete;
+    if (pod->guarded || (!pod->released && !pod->deletion)) return WorkerStep::Release;
+  }
+  return custody.tombstone ? WorkerStep::DeleteTombstone : WorkerStep::None;
+}
+
+WorkerStep steer_pod(const Custody& custody, const Pod& pod) {
+  if (!pod.labelled || (!pod.guarded && !pod.deletion)) return WorkerStep::Guard;
+  if (pod.deletion || custody.claim == Claim::Pending) return WorkerStep::None;
+  if (custody.claim == Claim::Stop || custody.claim == Claim::Stray ||
+      custody.verdict.wants_deletion) {
+    return WorkerStep::Delete;
+  }
+  if (custody.claim == Claim::Withdraw && pod.node.empty()) return WorkerStep::DeleteIfUnchanged;
+  if (custody.claim == Claim::Run && pod.gated) return WorkerStep::LiftGate;
+  return WorkerStep::None;
+}
+
+// The cache suggests an attestation, and a live read decides.
+WorkerStep apply_policy(const Custody& custody, const Node* node, const Policy& policy) {
+  const Worker& worker = custody.worker;
+  if (custody.verdict.state != Verdict::State::Uncertain || worker.attestation ||
+      !policy_reason(policy, worker, node)) {
+    return WorkerStep::None;
+  }
+  if (!worker.reading) return WorkerStep::ReadNode;
+  const auto& live = worker.reading->node;
+  return policy_reason(policy, worker, live ? &*live : nullptr) ? WorkerStep::Attest
+                                                                : WorkerStep::None;
+}
+
+const Attempt* attempt_of(const Task& task, const Uid& pod) {
+  const auto& attempts = task.status.attempts;
+  const auto found = std::ranges::find(attempts, pod, &Attempt::pod_uid);
+  return found == attempts.end() ? nullptr : &*found;
+}
+
+Claim claim_on(const Worker& worker, const Task* task, bool task_gone) {
+  if (const Attempt* attempt = task ? attempt_of(*task, worker.ref.uid) : nullptr) {
+    if (attempt->evidence) return Claim::Settled;
+    if (!attempt->stop) return task->cancel || task->deleting ? Claim::Pending : Claim::Run;
+    return attempt->stop->cause == Stop::Cause::Unschedulable ? Claim::Withdraw : Claim::Stop;
+  }
+  if (worker.pod && worker.pod->released && !worker.pod->guarded) return Claim::Settled;
+  if (!task) return task_gone ? Claim::Stray : Claim::TaskMissing;
+
+  const TaskStatus& status = task->status;
+  const int recorded = status.attempts.empty() ? 0 : status.attempts.back().number;
+  const bool recordable = !is_final(status.phase) && task->ref.ns == worker.ref.ns &&
+                          worker.assignment.attempt > recorded;
+  return recordable ? Claim::Pending : Claim::Stray;
+}
+
+}  // namespace
+
+void Custody::assess(const Task* task, bool task_gone, const Node* node, Alarm& alarm) {
+  if (node) worker.see_node(*node);
+  verdict = judge(worker, node, alarm);
+  worker.proof = verdict.evidence;
+  claim = claim_on(worker, task, task_gone);
+  if (claim != Claim::TaskMissing) {
+    discharged = claim == Claim::Settled || (claim == Claim::Stray && worker.proof);
+  }
+  unwanted = unwanted || claim == Claim::Stray || (task && task->deleting);
+}
+
+WorkerStep next_step(const Custody& custody, const Node* node, const Policy& policy) {
+  const Worker& worker = custody.worker;
+  if (custody.discharged) return clean_up(custody);
+  if (custody.claim == Claim::TaskMissing) return WorkerStep::ReadTask;
+  if (custody.verdict.state == Verdict::State::Settled) return WorkerStep::None;
+  if (worker.presence == Presence::Missing) return WorkerStep::ReadPod;
+  if (custody.verdict.wants_reading) return WorkerStep::ReadNode;
+
+  if (worker.presence == Presence::Vanished) {
+    const auto& tombstone = custody.tombstone;
+    if (!tombstone || (worker.last_boot && !tombstone->last_boot))
+      return WorkerStep::WriteTombstone;
+  } else if (const WorkerStep step = steer_pod(custody, *worker.pod); step != WorkerStep::None) {
+    return step;
+  }
+  return apply_policy(custody, node, policy);
+}
+
+}  // namespace taskworker

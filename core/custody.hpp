@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "core/policy.hpp"
+#include "core/settlement.hpp"
+#include "core/task.hpp"
+
+namespace taskworker {
+
+// What a worker's TaskWorker has on record about it. A pod is never run, deleted or released on
+// the strength of what is only in memory.
+enum class Claim {
+  TaskMissing,  // The cache lacks the TaskWorker, which proves nothing.
+  Pending,      // The TaskWorker is about to record it, or to record a stop.
+  Run,
+  Withdraw,  // Delete it, unless it has been bound after all.
+  Stop,
+  Settled,
+  Stray,  // No TaskWorker will ever record it.
+};
+
+// One worker as the controller keeps it, from its first sight until nothing of it is left.
+struct Custody {
+  Worker worker;
+  Verdict verdict;
+  Claim claim = Claim::Pending;
+  bool discharged = false;  // It has settled, and that is on record wherever it can be.
+  bool unwanted = false;    // Its TaskWorker is going or gone, so its pod is not kept for the logs.
+  std::optional<Tombstone> tombstone;
+
+  // Derives the verdict, the claim and the two flags. `task` and `node` are null if the cache lacks
+  // them, and `task_gone` says that a live read found no task.
+  void assess(const Task* task, bool task_gone, const Node* node, Alarm& alarm);
+};
+
+enum class WorkerStep {
+  None,
+  ReadPod,
+  ReadNode,
+  ReadTask,
+  Guard,
+  LiftGate,
+  Delete,
+  DeleteIfUnchanged,
+  ForceDelete,
+  Release,
+  WriteTombstone,
+  DeleteTombstone,
+  Attest,
+};
+
+// The next request on a worker's behalf. `node` is as for `judge`.
+WorkerStep next_step(const Custody& custody, const Node* node, const Policy& policy);
+
+}  // namespace taskworker

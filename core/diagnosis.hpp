@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/fleet.hpp"
+#include "core/needs.hpp"
+
+namespace taskworker {
+
+// These messages leave out whatever changes from task to task, since every change is a write to
+// each waiting TaskWorker.
+
+// For a task that will fit once workers finish.
+Explanation explain_busy(const Needs& needs);
+
+// For a task that will not: what stands in the way, with the numbers. It visits every node.
+Explanation explain_no_room(const Fleet& fleet, const Needs& needs);
+
+}  // namespace taskworker

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/grant.hpp"
+#include "core/index.hpp"
+
+namespace taskworker {
+
+// What may have only one worker at a time: an owner in a namespace, or else the task itself.
+class Turn {
+ public:
+  Turn(const Ref& task, const std::string& owner)
+      : key_(owner.empty() ? task.uid.str() : task.ns + "/" + owner) {}
+
+  auto operator<=>(const Turn&) const = default;
+
+ private:
+  std::string key_;
+};
+
+// A claim on resources and on a turn, by a tentative grant or by a worker that has not settled.
+struct Hold {
+  Ref task;
+  Turn turn;
+  Grant grant;
+  bool fenced = false;
+
+  bool operator==(const Hold&) const = default;
+};
+
+// Some part of one node.
+struct Share {
+  rv1::IdSet gpus;
+  rv1::IdSet cores;
+  Load load;
+
+  Share& operator+=(const Grant& grant);
+  Share operator-(const Share& other) const;
+  bool operator==(const Share&) const = default;
+};
+
+// Who holds what. Holds are keyed by node name, so they outlive the Node. They may overlap, as when
+// a former leader's gated pod turns up late: a GPU is free only when no hold names it.
+class Ledger {
+ public:
+  struct Usage {
+    Share held;    // By all holds.
+    Share fenced;  // By the fenced ones among them.
+    const Hold* fence = nullptr;
+  };
+
+  // Adds or replaces the hold of `holder`.
+  void put(const Uid& holder, Hold hold);
+  void release(const Uid& holder);
+
+  // Pointers and usages are valid until the next change.
+  [[nodiscard]] const Hold* find(const Uid& holder) const;
+  [[nodiscard]] const Hold* holder_of(const Turn& turn) const;  // A fenced one, if there is any.
+  [[nodiscard]] Usage usage(const std::string& node) const;
+  [[nodiscard]] std::size_t size() const { return holds_.size(); }
+
+ private:
+  std::map<Uid, Hold> holds_;
+  Index<std::string> by_node_;
+  Index<Turn> by_turn_;
+};
+
+}  // namespace taskworker

@@ -1,0 +1,170 @@
+#include "core/lifecycle.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/conditions.hpp"
+#include "core/names.hpp"
+#include "core/outcome.hpp"
+#include "core/progress.hpp"
+#include "core/wording.hpp"
+
+namespace taskworker {
+namespace {
+
+struct Standing {
+  Phase phase;
+  Explanation why;
+};
+
+Time queued_since(const Task& task, const TaskStatus& status) {
+  Time since = task.created_at;
+  for (const Attempt& attempt : status.attempts) {
+    if (attempt.evidence && !withdrawn(attempt)) since = attempt.evidence->at;
+  }
+  return since;
+}
+
+// How a task with no unsettled attempt ends, if it does.
+std::optional<Standing> ending(const Situation& situation, const TaskStatus& status, Alarm& alarm) {
+  const Task& task = situation.task;
+  const Work& work = *task.work;
+  const Attempt* last = status.attempts.empty() ? nullptr : &status.attempts.back();
+  if (last && !last->failure) {
+    return Standing{Phase::Succeeded,
+                    {"Succeeded", "The worker exited with code 0, and its processes are gone."}};
+  }
+  if (const auto stop = ordered_stop(task, alarm.now())) {
+    return Standing{stop->cause == Stop::Cause::SpecChanged ? Phase::Failed : Phase::Cancelled,
+                    {std::string(name_of(stop->cause)), stop->message}};
+  }
+  if (last && failures(status) > work.retries) return Standing{Phase::Failed, *last->failure};
+  if (const auto& problem = work.problem ? work.problem : situation.launch.rejection) {
+    return Standing{Phase::Failed, {"InvalidSpec", *problem}};
+  }
+  const auto& limit = work.timeouts.queue;
+  if (!limit || !alarm.elapsed(queued_since(task, status), *limit)) return std::nullopt;
+  return Standing{
+      Phase::Failed,
+      {"QueueTimeout",
+       fmt::format("It was not granted within spec.timeouts.queueSeconds ({} s).{}{}",
+                   limit->count(), status.why.message.empty() ? "" : " ", status.why.message)}};
+}
+
+std::optional<Standing> under_way(const Attempt& attempt, const Custody& custody) {
+  const Verdict& verdict = custody.verdict;
+  if (verdict.state == Verdict::State::Unchecked) return std::nullopt;
+  if (verdict.state == Verdict::State::Uncertain) return Standing{Phase::Fenced, verdict.why};
+  if (attempt.stop || attempt.exit || verdict.state == Verdict::State::Stopping) {
+    return Standing{Phase::Settling,
+                    {attempt.stop ? std::string(name_of(attempt.stop->cause)) : "WorkerExited",
+                     "Waiting for proof that the worker's processes are gone."}};
+  }
+  const std::string place =
+      fmt::format("Pod {} has {}.", attempt.pod_name, describe(attempt.grant));
+  if (attempt.started_at) return Standing{Phase::Running, {"Running", place}};
+  const auto& pod = custody.worker.pod;
+  const auto trouble = pod ? start_trouble(*pod) : std::nullopt;
+  return Standing{Phase::Starting, trouble.value_or(Explanation{"Granted", place})};
+}
+
+std::optional<Standing> between_attempts(const Situation& situation, const TaskStatus& status,
+                                         Alarm& alarm) {
+  if (auto end = ending(situation, status, alarm)) return end;
+  if (situation.waiting) return Standing{Phase::Queued, *situation.waiting};
+  if (status.phase == Phase::Queued) return std::nullopt;
+  const Attempt& last = status.attempts.back();
+  return Standing{Phase::Queued,
+                  {withdrawn(last) ? "Requeued" : "Retrying",
+                   fmt::format("Attempt {} has settled, and another will follow. {}", last.number,
+                               last.failure ? last.failure->message : "")}};
+}
+
+void follow_worker(const Situation& situation, TaskStatus& status, Alarm& alarm) {
+  const Task& task = situation.task;
+  const Worker& worker = situation.current->worker;
+  if (!unsettled_attempt(status)) {
+    const Launch& launch = situation.launch;
+    const bool committed = launch.pod == worker.ref.uid && launch.confirmed;
+    const Attempt& opened =
+        status.attempts.emplace_back(open_attempt(task, worker, committed, alarm.now()));
+    if (committed) status.allocation = {opened.grant, opened.granted_at};
+    status.phase = Phase::Starting;
+  }
+  Attempt& attempt = status.attempts.back();
+  advance(attempt, task, worker, situation.current->verdict, situation.node, alarm);
+  if (!attempt.evidence) return;
+  const Seconds held = std::max(Seconds(0), attempt.evidence->at - attempt.granted_at);
+  status.gpu_seconds += attempt.grant.load.gpus * held.count();
+  prune_attempts(status);
+}
+
+TaskStatus next_status(const Situation& situation, Alarm& alarm) {
+  const Task& task = situation.task;
+  TaskStatus status = task.status;
+  if (situation.current) follow_worker(situation, status, alarm);
+
+  std::optional<Standing> standing;
+  if (const Attempt* attempt = unsettled_attempt(status); !attempt) {
+    standing = between_attempts(situation, status, alarm);
+  } else if (situation.current) {
+    standing = under_way(*attempt, *situation.current);
+  }
+  if (!standing) return task.status;
+
+  status.phase = standing->phase;
+  status.why = std::move(standing->why);
+  status.requested_gpus = task.work->needs.demand.gpus;
+  if (status.spec_hash.empty()) status.spec_hash = task.work->hash;
+  if (is_final(status.phase)) status.finished_at = alarm.now();
+  update_conditions(status, *task.work, alarm.now());
+  return status;
+}
+
+TaskStep after_the_end(const Situation& situation, Alarm& alarm) {
+  const Task& task = situation.task;
+  if (situation.workers_remain) return TaskStep::None;
+  if (task.guarded) return TaskStep::Release;
+  const auto& finished_at = task.status.finished_at;
+  const bool expired = task.ttl && finished_at && alarm.elapsed(*finished_at, *task.ttl);
+  return expired && !task.deleting ? TaskStep::Delete : TaskStep::None;
+}
+
+bool needs_guard(const Task& task) {
+  return !task.deleting && (!task.guarded || !task.sequence_stored);
+}
+
+}  // namespace
+
+const Attempt* unsettled_attempt(const TaskStatus& status) {
+  const bool open = !status.attempts.empty() && !status.attempts.back().evidence;
+  return open ? &status.attempts.back() : nullptr;
+}
+
+bool wants_grant(const Situation& situation, Alarm& alarm) {
+  const TaskStatus& status = situation.task.status;
+  return !is_final(status.phase) && !situation.current && !unsettled_attempt(status) &&
+         !ending(situation, status, alarm);
+}
+
+Decision decide(const Situation& situation, Alarm& alarm) {
+  const Task& task = situation.task;
+  const Launch& launch = situation.launch;
+  if (is_final(task.status.phase)) return {after_the_end(situation, alarm)};
+
+  TaskStatus status = next_status(situation, alarm);
+  if (needs_guard(task) && !is_final(status.phase)) return {TaskStep::Guard};
+  if (launch.offer) return {TaskStep::CreatePod};
+
+  const bool own_pod = situation.current && situation.current->worker.ref.uid == launch.pod;
+  if (own_pod && !launch.confirmed) return {TaskStep::ConfirmLeadership};
+  if (status == task.status) return {};
+
+  // A task that has to wait hears of a misspelt field now, and not when its turn comes.
+  const bool first_wait = status.phase == Phase::Queued && task.status.why.reason.empty();
+  if (first_wait && !launch.template_checked) return {TaskStep::CheckTemplate};
+  return {TaskStep::WriteStatus, std::move(status)};
+}
+
+}  // namespace taskworker

@@ -1,0 +1,121 @@
+#include "core/outcome.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/names.hpp"
+#include "core/wording.hpp"
+
+namespace taskworker {
+namespace {
+
+using Cause = Stop::Cause;
+
+constexpr int kWithdrawnAttemptsKept = 8;
+constexpr Seconds kLongestRetryDelay{60};
+constexpr Seconds kFirstNodeBackoff{5};
+constexpr Seconds kLongestNodeBackoff{300};
+
+Seconds doubled(Seconds first, std::int64_t times, Seconds longest) {
+  return std::min(longest, first * (std::int64_t{1} << std::clamp<std::int64_t>(times, 0, 16)));
+}
+
+bool stopped_by(const Attempt& attempt, Cause cause) {
+  return attempt.stop && attempt.stop->cause == cause;
+}
+
+bool ordered_by_us(Cause cause) {
+  return cause != Cause::Disrupted && cause != Cause::WorkerExited && cause != Cause::NodeRebooted;
+}
+
+const Container* failed_init_container(const Pod& pod) {
+  const auto found = std::ranges::find_if(pod.containers, [](const Container& each) {
+    return each.kind == Container::Kind::Init && each.state == Container::State::Terminated &&
+           each.exit_code != 0;
+  });
+  return found == pod.containers.end() ? nullptr : &*found;
+}
+
+Explanation explain_exit(const Attempt& attempt, const Exit& exit) {
+  if (exit.reason == "OOMKilled") {
+    return {"OOMKilled",
+            "The worker was killed at its memory limit. Ask for more memory in "
+            "spec.resource_spec."};
+  }
+  if (exit.reason == "StartError") {
+    return {"StartError", fmt::format("The worker's command could not be started. Check it, and "
+                                      "see kubectl describe pod {}.",
+                                      attempt.pod_name)};
+  }
+  return {"Error", fmt::format("The worker exited with code {}{}. See kubectl logs {}.", exit.code,
+                               exit.signal == 9 ? " (SIGKILL, perhaps at its memory limit)" : "",
+                               attempt.pod_name)};
+}
+
+}  // namespace
+
+bool completed(const Attempt& attempt) {
+  if (!attempt.exit || attempt.exit->code != 0) return false;
+  if (!attempt.stop || !ordered_by_us(attempt.stop->cause)) return true;
+  return attempt.finished_at && *attempt.finished_at < attempt.stop->at;
+}
+
+bool withdrawn(const Attempt& attempt) {
+  return attempt.evidence && attempt.evidence->kind == Evidence::Kind::NeverBound &&
+         (stopped_by(attempt, Cause::Unschedulable) || stopped_by(attempt, Cause::Superseded));
+}
+
+int failures(const TaskStatus& status) {
+  return static_cast<int>(std::ranges::count_if(
+      status.attempts, [](const Attempt& each) { return each.failure && !withdrawn(each); }));
+}
+
+Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
+  if (attempt.stop && attempt.stop->cause != Cause::WorkerExited) {
+    return {std::string(name_of(attempt.stop->cause)), attempt.stop->message};
+  }
+  const auto& pod = worker.pod;
+  if (pod && pod->rejection) return {pod->rejection->reason, excerpt(pod->rejection->message)};
+  if (attempt.exit) return explain_exit(attempt, *attempt.exit);
+  if (const Container* init = pod ? failed_init_container(*pod) : nullptr) {
+    return {"InitContainerFailed",
+            fmt::format("Init container {0} exited with code {1}. See kubectl logs {2} -c {0}.",
+                        init->name, init->exit_code, attempt.pod_name)};
+  }
+  return {"WorkerLost", "The worker is gone, and nothing reported how it ended."};
+}
+
+Time next_attempt_at(const TaskStatus& status) {
+  if (status.attempts.empty() || !status.attempts.back().evidence) return {};
+  const Attempt& last = status.attempts.back();
+  if (stopped_by(last, Cause::Unschedulable)) return {};
+  const std::int64_t earlier =
+      (withdrawn(last) ? std::ranges::count_if(status.attempts, withdrawn) : failures(status)) - 1;
+  if (earlier == 0) return {};
+  return last.evidence->at + doubled(Seconds(1), earlier, kLongestRetryDelay);
+}
+
+void avoid_refused_nodes(const TaskStatus& status, Needs& needs, Alarm& alarm) {
+  SelectorTerm elsewhere;
+  std::int64_t refusals = 0;
+  for (const Attempt& attempt : status.attempts) {
+    if (!attempt.evidence || !stopped_by(attempt, Cause::Unschedulable)) continue;
+    const Seconds backoff = doubled(kFirstNodeBackoff, refusals++, kLongestNodeBackoff);
+    if (alarm.elapsed(attempt.evidence->at, backoff)) continue;
+    elsewhere.names.push_back(
+        {"metadata.name", Requirement::Operator::NotIn, {attempt.grant.node}});
+  }
+  if (elsewhere.names.empty()) return;
+  needs.selectors.push_back(
+      {"a recent refusal from kube-scheduler (see status.attempts)", {std::move(elsewhere)}});
+}
+
+void prune_attempts(TaskStatus& status) {
+  auto& attempts = status.attempts;
+  while (std::ranges::count_if(attempts, withdrawn) > kWithdrawnAttemptsKept) {
+    attempts.erase(std::ranges::find_if(attempts, withdrawn));
+  }
+}
+
+}  // namespace taskworker

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "core/fleet.hpp"
+#include "core/needs.hpp"
+
+namespace taskworker {
+
+// What tasks further up the queue are waiting for on each node. Later tasks may use the rest.
+using Earmarks = std::map<const Host*, Load>;
+
+// Why a node can never take a task, as things stand.
+enum class Misfit { None, Selector, Gpus, Cpus, Memory, NotReady, Cordoned, Tainted };
+
+// The first of these that applies. Those from NotReady on tend to pass.
+Misfit misfit(const Host& host, const Needs& needs);
+
+// The first selector that rules the node out, or null.
+const NodeSelector* unmatched_selector(const Node& node, const Needs& needs);
+
+// The first taint that rules the node out, or null.
+const Taint* untolerated_taint(const Node& node, const Needs& needs);
+
+// A grant on the fullest node that has room now. It takes nothing.
+std::optional<Grant> place(const Fleet& fleet, const Needs& needs, const Earmarks& earmarks);
+
+// Whether finishing workers alone will make room somewhere. If so, the emptiest such node that is
+// not yet spoken for is earmarked, so that a stream of small tasks cannot starve this one.
+bool await_room(const Fleet& fleet, const Needs& needs, Earmarks& earmarks);
+
+}  // namespace taskworker

@@ -1,0 +1,169 @@
+#include "core/progress.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/outcome.hpp"
+#include "core/wording.hpp"
+
+namespace taskworker {
+namespace {
+
+using Cause = Stop::Cause;
+
+constexpr Seconds kDefaultStartTimeout{600};
+constexpr Seconds kDefaultTroubleTimeout{60};
+// The scheduler may not yet have seen the previous worker finish.
+constexpr Seconds kSchedulerPatience{5};
+
+void copy_worker_container(Attempt& attempt, const Pod& pod, Time now) {
+  const auto worker = std::ranges::find(pod.containers, Container::Kind::Worker, &Container::kind);
+  if (worker == pod.containers.end() || worker->state == Container::State::Waiting) return;
+  if (!attempt.started_at) attempt.started_at = worker->started_at;
+  if (worker->state == Container::State::Running) {
+    // The kubelet starts a container again if its runtime lost it.
+    attempt.exit.reset();
+    attempt.finished_at.reset();
+    if (!attempt.started_at) attempt.started_at = now;
+    return;
+  }
+  const int code = worker->exit_code;
+  const int implied_signal = code > 128 && code <= 128 + 64 ? code - 128 : 0;
+  attempt.exit = {code, worker->signal ? worker->signal : implied_signal, worker->reason};
+  attempt.finished_at = worker->finished_at;
+}
+
+bool other_main_containers_remain(const Pod& pod) {
+  return std::ranges::any_of(pod.containers, [](const Container& each) {
+    return each.kind == Container::Kind::Main && each.state != Container::State::Terminated;
+  });
+}
+
+// We delete a pod with no recorded stop only once it has ended, been rejected or been attested.
+bool deleted_by_others(const Attempt& attempt, const Worker& worker) {
+  const Pod& pod = *worker.pod;
+  if (!pod.deletion || pod.rejection || worker.attested()) return false;
+  return !attempt.finished_at ||
+         *attempt.finished_at >= pod.deletion->deadline - pod.deletion->grace;
+}
+
+std::optional<Stop> stop_for_start(const Attempt& attempt, const Timeouts& timeouts, const Pod& pod,
+                                   Alarm& alarm) {
+  const Time now = alarm.now();
+  if (pod.node.empty() && !pod.gated && pod.unschedulable &&
+      alarm.elapsed(attempt.granted_at, kSchedulerPatience)) {
+    return Stop{Cause::Unschedulable, excerpt(*pod.unschedulable), now};
+  }
+  if (const auto trouble = start_trouble(pod); trouble && !pod.node.empty()) {
+    const bool hopeless =
+        trouble->reason == "InvalidImageName" || trouble->reason == "ErrImageNeverPull";
+    if (hopeless ||
+        alarm.elapsed(attempt.granted_at, timeouts.start.value_or(kDefaultTroubleTimeout))) {
+      return Stop{Cause::CannotStart, trouble->reason + ": " + trouble->message, now};
+    }
+  }
+  const Seconds limit = timeouts.start.value_or(kDefaultStartTimeout);
+  if (!alarm.elapsed(attempt.granted_at, limit)) return std::nullopt;
+  return Stop{Cause::StartTimeout,
+              fmt::format("The worker did not start within {} s. See the pod's events, or raise "
+                          "spec.timeouts.startSeconds.",
+                          limit.count()),
+              now};
+}
+
+std::optional<Stop> find_stop(const Attempt& attempt, const Task& task, const Worker& worker,
+                              const Node* node, Alarm& alarm) {
+  const Time now = alarm.now();
+  const Pod& pod = *worker.pod;
+  auto ordered = ordered_stop(task, now);
+  if (attempt.exit && !pod.deletion) {
+    if (pod.terminal || !(ordered || other_main_containers_remain(pod))) return std::nullopt;
+    return Stop{Cause::WorkerExited, "The worker has exited, so its pod is being stopped.", now};
+  }
+  if (ordered && !attempt.exit) return ordered;
+  if (deleted_by_others(attempt, worker)) {
+    return Stop{Cause::Disrupted,
+                pod.disruption ? excerpt(pod.disruption->message) : "The pod was deleted.", now};
+  }
+  if (pod.terminal || pod.deletion) return std::nullopt;
+  if (worker.node_replaced) {
+    return Stop{Cause::NodeReplaced, "Another machine took the node's name.", now};
+  }
+  // After a reboot the kubelet could start the container a second time.
+  if (node && !pod.node.empty() && attempt.machine.rebooted_into(node->machine)) {
+    return Stop{Cause::NodeRebooted, fmt::format("Node {} rebooted.", node->name), now};
+  }
+
+  const Timeouts& timeouts = task.work->timeouts;
+  if (!attempt.started_at) return stop_for_start(attempt, timeouts, pod, alarm);
+  if (!timeouts.run || !alarm.elapsed(*attempt.started_at, *timeouts.run)) return std::nullopt;
+  return Stop{Cause::RunTimeout,
+              fmt::format("The worker ran for more than spec.timeouts.runSeconds ({} s).",
+                          timeouts.run->count()),
+              now};
+}
+
+}  // namespace
+
+std::optional<Explanation> start_trouble(const Pod& pod) {
+  if (pod.node.empty() && !pod.gated && pod.unschedulable) {
+    return Explanation{"Unschedulable", excerpt(*pod.unschedulable)};
+  }
+  for (const Container& container : pod.containers) {
+    const std::string& reason = container.reason;
+    const bool ordinary =
+        reason.empty() || reason == "ContainerCreating" || reason == "PodInitializing";
+    if (container.state != Container::State::Waiting || ordinary) continue;
+    return Explanation{reason, excerpt(container.message)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Stop> ordered_stop(const Task& task, Time now) {
+  if (task.deleting) return Stop{Cause::Deleted, "The TaskWorker was deleted.", now};
+  if (task.cancel) return Stop{Cause::Cancelled, "spec.cancel was set.", now};
+  const std::string& recorded = task.status.spec_hash;
+  if (recorded.empty() || recorded == task.work->hash) return std::nullopt;
+  return Stop{Cause::SpecChanged,
+              "An immutable part of the spec was changed. Submit a new TaskWorker instead.", now};
+}
+
+Attempt open_attempt(const Task& task, const Worker& worker, bool committed, Time now) {
+  Attempt attempt{.number = worker.assignment.attempt,
+                  .pod_name = worker.ref.name,
+                  .pod_uid = worker.ref.uid,
+                  .grant = worker.assignment.grant,
+                  .machine = worker.assignment.machine,
+                  .granted_at = now,
+                  .stop = ordered_stop(task, now)};
+  if (attempt.stop) return attempt;
+  if (worker.pod && !worker.pod->gated) {
+    attempt.stop = {Cause::GateBypassed,
+                    "Something else removed the pod's scheduling gate. Make it leave the gate "
+                    "taskworker.dev/settlement alone.",
+                    now};
+  } else if (!committed) {
+    attempt.stop = {Cause::Superseded, "The pod's grant was never committed, so it never ran.",
+                    now};
+  }
+  return attempt;
+}
+
+void advance(Attempt& attempt, const Task& task, const Worker& worker, const Verdict& verdict,
+             const Node* node, Alarm& alarm) {
+  const auto& pod = worker.pod;
+  attempt.node_replaced = worker.node_replaced;
+  if (pod) {
+    if (!worker.node_replaced) copy_worker_container(attempt, *pod, alarm.now());
+    const bool bound_after_all =
+        attempt.stop && attempt.stop->cause == Cause::Unschedulable && !pod->node.empty();
+    if (bound_after_all) attempt.stop.reset();
+    if (!attempt.stop) attempt.stop = find_stop(attempt, task, worker, node, alarm);
+  }
+  if (!verdict.evidence) return;
+  attempt.evidence = verdict.evidence;
+  if (!completed(attempt)) attempt.failure = explain_failure(attempt, worker);
+}
+
+}  // namespace taskworker

@@ -1,0 +1,126 @@
+#include "core/settlement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/wording.hpp"
+
+namespace taskworker {
+namespace {
+
+using State = Verdict::State;
+using Presence = Worker::Presence;
+
+// A kubelet reports 1 to 2 s after the last exit. Deleting the pod prompts it, but loses the logs.
+constexpr Seconds kPatienceBeforeDeleting{10};
+constexpr Seconds kPatienceAfterGracePeriod{20};
+
+bool any_container_is(const Pod& pod, Container::State state) {
+  return std::ranges::any_of(pod.containers, [&](const auto& each) { return each.state == state; });
+}
+
+// Other controllers write the phase too, but only a kubelet writes all four of these.
+bool kubelet_reports_gone(const Pod& pod) {
+  const bool sandbox_gone = pod.sandbox_ready == false;
+  const bool none_running = !any_container_is(pod, Container::State::Running);
+  const bool one_terminated = any_container_is(pod, Container::State::Terminated);
+  return pod.terminal && sandbox_gone && none_running && one_terminated;
+}
+
+// The API server refuses to bind a pod that is being deleted.
+bool never_binds(const Pod& pod) { return pod.node.empty() && pod.deletion; }
+
+std::optional<Evidence> find_evidence(const Worker& worker, const Node* node, Time now) {
+  using Kind = Evidence::Kind;
+  const auto& pod = worker.pod;
+  if (pod && never_binds(*pod)) {
+    return Evidence{Kind::NeverBound, "The pod was deleted before it was bound to a node.", "",
+                    now};
+  }
+  // The reading shows that the report did not come from another machine under the same name.
+  if (pod && kubelet_reports_gone(*pod) && worker.reading && !worker.node_replaced) {
+    return Evidence{Kind::KubeletReport,
+                    "The kubelet reported every container stopped and the sandbox gone.", "", now};
+  }
+  if (worker.last_boot && node && worker.last_boot->rebooted_into(node->machine)) {
+    return Evidence{Kind::Reboot,
+                    fmt::format("Node {} rebooted after the pod vanished.", node->name), "", now};
+  }
+  // A kubelet that came back would start a pod that is not being deleted.
+  const bool cannot_start = worker.presence == Presence::Vanished || (pod && pod->deletion);
+  if (worker.attested() && cannot_start) {
+    return Evidence{Kind::Attestation, excerpt(worker.attestation->reason),
+                    worker.attestation->name, now};
+  }
+  return std::nullopt;
+}
+
+Explanation fence(const Worker& worker, std::string reason, std::string_view cause,
+                  std::string_view natural_end) {
+  return {std::move(reason),
+          fmt::format("{}, so there is no proof that the processes of pod {} are gone. {} If you "
+                      "know that they are gone, create an Attestation with attemptUID {}.",
+                      cause, worker.ref.name, natural_end, worker.ref.uid.str())};
+}
+
+std::optional<Explanation> find_doubt(const Worker& worker, const Node* node, Alarm& alarm) {
+  constexpr std::string_view kUntilReport = "The fence ends when its kubelet reports them stopped.";
+  const auto about_node = [&](std::string_view what) {
+    return fmt::format("Node {} {}", worker.node(), what);
+  };
+  if (worker.node_replaced) {
+    return fence(worker, "NodeReplaced", about_node("is now another machine"),
+                 "Its reports say nothing of the old one.");
+  }
+  if (worker.presence == Presence::Vanished) {
+    return fence(worker, "PodVanished", "The pod was removed before its kubelet had reported",
+                 fmt::format("The fence ends when node {} reboots.", worker.node()));
+  }
+  const Pod& pod = *worker.pod;
+  if (pod.node.empty()) return std::nullopt;
+  if (!node) return fence(worker, "NodeDeleted", about_node("was deleted"), kUntilReport);
+  if (!node->ready) return fence(worker, "NodeNotReady", about_node("is not ready"), kUntilReport);
+  if (pod.terminal && any_container_is(pod, Container::State::Running)) {
+    return fence(worker, "StillRunning", about_node("last reported running containers"),
+                 kUntilReport);
+  }
+  if (pod.deletion && alarm.elapsed(pod.deletion->deadline, kPatienceAfterGracePeriod)) {
+    return fence(worker, "ReportOverdue", about_node("has not confirmed the deletion"),
+                 kUntilReport);
+  }
+  return std::nullopt;
+}
+
+// A kubelet that rejected a pod writes container statuses only once the pod is deleted.
+bool deletion_would_help(const Worker& worker, Alarm& alarm) {
+  if (worker.attested()) return true;
+  if (!worker.pod || !worker.terminal_since) return false;
+  return worker.pod->containers.empty() ||
+         alarm.elapsed(*worker.terminal_since, kPatienceBeforeDeleting);
+}
+
+}  // namespace
+
+Verdict judge(const Worker& worker, const Node* node, Alarm& alarm) {
+  if (auto evidence = worker.proof ? worker.proof : find_evidence(worker, node, alarm.now())) {
+    return {.state = State::Settled, .evidence = std::move(evidence)};
+  }
+  if (worker.pod && kubelet_reports_gone(*worker.pod) && !worker.node_replaced) {
+    return {.state = State::Stopping, .wants_reading = true};
+  }
+  if (worker.presence == Presence::Missing) return {.state = State::Unchecked};
+
+  Verdict verdict{.state = State::Active, .wants_deletion = deletion_would_help(worker, alarm)};
+  if (auto doubt = find_doubt(worker, node, alarm)) {
+    verdict.state = State::Uncertain;
+    verdict.why = std::move(*doubt);
+    verdict.wants_reading =
+        worker.presence == Presence::Vanished && node && !worker.last_boot && !worker.reading;
+  } else if (worker.pod->terminal || worker.pod->deletion) {
+    verdict.state = State::Stopping;
+  }
+  return verdict;
+}
+
+}  // namespace taskworker

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "core/worker.hpp"
+
+namespace taskworker {
+
+// Whether a worker's processes are gone. docs/settlement.md gives the reasons for each rule.
+struct Verdict {
+  enum class State {
+    Unchecked,  // The pod is missing from the cache, and a live read will tell more.
+    Active,     // Starting or running, on a node that reports.
+    Stopping,   // Proof is expected shortly.
+    Uncertain,  // Proof is overdue or cannot come: the attempt is fenced.
+    Settled,
+  };
+
+  State state = State::Unchecked;
+  Explanation why;                   // When Uncertain: what is missing, and how to end the fence.
+  std::optional<Evidence> evidence;  // When Settled.
+
+  // What would bring proof closer.
+  bool wants_reading = false;
+  bool wants_deletion = false;
+
+  bool operator==(const Verdict&) const = default;
+};
+
+// `node` is the cached Node that `worker.node()` names, or null. Time can turn a verdict into
+// Uncertain, but never into Settled.
+Verdict judge(const Worker& worker, const Node* node, Alarm& alarm);
+
+}  // namespace taskworker

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/needs.hpp"
+#include "core/task.hpp"
+
+namespace taskworker {
+
+// Which nodes can mount which claims.
+struct Volumes {
+  std::map<std::string, VolumeClaim> claims;  // By namespace/name.
+  std::map<std::string, Volume> volumes;
+
+  // Narrows `needs` to the nodes that reach the task's volumes, or says which claim is missing. An
+  // unbound claim narrows nothing, since it may be waiting for its first pod.
+  std::optional<Explanation> restrict(const Task& task, Needs& needs) const;
+};
+
+}  // namespace taskworker

@@ -1,0 +1,46 @@
+#include "core/worker.hpp"
+
+namespace taskworker {
+
+void Worker::see_pod(Pod snapshot, Time now) {
+  if (pod && snapshot.version < pod->version) return;
+  // A late snapshot can add evidence, but a UID that has vanished never comes back.
+  if (presence == Presence::Missing) presence = Presence::Present;
+  if (!pod || snapshot.version > pod->version) reading.reset();
+  if (!snapshot.terminal) {
+    terminal_since.reset();
+  } else if (!terminal_since) {
+    terminal_since = now;
+  }
+  pod = std::move(snapshot);
+}
+
+void Worker::see_absence(Presence absence) {
+  if (presence == Presence::Vanished) return;
+  presence = absence;
+  reading.reset();
+}
+
+void Worker::see_attempt(const Attempt& attempt) {
+  assignment.attempt = attempt.number;
+  assignment.grant = attempt.grant;
+  assignment.machine = attempt.machine;
+  node_replaced = node_replaced || attempt.node_replaced;
+  if (attempt.evidence) proof = attempt.evidence;
+}
+
+void Worker::see_node(const Node& node) {
+  if (node.name != assignment.grant.node) return;
+  if (assignment.machine.replaced_by(node.machine)) node_replaced = true;
+}
+
+void Worker::see_reading(std::optional<Node> node) {
+  if (node) see_node(*node);
+  if (node && presence == Presence::Vanished && !last_boot &&
+      assignment.machine.is(node->machine) && !node->machine.boot_id.empty()) {
+    last_boot = node->machine;
+  }
+  reading = Reading{std::move(node)};
+}
+
+}  // namespace taskworker

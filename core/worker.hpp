@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "core/attempt.hpp"
+#include "core/attestation.hpp"
+#include "core/node.hpp"
+#include "core/pod.hpp"
+
+namespace taskworker {
+
+// All that is known of one pod UID. It can come from the pod, from the attempt in its TaskWorker's
+// status or from its tombstone, and any one of them is enough to keep its hold.
+struct Worker {
+  enum class Presence {
+    Present,
+    Missing,   // The cache lacks the pod, which proves nothing.
+    Vanished,  // A live read found none.
+  };
+
+  // A live read of the worker's node, begun after the last change to the pod.
+  struct Reading {
+    std::optional<Node> node;
+  };
+
+  Ref ref;
+  Assignment assignment;
+  Presence presence = Presence::Missing;
+  std::optional<Pod> pod;  // The newest snapshot, kept after the pod has gone.
+  std::optional<Time> terminal_since;
+  std::optional<Reading> reading;
+  bool node_replaced = false;
+  std::optional<Machine> last_boot;        // Read after the pod vanished.
+  std::optional<Attestation> attestation;  // Pending or accepted.
+  std::optional<Evidence> proof;           // Once true, always true.
+
+  // Takes a snapshot unless a newer one is known.
+  void see_pod(Pod snapshot, Time now);
+  void see_absence(Presence absence);
+  void see_attempt(const Attempt& attempt);
+  void see_node(const Node& node);
+  void see_reading(std::optional<Node> node);
+
+  // Where its processes are, if it has any.
+  [[nodiscard]] const std::string& node() const {
+    return pod && !pod->node.empty() ? pod->node : assignment.grant.node;
+  }
+
+  [[nodiscard]] bool attested() const {
+    return attestation && attestation->status.state == Attestation::State::Accepted;
+  }
+};
+
+}  // namespace taskworker

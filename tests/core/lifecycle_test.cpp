@@ -1,0 +1,236 @@
+#include "core/lifecycle.hpp"
+
+#include <gmock/gmock.h>
+
+#include "core/outcome.hpp"
+#include "tests/core/builders.hpp"
+
+namespace taskworker::test {
+namespace {
+
+using ::testing::HasSubstr;
+
+// Plays the controller for one task: shows it a pod, and stores the status that it asks for.
+class Lifecycle : public ::testing::Test {
+ protected:
+  void submit(Work work) { task = task_with("task", std::move(work)); }
+
+  TaskStep look() {
+    Alarm alarm(now);
+    Situation situation{task, launch};
+    if (custody) {
+      custody->worker.see_reading(node);
+      custody->assess(&task, false, &node, alarm);
+      situation.current = custody->discharged ? nullptr : &*custody;
+      situation.node = &node;
+    }
+    if (wants_grant(situation, alarm)) situation.waiting = waiting;
+    const Decision decision = decide(situation, alarm);
+    if (decision.step == TaskStep::WriteStatus) task.status = decision.status;
+    wake_at = alarm.next();
+    return decision.step;
+  }
+
+  void show(Pod pod) {
+    pod.version = ++version;
+    pod.ref.uid = launch.pod;
+    custody.value().worker.see_pod(pod, now);
+    look();
+  }
+
+  void create_pod() {
+    Pod pod = PodBuilder();
+    pod.assignment.attempt = ++pods;
+    pod.ref.uid = launch.pod = Uid("pod-" + std::to_string(pods));
+    custody = Custody{worker_with(pod)};
+    launch.confirmed = false;
+  }
+
+  void start(Work work = {}) {
+    if (pods == 0) submit(std::move(work));
+    create_pod();
+    launch.confirmed = true;
+    look();
+  }
+
+  WorkerStep pod_step() {
+    look();
+    return next_step(custody.value(), &node, {});
+  }
+
+  [[nodiscard]] bool holds(Condition::Type type) const {
+    const auto& all = task.status.conditions;
+    return std::ranges::find(all, type, &Condition::type)->status == Condition::Status::True;
+  }
+
+  void expect_status(Phase phase, const std::string& reason) const {
+    EXPECT_EQ(task.status.phase, phase);
+    EXPECT_EQ(task.status.why.reason, reason);
+    EXPECT_EQ(holds(Condition::Type::Settled), is_final(phase));
+  }
+
+  Task task = task_with("task");
+  Launch launch{.template_checked = true};
+  std::optional<Custody> custody;
+  std::optional<Explanation> waiting;
+  Node node = node_with("n1", 1);
+  Time now = kStart;
+  std::optional<Time> wake_at;
+  Version version = 100;
+  int pods = 0;
+};
+
+TEST_F(Lifecycle, TakesTheFiveStepsInOrder) {
+  task.guarded = false;
+  launch.offer = Pod(PodBuilder()).assignment;
+  EXPECT_EQ(look(), TaskStep::Guard);
+  task.guarded = true;
+  EXPECT_EQ(look(), TaskStep::CreatePod);
+
+  launch.offer.reset();
+  create_pod();
+  EXPECT_EQ(look(), TaskStep::ConfirmLeadership);
+  EXPECT_EQ(pod_step(), WorkerStep::None) << "an unrecorded pod stays gated";
+  launch.confirmed = true;
+  EXPECT_EQ(look(), TaskStep::WriteStatus);
+  expect_status(Phase::Starting, "Granted");
+  EXPECT_EQ(pod_step(), WorkerStep::LiftGate);
+
+  show(PodBuilder().bound().running());
+  expect_status(Phase::Running, "Running");
+  EXPECT_EQ(look(), TaskStep::None);
+
+  show(PodBuilder().bound().sandbox(true).exited(0));
+  expect_status(Phase::Settling, "WorkerExited");
+  EXPECT_TRUE(holds(Condition::Type::Completed));
+
+  now += Seconds(7);
+  show(PodBuilder().reported(0));
+  expect_status(Phase::Succeeded, "Succeeded");
+  EXPECT_EQ(task.status.gpu_seconds, 7);
+  EXPECT_EQ(task.status.allocation.value().grant, grant_of("n1", "0"));
+  EXPECT_EQ(pod_step(), WorkerStep::Release);
+  EXPECT_EQ(look(), TaskStep::Release);
+}
+
+TEST_F(Lifecycle, RetriesOnlyAsOftenAsAsked) {
+  start({.retries = 1});
+  show(PodBuilder().reported(3));
+  expect_status(Phase::Queued, "Retrying");
+  start();
+  show(PodBuilder().reported(137, "OOMKilled"));
+  expect_status(Phase::Failed, "OOMKilled");
+  EXPECT_EQ(task.status.attempts.at(1).exit, (Exit{137, 9, "OOMKilled"}));
+}
+
+TEST_F(Lifecycle, ACancelledWorkerThatExitsCleanlyHasNotSucceeded) {
+  start({.retries = 3});
+  show(PodBuilder().bound().running());
+  task.cancel = true;
+  EXPECT_EQ(pod_step(), WorkerStep::None) << "the stop is recorded first";
+  expect_status(Phase::Settling, "Cancelled");
+  EXPECT_EQ(pod_step(), WorkerStep::Delete);
+  show(PodBuilder().deleted().reported(0));
+  expect_status(Phase::Cancelled, "Cancelled");
+  EXPECT_FALSE(holds(Condition::Type::Completed));
+}
+
+TEST_F(Lifecycle, ATimeoutStopsTheWorkerButReleasesNothing) {
+  start({.timeouts = {.run = Seconds(10)}});
+  show(PodBuilder().bound().running());
+  now = wake_at.value();
+  EXPECT_EQ(now, kStart + Seconds(11));
+  look();
+  expect_status(Phase::Settling, "RunTimeout");
+  show(PodBuilder().bound().running().deleted());
+  now += Seconds(3600);
+  look();
+  expect_status(Phase::Fenced, "ReportOverdue");
+  show(PodBuilder().deleted().reported(137));
+  expect_status(Phase::Failed, "RunTimeout");
+}
+
+TEST_F(Lifecycle, AFenceEndsWhenTheNodeReturns) {
+  start();
+  show(PodBuilder().bound().running());
+  node.ready = false;
+  look();
+  expect_status(Phase::Fenced, "NodeNotReady");
+  node.ready = true;
+  look();
+  expect_status(Phase::Running, "Running");
+}
+
+TEST_F(Lifecycle, AFailingPullIsNamedAndThenGivenUp) {
+  start();
+  show(PodBuilder().bound().waiting("ImagePullBackOff"));
+  expect_status(Phase::Starting, "ImagePullBackOff");
+  now = wake_at.value();
+  look();
+  show(PodBuilder().deleted().reported(137, "ContainerStatusUnknown"));
+  expect_status(Phase::Failed, "CannotStart");
+  EXPECT_THAT(task.status.why.message, HasSubstr("ImagePullBackOff"));
+}
+
+TEST_F(Lifecycle, OtherContainersDoNotOutliveTheWorker) {
+  start();
+  show(PodBuilder().bound().exited(0).running(Container::Kind::Main));
+  EXPECT_EQ(pod_step(), WorkerStep::Delete);
+  show(PodBuilder().deleted().reported(0).exited(143, "Error", Container::Kind::Main));
+  expect_status(Phase::Succeeded, "Succeeded");
+}
+
+TEST_F(Lifecycle, RefusedPodsCostNoRetryAndTheirRecordStaysBounded) {
+  const auto refused = [](Pod& pod) { pod.gated = false, pod.unschedulable = "no room"; };
+  for (int round = 0; round < 20; ++round) {
+    start();
+    now += Seconds(6);
+    show(PodBuilder().with(refused));
+    EXPECT_EQ(pod_step(), WorkerStep::DeleteIfUnchanged);
+    show(PodBuilder().with(refused).deleted(0));
+    expect_status(Phase::Queued, "Requeued");
+  }
+  EXPECT_EQ(task.status.attempts.size(), 8U);
+  EXPECT_EQ(task.status.attempts.back().number, 20);
+
+  Needs needs;
+  Alarm alarm(now);
+  avoid_refused_nodes(task.status, needs, alarm);
+  EXPECT_FALSE(needs.selectors.at(0).matches(node));
+}
+
+TEST_F(Lifecycle, AWaitingTaskIsCheckedOnceAndTimesOut) {
+  submit({.timeouts = {.queue = Seconds(60)}});
+  waiting = {"Busy", "All busy."};
+  launch.template_checked = false;
+  EXPECT_EQ(look(), TaskStep::CheckTemplate);
+  launch.template_checked = true;
+  look();
+  expect_status(Phase::Queued, "Busy");
+  now = wake_at.value();
+  look();
+  expect_status(Phase::Failed, "QueueTimeout");
+  EXPECT_THAT(task.status.why.message, HasSubstr("All busy."));
+}
+
+TEST_F(Lifecycle, BadInputFailsWithoutAFinalizerAndExpiresAfterItsTtl) {
+  submit({.problem = "spec.template.spec.hostPID: remove it."});
+  task.guarded = false;
+  task.ttl = Seconds(30);
+  EXPECT_EQ(look(), TaskStep::WriteStatus);
+  expect_status(Phase::Failed, "InvalidSpec");
+  EXPECT_EQ(look(), TaskStep::None);
+  now = wake_at.value();
+  EXPECT_EQ(look(), TaskStep::Delete);
+}
+
+TEST_F(Lifecycle, TheSpecHashCatchesAnEditThatGotPastTheSchema) {
+  start({.retries = 5});
+  task.status.spec_hash = "another";
+  look();
+  show(PodBuilder().deleted());
+  expect_status(Phase::Failed, "SpecChanged");
+}
+
+}  // namespace
+}  // namespace taskworker::test

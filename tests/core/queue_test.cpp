@@ -1,0 +1,121 @@
+#include "core/queue.hpp"
+
+#include <gmock/gmock.h>
+
+#include "core/turns.hpp"
+#include "tests/core/builders.hpp"
+
+namespace taskworker::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class Queueing : public ::testing::Test {
+ protected:
+  Queueing() { fleet.put_node(node_with("n1", 2)); }
+
+  void submit(const std::string& name, int gpus, int priority = 0) {
+    queue.put({kStart, ++sequence, Uid(name)}, priority, needs_of(gpus));
+  }
+
+  std::vector<std::string> pass(std::size_t limit = 100) {
+    std::vector<std::string> granted;
+    explained.clear();
+    const auto grant = [&](const Uid& task, Grant given) {
+      granted.push_back(task.str());
+      fleet.hold(task, hold_of(task.str(), std::move(given)));
+    };
+    queue.schedule(fleet, limit,
+                   {grant, [&](const Uid& task) { explained.push_back(task.str()); }});
+    return granted;
+  }
+
+  std::string why(const std::string& name) {
+    const Explanation* explanation = queue.why(Uid(name));
+    return explanation ? explanation->reason : "";
+  }
+
+  Fleet fleet;
+  Queue queue;
+  Version sequence = 0;
+  std::vector<std::string> explained;
+};
+
+TEST_F(Queueing, GoesByPriorityThenAgeAndNotByName) {
+  submit("z", 1);
+  submit("a", 1);
+  submit("urgent", 1, 5);
+  EXPECT_THAT(pass(), ElementsAre("urgent", "z"));
+  EXPECT_EQ(why("a"), "Busy");
+}
+
+TEST_F(Queueing, StopsAtTheLimit) {
+  submit("a", 1);
+  submit("b", 1);
+  EXPECT_THAT(pass(1), ElementsAre("a"));
+  EXPECT_THAT(pass(1), ElementsAre("b"));
+}
+
+TEST_F(Queueing, ATaskThatFitsNowhereBlocksNobodyAndRunsWhenANodeJoins) {
+  submit("huge", 8);
+  submit("small", 1);
+  EXPECT_THAT(pass(), ElementsAre("small"));
+  EXPECT_EQ(why("huge"), "FitsNowhere");
+  fleet.put_node(node_with("n2", 8));
+  EXPECT_THAT(pass(), ElementsAre("huge"));
+}
+
+TEST_F(Queueing, SmallTasksBackfillButCannotStarveALargeOne) {
+  fleet.put_node(node_with("tiny", 1));
+  fleet.hold(Uid("running"), hold_of("running", grant_of("n1", "0")));
+  submit("large", 2);
+  submit("backfill", 1);
+  submit("later", 1);
+  submit("cpu", 0);
+  EXPECT_THAT(pass(), ElementsAre("backfill", "cpu"));
+  fleet.release(Uid("running"));
+  EXPECT_THAT(pass(), ElementsAre("large"));
+}
+
+TEST_F(Queueing, ExplainsATaskOnlyWhenItsReasonChanges) {
+  submit("first", 2);
+  submit("second", 2);
+  submit("third", 2);
+  pass();
+  EXPECT_THAT(explained, ElementsAre("second", "third"));
+  fleet.release(Uid("first"));
+  EXPECT_THAT(pass(), ElementsAre("second"));
+  EXPECT_THAT(explained, IsEmpty());
+
+  fleet.hold(Uid("second"), hold_of("second", grant_of("n1", "0-1"), true));
+  pass();
+  EXPECT_THAT(explained, ElementsAre("third"));
+  EXPECT_EQ(why("third"), "GPUsFenced");
+}
+
+TEST(OwnersTurn, GoesByCreationAndWaitsForSettlement) {
+  Task older = task_with("z", {.owner = "study"});
+  Task younger = task_with("a", {.owner = "study"});
+  Task elsewhere = task_with("b", {.owner = "study"});
+  younger.sequence = older.sequence + 1;
+  younger.priority = 100;
+  elsewhere.ref.ns = "other";
+  Turns turns;
+  Ledger ledger;
+  for (const Task& task : {younger, older, elsewhere}) turns.enter(task);
+
+  EXPECT_FALSE(turns.obstacle(older, ledger));
+  EXPECT_FALSE(turns.obstacle(elsewhere, ledger));
+  EXPECT_THAT(turns.obstacle(younger, ledger).value().message, HasSubstr("TaskWorker z "));
+
+  ledger.put(Uid("pod"), hold_of("z", grant_of("n1", "0"), true, "study"));
+  EXPECT_EQ(turns.leave(older), younger.ref.uid);
+  EXPECT_EQ(turns.obstacle(younger, ledger).value().reason, "OwnerFenced");
+  ledger.release(Uid("pod"));
+  EXPECT_FALSE(turns.obstacle(younger, ledger));
+}
+
+}  // namespace
+}  // namespace taskworker::test
