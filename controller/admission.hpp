@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "controller/context.hpp"
+#include "core/queue.hpp"
+
+namespace taskworker {
+
+// Turns waiting tasks into offers, and is the only part that changes the ledger.
+class Admission {
+ public:
+  explicit Admission(const Context& context) : context_(context) {}
+
+  // Queues a task that wants a grant, if it is its turn. Returns why it waits, once that is known.
+  std::optional<Explanation> apply(TaskRecord& record, Alarm& alarm);
+
+  // Takes a task out of the queue and drops its offer.
+  void withdraw(const Uid& task);
+
+  // Puts a hold into the ledger, or with nullopt takes it out.
+  void set_hold(const Uid& holder, std::optional<Hold> hold);
+
+  void room_changed() { pass_due_ = true; }
+  void claims_changed();
+
+  // Makes offers if anything has changed. Returns whether it looked.
+  bool schedule();
+
+ private:
+  std::optional<Explanation> enqueue(const TaskRecord& record, Alarm& alarm);
+  void offer(const Uid& task, Grant grant);
+
+  const Context& context_;
+  Queue queue_;
+  std::set<Uid> offers_;
+  std::set<Uid> with_claims_;
+  bool pass_due_ = false;
+};
+
+}  // namespace taskworker

@@ -1,0 +1,98 @@
+#include "controller/agenda.hpp"
+
+#include "controller/log.hpp"
+#include "core/index.hpp"
+
+namespace taskworker {
+
+void Agenda::mark(const Uid& uid) {
+  if (std::exchange(items_[uid].marked, true)) return;
+  marked_.push_back(uid);
+  wake_();
+}
+
+void Agenda::mark_news(const Uid& uid) {
+  Item& item = items_[uid];
+  item.heard_news = true;
+  if (item.stale) item.pause = {};
+  mark(uid);
+}
+
+void Agenda::set_alarm(const Uid& uid, const Alarm& alarm) {
+  Item& item = items_[uid];
+  if (item.alarm_at == alarm.next()) return;
+  item.alarm_at = alarm.next();
+  item.alarm = {};
+  if (!item.alarm_at) return;
+  item.alarm = loop_.after(*item.alarm_at - loop_.wall_time(), [this, uid] {
+    items_[uid].alarm_at.reset();
+    mark(uid);
+  });
+}
+
+void Agenda::forget(const Uid& uid) {
+  const auto removed = items_.extract(uid);
+  if (!removed || !removed.mapped().lane) return;
+  --traffic(*removed.mapped().lane).in_flight;
+  wake_();
+}
+
+std::optional<Uid> Agenda::next() {
+  const auto take = [&](std::deque<Uid>& uids, bool Item::* flag) -> std::optional<Uid> {
+    while (!uids.empty()) {
+      Uid uid = std::move(uids.front());
+      uids.pop_front();
+      Item* item = lookup(items_, uid);
+      if (!item) continue;
+      item->*flag = false;
+      return uid;
+    }
+    return std::nullopt;
+  };
+  // The parked come first, or a stream of new work could keep their lane full for ever.
+  for (Traffic& lane : lanes_) {
+    if (lane.in_flight >= lane.capacity) continue;
+    if (auto uid = take(lane.parked, &Item::parked)) return uid;
+  }
+  return take(marked_, &Item::marked);
+}
+
+Agenda::Item* Agenda::admit(const Uid& uid, Lane lane) {
+  Item& item = items_[uid];
+  if (item.lane || item.pause) return nullptr;
+  Traffic& load = traffic(lane);
+  if (load.in_flight >= load.capacity) {
+    // One that waited in the background may since have become urgent.
+    if (!std::exchange(item.parked, true) || lane == Lane::Urgent) load.parked.push_back(uid);
+    return nullptr;
+  }
+  ++load.in_flight;
+  item.lane = lane;
+  item.heard_news = false;
+  return &item;
+}
+
+// `uid` is a copy, since the reply that holds it ends here.
+void Agenda::conclude(Uid uid, Outcome outcome) {  // NOLINT(performance-unnecessary-value-param)
+  Item& item = items_.at(uid);
+  if (const auto lane = std::exchange(item.lane, std::nullopt)) --traffic(*lane).in_flight;
+  item.request = {};
+  item.stale = outcome == Outcome::Stale;
+  if (outcome == Outcome::Progress) {
+    item.backoff.reset();
+  } else if (!item.stale || !item.heard_news) {
+    item.pause = loop_.after(item.backoff.next(loop_), [this, uid] {
+      mark(uid);
+      items_[uid].pause = {};
+    });
+  }
+  mark(uid);
+}
+
+Agenda::Outcome Agenda::outcome_of(const kube::Error& error, const std::string& subject) {
+  const bool stale = error.conflict() || error.not_found();
+  log(stale ? Level::Debug : Level::Warning, subject + ": will try again: " + error.message);
+  return stale ? Outcome::Stale : Outcome::Failure;
+}
+
+}  // namespace taskworker

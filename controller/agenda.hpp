@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "core/basics.hpp"
+#include "kube/backoff.hpp"
+#include "kube/loop.hpp"
+#include "kube/result.hpp"
+
+namespace taskworker {
+
+// Decides when each object of one kind is looked at, and paces its requests: one in flight for an
+// object, a bounded number in all, and a growing pause after each failure.
+class Agenda {
+ public:
+  // Work that keeps a GPU idle never waits behind the bookkeeping of queued tasks.
+  enum class Lane { Urgent, Background };
+
+  enum class Outcome {
+    Progress,
+    Stale,  // The cache is behind, so news of the object ends the pause.
+    Failure,
+  };
+
+  // `wake` asks for `next` to be called soon.
+  Agenda(kube::Loop& loop, std::function<void()> wake) : loop_(loop), wake_(std::move(wake)) {}
+
+  void mark(const Uid& uid);
+  void mark_news(const Uid& uid);  // The object itself has changed.
+  void set_alarm(const Uid& uid, const Alarm& alarm);
+  void forget(const Uid& uid);  // Also drops the reply to its request.
+
+  // The next object to look at.
+  std::optional<Uid> next();
+
+  // Calls `start(reply)` if the object may make a request now, and later `finish(result)`, which
+  // returns an Outcome. Either way the object is marked again when it may make its next.
+  template <class T, class Start, class Finish>
+  void request(const Uid& uid, Lane lane, Start start, Finish finish) {
+    Item* item = admit(uid, lane);
+    if (!item) return;
+    item->request = start(kube::Reply<T>(
+        [this, uid, finish](kube::Result<T> result) { conclude(uid, finish(std::move(result))); }));
+  }
+
+  // Logs the error, and says how to pause for it.
+  static Outcome outcome_of(const kube::Error& error, const std::string& subject);
+
+ private:
+  struct Item {
+    bool marked = false;
+    bool parked = false;
+    std::optional<Lane> lane;  // Set while a request is in flight.
+    kube::Handle request;
+    bool heard_news = false;  // Since that request began.
+    bool stale = false;       // The pause is for a stale cache.
+    kube::Handle pause;
+    kube::Backoff backoff{kube::Duration(200), kube::Duration(10'000)};
+    std::optional<Time> alarm_at;
+    kube::Handle alarm;
+  };
+
+  struct Traffic {
+    std::size_t capacity = 0;
+    std::size_t in_flight = 0;
+    std::deque<Uid> parked;
+  };
+
+  Item* admit(const Uid& uid, Lane lane);
+  void conclude(Uid uid, Outcome outcome);
+  Traffic& traffic(Lane lane) { return lanes_.at(static_cast<std::size_t>(lane)); }
+
+  kube::Loop& loop_;
+  std::function<void()> wake_;
+  std::map<Uid, Item> items_;
+  std::deque<Uid> marked_;
+  std::array<Traffic, 2> lanes_{Traffic{.capacity = 24}, Traffic{.capacity = 4}};
+};
+
+// The loop's wall time, as the API stores it.
+inline Time time_on(const kube::Loop& loop) {
+  return std::chrono::floor<Seconds>(loop.wall_time());
+}
+
+}  // namespace taskworker

@@ -1,0 +1,51 @@
+#include "controller/announce.hpp"
+
+#include <fmt/core.h>
+
+#include "controller/log.hpp"
+#include "core/names.hpp"
+
+namespace taskworker {
+namespace {
+
+enum class Interest { None, Normal, Warning };
+
+// An Event is a write, so the ordinary course of a task gets two: its grant and its end.
+Interest interest_in(const Headline& before, const Headline& after) {
+  const Interest unfenced = before.phase == Phase::Fenced ? Interest::Normal : Interest::None;
+  switch (after.phase) {
+    case Phase::Queued:
+      return after.reason == "Busy" || after.reason == "BehindOwner" ? Interest::None
+                                                                     : Interest::Warning;
+    case Phase::Starting: return after.reason == "Granted" ? Interest::Normal : Interest::Warning;
+    case Phase::Running:
+    case Phase::Settling: return unfenced;
+    case Phase::Succeeded:
+    case Phase::Cancelled: return Interest::Normal;
+    case Phase::Fenced:
+    case Phase::Failed: break;
+  }
+  return Interest::Warning;
+}
+
+}  // namespace
+
+void announce(Cluster& cluster, const Headline& before, const Task& task) {
+  const TaskStatus& status = task.status;
+  const Headline after = Headline::of(status);
+  if (after == before) return;
+  log(status.phase == Phase::Fenced ? Level::Warning : Level::Info,
+      fmt::format("task {}: {} ({}): {}", task.ref.path(), name_of(status.phase), after.reason,
+                  status.why.message));
+
+  if (before.reason.empty()) {
+    for (const std::string& warning : task.work->warnings) {
+      cluster.record({Event::Subject::Task, task.ref, true, {"SpecWarning", warning}});
+    }
+  }
+  if (const Interest interest = interest_in(before, after); interest != Interest::None) {
+    cluster.record({Event::Subject::Task, task.ref, interest == Interest::Warning, status.why});
+  }
+}
+
+}  // namespace taskworker

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "controller/cluster.hpp"
+#include "core/fleet.hpp"
+#include "core/volumes.hpp"
+
+namespace taskworker {
+
+// The caches of what placement looks at. They are the large ones, and a standby keeps them warm.
+class Surroundings {
+ public:
+  class Observer {
+   public:
+    virtual ~Observer() = default;
+    virtual void node_changed(const std::string& name) = 0;
+    virtual void room_changed() = 0;
+    virtual void claims_changed() = 0;
+  };
+
+  // Calls `synced` once, when every cache has been filled.
+  Surroundings(Cluster& cluster, std::function<void()> synced);
+
+  // There is one observer at a time, until its handle is destroyed.
+  Handle observe(Observer& observer);
+
+  [[nodiscard]] Fleet& fleet() { return fleet_; }
+  [[nodiscard]] const Volumes& volumes() const { return volumes_; }
+
+ private:
+  template <class T, class Keys, class KeyOf, class Put, class Remove>
+  Feed<T> mirror(const Keys& cache, KeyOf key_of, Put put, Remove remove);
+
+  Feed<Node> node_feed();
+  Feed<Neighbour> neighbour_feed();
+  template <class T, class KeyOf>
+  Feed<T> storage_feed(std::map<std::string, T>& cache, KeyOf key_of);
+
+  std::function<void()> synced_;
+  int unlisted_ = 0;
+  Observer* observer_ = nullptr;
+  Fleet fleet_;
+  Volumes volumes_;
+  std::vector<Handle> watches_;
+};
+
+}  // namespace taskworker

@@ -1,0 +1,181 @@
+#include "controller/task_reconciler.hpp"
+
+#include <algorithm>
+
+#include "controller/announce.hpp"
+#include "core/wording.hpp"
+
+namespace taskworker {
+namespace {
+
+using Lane = Agenda::Lane;
+using Outcome = Agenda::Outcome;
+
+constexpr Seconds kLongestRefusalPause{30};
+
+// The spec is immutable, so these refusals would come again for ever.
+bool is_permanent(const kube::Error& error) {
+  return error.invalid() ||
+         (error.forbidden() && error.message.find("violates PodSecurity") != std::string::npos);
+}
+
+std::string rejection_of(const kube::Error& error) {
+  return "The API server refuses this pod. Correct spec.template and submit the task again: " +
+         excerpt(error.message);
+}
+
+}  // namespace
+
+void TaskReconciler::look_at(const Uid& uid) {
+  TaskRecord* record = lookup(context_.records.tasks, uid);
+  if (!record) return context_.records.task_agenda.forget(uid);
+
+  Situation situation = gather(*record);
+  Launch& launch = record->launch;
+  // The pod has its own hold by now. It takes over the offer only if it carries that very grant.
+  if (situation.current && launch.offer == situation.current->worker.assignment) {
+    launch.pod = situation.current->worker.ref.uid;
+    launch.confirmed = false;
+    record->refusal.reset();
+  }
+
+  Alarm alarm(time_on(context_.loop));
+  if (wants_grant(situation, alarm)) {
+    situation.waiting = admission_.apply(*record, alarm);
+  } else {
+    admission_.withdraw(uid);
+  }
+  perform(*record, decide(situation, alarm));
+  context_.records.task_agenda.set_alarm(uid, alarm);
+}
+
+Situation TaskReconciler::gather(const TaskRecord& record) const {
+  const Records& records = context_.records;
+  const Attempt* attempt = unsettled_attempt(record.task.status);
+  Situation situation{record.task, record.launch};
+  for (const Uid& uid : records.workers_of_task[record.task.ref.uid]) {
+    const WorkerRecord& worker = records.workers.at(uid);
+    const Custody& custody = worker.custody;
+    if (!custody.discharged || worker.step != WorkerStep::None) situation.workers_remain = true;
+    if (attempt ? attempt->pod_uid != uid : custody.claim != Claim::Pending) continue;
+    situation.current = &custody;
+    situation.node = context_.fleet.node(custody.worker.node());
+  }
+  return situation;
+}
+
+void TaskReconciler::perform(const TaskRecord& record, Decision decision) {
+  const Task& task = record.task;
+  const Launch& launch = record.launch;
+  switch (decision.step) {
+    case TaskStep::None: return;
+    case TaskStep::Guard: return guard(task, launch.offer ? Lane::Urgent : Lane::Background);
+    case TaskStep::CheckTemplate: return check_template(task);
+    case TaskStep::CreatePod: return create_pod(task, launch.offer.value());
+    case TaskStep::ConfirmLeadership: return confirm_leadership(task, launch.pod);
+    case TaskStep::WriteStatus: return write_status(task, decision.status);
+    case TaskStep::Release: return release(task);
+    case TaskStep::Delete: return remove(task);
+  }
+}
+
+template <class T, class Start, class Then>
+void TaskReconciler::request(const Task& task, Lane lane, Start start, Then then) {
+  context_.records.task_agenda.request<T>(
+      task.ref.uid, lane, start, [this, ref = task.ref, then](kube::Result<T> result) {
+        if (!result.ok()) return Agenda::outcome_of(result.error(), "task " + ref.path());
+        then(std::move(result.value()), context_.records.tasks.at(ref.uid));
+        return Outcome::Progress;
+      });
+}
+
+void TaskReconciler::guard(const Task& task, Lane lane) {
+  request<Task>(
+      task, lane, [&](auto reply) { return context_.cluster.guard_task(task, std::move(reply)); },
+      [this](Task guarded, TaskRecord&) { context_.records.see(std::move(guarded)); });
+}
+
+void TaskReconciler::check_template(const Task& task) {
+  context_.records.task_agenda.request<Done>(
+      task.ref.uid, Lane::Background,
+      [&](auto reply) { return context_.cluster.check_template(task, std::move(reply)); },
+      [this, uid = task.ref.uid](const kube::Result<Done>& result) {
+        // Any other error will show when the pod is created.
+        Launch& launch = context_.records.tasks.at(uid).launch;
+        launch.template_checked = true;
+        if (!result.ok() && is_permanent(result.error())) {
+          launch.rejection = rejection_of(result.error());
+        }
+        return Outcome::Progress;
+      });
+}
+
+void TaskReconciler::create_pod(const Task& task, const Assignment& offer) {
+  context_.records.task_agenda.request<Pod>(
+      task.ref.uid, Lane::Urgent,
+      [&](auto reply) { return context_.cluster.create_pod(task, offer, std::move(reply)); },
+      [this, uid = task.ref.uid](kube::Result<Pod> result) {
+        TaskRecord& record = context_.records.tasks.at(uid);
+        record.launch.template_checked = true;
+        if (result.ok()) {
+          context_.records.see_created(std::move(result.value()));
+        } else if (record.launch.offer) {
+          refuse(record, result.error());
+        }
+        return Outcome::Progress;
+      });
+}
+
+// Dropping the offer is safe even if the pod was created after all: it is gated, and with no offer
+// to take over it is withdrawn.
+void TaskReconciler::refuse(TaskRecord& record, const kube::Error& error) {
+  admission_.withdraw(record.task.ref.uid);
+  if (is_permanent(error)) {
+    record.launch.rejection = rejection_of(error);
+    return;
+  }
+  const int count = record.refusal ? record.refusal->count + 1 : 0;
+  const Seconds pause = std::min(kLongestRefusalPause, Seconds(1 << std::min(count, 8)));
+  record.refusal = {{error.forbidden() ? "PodForbidden" : "PodNotCreated",
+                     "Its pod could not be created, so it holds nothing and will try again: " +
+                         excerpt(error.message)},
+                    time_on(context_.loop) + pause + Seconds(1),
+                    count};
+}
+
+// Every successor lists the pods after its election. If we still lead now that the pod exists, they
+// will all find its grant, and we may commit it however long we are paused.
+void TaskReconciler::confirm_leadership(const Task& task, const Uid& pod) {
+  request<Done>(
+      task, Lane::Urgent,
+      [&](auto reply) { return context_.election.confirm([reply] { reply(Done{}); }); },
+      [pod](Done, TaskRecord& record) { record.launch.confirmed = record.launch.pod == pod; });
+}
+
+void TaskReconciler::write_status(const Task& task, const TaskStatus& status) {
+  const bool still_waiting = status.phase == Phase::Queued && task.status.phase == Phase::Queued;
+  request<Task>(
+      task, still_waiting ? Lane::Background : Lane::Urgent,
+      [&](auto reply) { return context_.cluster.write_status(task, status, std::move(reply)); },
+      [this, before = Headline::of(task.status)](Task written, TaskRecord&) {
+        announce(context_.cluster, before, written);
+        context_.records.see(std::move(written));
+      });
+}
+
+// These two replies carry no object, so the cache is told until the watch catches up.
+void TaskReconciler::release(const Task& task) {
+  request<Done>(
+      task, Lane::Urgent,
+      [&](auto reply) { return context_.cluster.release_task(task, std::move(reply)); },
+      [](Done, TaskRecord& record) { record.task.guarded = false; });
+}
+
+void TaskReconciler::remove(const Task& task) {
+  request<Done>(
+      task, Lane::Background,
+      [&](auto reply) { return context_.cluster.delete_task(task, std::move(reply)); },
+      [](Done, TaskRecord& record) { record.task.deleting = true; });
+}
+
+}  // namespace taskworker

@@ -1,0 +1,224 @@
+#include "controller/worker_reconciler.hpp"
+
+#include <fmt/core.h>
+
+#include "controller/log.hpp"
+#include "core/review.hpp"
+
+namespace taskworker {
+namespace {
+
+using Outcome = Agenda::Outcome;
+using Presence = Worker::Presence;
+using State = Verdict::State;
+
+Version pod_version(const Worker& worker) { return worker.pod ? worker.pod->version : 0; }
+
+}  // namespace
+
+void WorkerReconciler::look_at(const Uid& uid) {
+  Records& records = context_.records;
+  WorkerRecord& record = records.workers.at(uid);
+  Custody& custody = record.custody;
+  const Node* node = context_.fleet.node(custody.worker.node());
+
+  Alarm alarm(time_on(context_.loop));
+  assess(record, node, alarm);
+  update_hold(custody);
+  record.step = next_step(custody, node, context_.policy);
+
+  if (records.tasks.contains(record.task)) records.task_agenda.mark(record.task);
+  for (const Uid& attestation : records.attestations_of_worker[uid]) {
+    records.attestation_agenda.mark(attestation);
+  }
+  const bool remains = custody.worker.presence == Presence::Present || record.pod_watched ||
+                       record.tombstone_watched;
+  if (custody.discharged && record.step == WorkerStep::None && !remains) {
+    return records.forget_worker(uid);
+  }
+  perform(record);
+  records.worker_agenda.set_alarm(uid, alarm);
+}
+
+void WorkerReconciler::attach_attestation(Worker& worker) const {
+  if (worker.attested()) return;
+  worker.attestation.reset();
+  for (const Uid& uid : context_.records.attestations_of_worker[worker.ref.uid]) {
+    const Attestation& attestation = context_.records.attestations.at(uid);
+    if (attestation.status.state == Attestation::State::Refused || worker.attested()) continue;
+    worker.attestation = attestation;
+  }
+}
+
+void WorkerReconciler::assess(WorkerRecord& record, const Node* node, Alarm& alarm) const {
+  Custody& custody = record.custody;
+  const TaskRecord* owner = lookup(context_.records.tasks, record.task);
+  const bool was_fenced_stray =
+      custody.claim == Claim::Stray && custody.verdict.state == State::Uncertain;
+
+  attach_attestation(custody.worker);
+  custody.assess(owner ? &owner->task : nullptr, record.task_gone, node, alarm);
+
+  // A stray has no status to say so.
+  if (custody.claim == Claim::Stray && custody.verdict.state == State::Uncertain &&
+      !was_fenced_stray) {
+    const Ref& pod = custody.worker.ref;
+    log(Level::Warning, fmt::format("pod {}: fenced: {}", pod.path(), custody.verdict.why.message));
+    context_.cluster.record({Event::Subject::Pod, pod, true, custody.verdict.why});
+  }
+}
+
+void WorkerReconciler::update_hold(const Custody& custody) {
+  const Worker& worker = custody.worker;
+  if (custody.discharged) return admission_.set_hold(worker.ref.uid, std::nullopt);
+  const Assignment& assignment = worker.assignment;
+  const State state = custody.verdict.state;
+  admission_.set_hold(worker.ref.uid,
+                      Hold{.task = assignment.task,
+                           .turn = Turn(assignment.task, assignment.owner),
+                           .grant = assignment.grant,
+                           .fenced = state == State::Uncertain || state == State::Unchecked});
+}
+
+template <class T, class Start, class Finish>
+void WorkerReconciler::request(const Worker& worker, Start start, Finish finish) {
+  context_.records.worker_agenda.request<T>(
+      worker.ref.uid, Agenda::Lane::Urgent, start,
+      [this, ref = worker.ref, finish](kube::Result<T> result) {
+        WorkerRecord& record = context_.records.workers.at(ref.uid);
+        if (result.ok()) return finish(record, std::optional(std::move(result.value())));
+        if (result.error().not_found()) return finish(record, std::optional<T>());
+        return Agenda::outcome_of(result.error(), "pod " + ref.path());
+      });
+}
+
+template <class Start>
+void WorkerReconciler::change_pod(const Worker& worker, Start start) {
+  request<Pod>(
+      worker, [&](auto reply) { return start(worker.pod.value(), std::move(reply)); },
+      [this, before = pod_version(worker)](WorkerRecord& record, std::optional<Pod> pod) {
+        if (!pod) {
+          record.custody.worker.see_absence(Presence::Missing);
+          return Outcome::Progress;
+        }
+        // A webhook can undo the change, and asking again at once would never end.
+        const bool changed = pod->version > before;
+        context_.records.see(std::move(*pod));
+        return changed ? Outcome::Progress : Outcome::Failure;
+      });
+}
+
+void WorkerReconciler::perform(const WorkerRecord& record) {
+  const Worker& worker = record.custody.worker;
+  Cluster& cluster = context_.cluster;
+  const auto remove = [&](DeleteMode mode) {
+    change_pod(worker, [&](const Pod& pod, auto reply) {
+      return cluster.delete_pod(pod, mode, std::move(reply));
+    });
+  };
+  switch (record.step) {
+    case WorkerStep::None: return;
+    case WorkerStep::ReadPod: return read_pod(worker);
+    case WorkerStep::ReadNode: return read_node(worker);
+    case WorkerStep::ReadTask: return read_task(worker);
+    case WorkerStep::Guard:
+      return change_pod(worker, [&](const Pod& pod, auto reply) {
+        return cluster.guard_pod(pod, record.task, std::move(reply));
+      });
+    case WorkerStep::LiftGate:
+      return change_pod(worker, std::bind_front(&Cluster::lift_gate, &cluster));
+    case WorkerStep::Delete: return remove(DeleteMode::Graceful);
+    case WorkerStep::DeleteIfUnchanged: return remove(DeleteMode::IfUnchanged);
+    case WorkerStep::ForceDelete: return remove(DeleteMode::Force);
+    case WorkerStep::Release:
+      return change_pod(worker, std::bind_front(&Cluster::release_pod, &cluster));
+    case WorkerStep::WriteTombstone: return write_tombstone(record.custody);
+    case WorkerStep::DeleteTombstone: return delete_tombstone(record.custody);
+    case WorkerStep::Attest: return attest(worker);
+  }
+}
+
+void WorkerReconciler::read_pod(const Worker& worker) {
+  request<Pod>(
+      worker, [&](auto reply) { return context_.cluster.read_pod(worker.ref, std::move(reply)); },
+      [this](WorkerRecord& record, std::optional<Pod> pod) {
+        if (pod) {
+          context_.records.see(std::move(*pod));
+        } else {
+          record.custody.worker.see_absence(Presence::Vanished);
+        }
+        return Outcome::Progress;
+      });
+}
+
+void WorkerReconciler::read_node(const Worker& worker) {
+  const auto moment = [](const Worker& known) {
+    return std::pair(pod_version(known), known.presence);
+  };
+  request<Node>(
+      worker,
+      [&](auto reply) { return context_.cluster.read_node(worker.node(), std::move(reply)); },
+      [moment, began = moment(worker)](WorkerRecord& record, std::optional<Node> node) {
+        Worker& known = record.custody.worker;
+        if (moment(known) == began) known.see_reading(std::move(node));
+        return Outcome::Progress;
+      });
+}
+
+void WorkerReconciler::read_task(const Worker& worker) {
+  const Ref& task = worker.assignment.task;
+  request<Task>(
+      worker, [&](auto reply) { return context_.cluster.read_task(task, std::move(reply)); },
+      [uid = task.uid](WorkerRecord& record, const std::optional<Task>& found) {
+        record.task_gone = !found && record.task == uid;
+        return found ? Outcome::Stale : Outcome::Progress;
+      });
+}
+
+void WorkerReconciler::write_tombstone(const Custody& custody) {
+  const Worker& worker = custody.worker;
+  const Tombstone tombstone{custody.tombstone ? custody.tombstone->version : 0, worker.ref,
+                            worker.assignment, worker.last_boot};
+  request<Tombstone>(
+      worker,
+      [&](auto reply) { return context_.cluster.write_tombstone(tombstone, std::move(reply)); },
+      [this](WorkerRecord&, std::optional<Tombstone> written) {
+        if (!written) return Outcome::Stale;
+        context_.records.see(std::move(*written));
+        return Outcome::Progress;
+      });
+}
+
+void WorkerReconciler::delete_tombstone(const Custody& custody) {
+  request<Done>(
+      custody.worker,
+      [&](auto reply) {
+        return context_.cluster.delete_tombstone(custody.tombstone.value(), std::move(reply));
+      },
+      [](WorkerRecord& record, std::optional<Done>) {
+        record.custody.tombstone.reset();
+        return Outcome::Progress;
+      });
+}
+
+void WorkerReconciler::attest(const Worker& worker) {
+  const auto& node = worker.reading.value().node;
+  // The time is in the name because an earlier one may have been refused, for good.
+  const Attestation attestation{
+      .name = fmt::format("policy-{}-{}", worker.ref.uid.str(),
+                          time_on(context_.loop).time_since_epoch().count()),
+      .attempt = worker.ref.uid,
+      .reason = policy_reason(context_.policy, worker, node ? &*node : nullptr).value()};
+  request<Attestation>(
+      worker,
+      [&](auto reply) {
+        return context_.cluster.create_attestation(attestation, std::move(reply));
+      },
+      [this](WorkerRecord&, std::optional<Attestation> created) {
+        if (!created) return Outcome::Failure;
+        context_.records.see(std::move(*created));
+        return Outcome::Progress;
+      });
+}
+
+}  // namespace taskworker
