@@ -1,4 +1,4 @@
-"""One cluster for the whole run; a namespace and fresh controllers for each test."""
+"""One cluster for each pytest process; a namespace and fresh controllers for each test."""
 
 import json
 import os

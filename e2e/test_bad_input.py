@@ -16,7 +16,7 @@ MISTAKES = {
     "hostPID": ({"pod": {"hostPID": True}}, ["hostPID"]),
     "privileged": ({"container": {"securityContext": {"privileged": True}}}, ["privileged"]),
     "nodeName": ({"pod": {"nodeName": "n1"}}, ["nodeName", "nodeSelector"]),
-    "restart policy": ({"pod": {"restartPolicy": "OnFailure"}}, ["restartPolicy", "Never"]),
+    "restart policy": ({"pod": {"restartPolicy": "OnFailure"}}, ["restartPolicy", "retries"]),
     "misspelt resource": ({"resource_spec": {"@default": {"num_of_gpu": 1}}}, ["num_of_gpu"]),
 }
 

@@ -54,7 +54,11 @@ run_sanitized() { run_suites "build/$1" ${selection[$1]}; }
 
 run_e2e() {
   hack/build.sh
-  pytest "${pytest_arguments[@]}"
+  # Each process starts a cluster of its own. One that was started by hand cannot be shared.
+  local processes=2
+  [[ -z ${TASKWORKER_CLUSTER:-} ]] || processes=0
+  as_root true # one password prompt, not one for each process
+  pytest --numprocesses "$processes" --dist worksteal "${pytest_arguments[@]}"
 }
 
 wanted() { [[ " ${stages[*]} " == *" $1 "* ]]; }
