@@ -23,6 +23,8 @@ endif()
 # Designated initialisers leave fields out on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers)
+# GCC reports moves of std::variant and std::optional that are sound.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 if(TASKWORKER_WERROR)
   add_compile_options(-Werror)
 endif()
