@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::array<std::pair<const char*, std::int64_t Load::*>, 4> kLoadKeys{{
     {"gpus", &Load::gpus},
-    {"milliCPUs", &Load::milli_cpus},
+    {"milliCPU", &Load::milli_cpus},
     {"memoryBytes", &Load::memory_bytes},
     {"pods", &Load::pods},
 }};

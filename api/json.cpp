@@ -67,8 +67,8 @@ std::optional<Time> as_time(const Json& value) {
 
 Version as_version(std::string_view digits) {
   Version version = 0;
-  const char* const end = digits.data() + digits.size();
-  return std::from_chars(digits.data(), end, version).ptr == end ? version : 0;
+  const auto read = std::from_chars(digits.data(), digits.data() + digits.size(), version);
+  return read.ptr == digits.data() + digits.size() ? version : 0;
 }
 
 Ref ref_of(const Json& object) {

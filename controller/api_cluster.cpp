@@ -83,7 +83,7 @@ Json delete_options(const Uid& uid, Version version) {
 Handle post_pod(kube::Client& client, const Task& task, const Assignment& assignment,
                 const kube::Query& query, Reply<Json> reply) {
   if (task.work->problem) {
-    return client.loop().after({}, [reply, problem = *task.work->problem] {
+    return client.loop().after({}, [reply = std::move(reply), problem = *task.work->problem] {
       reply(kube::Error{422, "Invalid", problem});
     });
   }

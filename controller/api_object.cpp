@@ -36,42 +36,50 @@ ApiObject::ApiObject(kube::Client& client, kube::Path path, Uid uid)
     : client_(&client), path_(std::move(path)), uid_(std::move(uid)) {}
 
 kube::Handle ApiObject::read(Reply reply) const {
-  return client_->get(path_, [self = *this, reply](kube::Result<kube::Json> result) {
-    if (!result.ok()) return reply(self.verified(result.error()));
-    const Uid found = api::ref_of(result.value()).uid;
-    if (found == Uid()) return reply(kube::Error{502, "BadGateway", "the answer is not an object"});
-    if (self.uid_ != Uid() && found != self.uid_) {
-      return reply(kube::Error{404, "NotFound", not_found_message(self.path_)});
-    }
-    reply(std::move(result));
-  });
+  return client_->get(
+      path_, [self = *this, reply = std::move(reply)](kube::Result<kube::Json> result) {
+        if (!result.ok()) return reply(self.verified(result.error()));
+        const Uid found = api::ref_of(result.value()).uid;
+        if (found == Uid())
+          return reply(kube::Error{502, "BadGateway", "the answer is not an object"});
+        if (self.uid_ != Uid() && found != self.uid_) {
+          return reply(kube::Error{404, "NotFound", not_found_message(self.path_)});
+        }
+        reply(std::move(result));
+      });
 }
 
 kube::Handle ApiObject::replace(const kube::Json& object, Reply reply) const {
-  return write([&](Reply got) { return client_->replace(path_, object, got, {kStrictValidation}); },
-               std::move(reply));
+  return write(
+      [&](Reply got) {
+        return client_->replace(path_, object, std::move(got), {kStrictValidation});
+      },
+      std::move(reply));
 }
 
 kube::Handle ApiObject::replace_status(const kube::Json& object, Reply reply) const {
   kube::Path status = path_;
   status.subresource = "status";
   return write(
-      [&](Reply got) { return client_->replace(status, object, got, {kStrictValidation}); },
+      [&](Reply got) {
+        return client_->replace(status, object, std::move(got), {kStrictValidation});
+      },
       std::move(reply));
 }
 
 kube::Handle ApiObject::merge_patch(const kube::Json& patch, Reply reply) const {
-  return write([&](Reply got) { return client_->merge_patch(path_, patch, got); },
+  return write([&](Reply got) { return client_->merge_patch(path_, patch, std::move(got)); },
                std::move(reply));
 }
 
 kube::Handle ApiObject::strategic_patch(const kube::Json& patch, Reply reply) const {
-  return write([&](Reply got) { return client_->strategic_patch(path_, patch, got); },
+  return write([&](Reply got) { return client_->strategic_patch(path_, patch, std::move(got)); },
                std::move(reply));
 }
 
 kube::Handle ApiObject::remove(const kube::Json& options, Reply reply) const {
-  return write([&](Reply got) { return client_->remove(path_, options, got); }, std::move(reply));
+  return write([&](Reply got) { return client_->remove(path_, options, std::move(got)); },
+               std::move(reply));
 }
 
 kube::Handle ApiObject::write(const std::function<kube::Handle(Reply)>& send, Reply reply) const {
@@ -80,7 +88,8 @@ kube::Handle ApiObject::write(const std::function<kube::Handle(Reply)>& send, Re
     kube::Handle read;
   };
   auto steps = std::make_shared<Steps>();
-  steps->write = send([self = *this, reply, &read = steps->read](kube::Result<kube::Json> result) {
+  steps->write = send([self = *this, reply = std::move(reply),
+                       &read = steps->read](kube::Result<kube::Json> result) {
     if (result.ok()) return reply(std::move(result));
     // A wrong UID shows as a conflict or an invalid field, in words that vary with the verb and the
     // server's version, and a write into a deleted namespace as that namespace's 404. A read tells.

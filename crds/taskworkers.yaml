@@ -233,7 +233,7 @@ spec:
                     type: object
                     properties:
                       gpus: {description: Whole GPUs., type: integer, minimum: 0, maximum: 281474976710656}
-                      milliCPUs: {description: Thousandths of a CPU., type: integer, minimum: 0, maximum: 281474976710656}
+                      milliCPU: {description: Thousandths of a CPU., type: integer, minimum: 0, maximum: 281474976710656}
                       memoryBytes: {description: Bytes of memory., type: integer, minimum: 0, maximum: 281474976710656}
                       pods: {description: Pod slots., type: integer, minimum: 0, maximum: 281474976710656}
                   grantedAt: &grantedAt {description: When it was granted., type: string, format: date-time}

@@ -1,0 +1,16 @@
+find_package(rapidcheck REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+taskworker_test(api_test
+  SOURCES api_cluster_test.cpp decode_test.cpp flags_test.cpp pod_builder_test.cpp
+          round_trip_test.cpp task_test.cpp text_test.cpp
+  LIBRARIES taskworker_edge rapidcheck
+            $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+
+# It needs an API server, so it is built and run by hand: see the top of its source.
+add_executable(api_live_test EXCLUDE_FROM_ALL live_test.cpp)
+target_link_libraries(api_live_test PRIVATE taskworker_edge rapidcheck GTest::gmock
+                      GTest::gtest_main)
+target_compile_options(api_live_test PRIVATE -O0)
+set_target_properties(api_live_test PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")

@@ -1,0 +1,141 @@
+// The answers that a real API server cannot be made to give; live_test.cpp has the rest.
+#include "controller/api_cluster.hpp"
+
+#include <gmock/gmock.h>
+
+#include "api/limits.hpp"
+#include "api/pod.hpp"
+#include "tests/api/samples.hpp"
+#include "tests/kube/support/fake_transport.hpp"
+
+namespace taskworker::api::test {
+namespace {
+
+using kube::test::keep_in;
+
+std::string status_body(const char* reason, const std::string& message) {
+  return Json{{"kind", "Status"}, {"reason", reason}, {"message", message}}.dump();
+}
+
+struct ApiClusterTest : testing::Test {
+  kube::test::FakeApi server;
+  ApiCluster cluster{*server.client, {}};
+  Pod pod = decode_pod(stored_pod());
+  std::string pod_gone = status_body("NotFound", "pods \"" + pod.ref.name + "\" not found");
+  std::string namesake = R"({"metadata": {"uid": "another", "resourceVersion": "30"}})";
+  std::optional<kube::Result<Pod>> result;
+
+  int error_code() {
+    server.loop.advance();
+    return std::exchange(result, std::nullopt).value().error().code;
+  }
+};
+
+TEST_F(ApiClusterTest, OnlyTheApiServerCanSayThatAPodIsGone) {
+  for (const auto& [status, body, code] : std::vector<std::tuple<int, std::string, int>>{
+           {404, pod_gone, 404},
+           {200, namesake, 404},
+           {404, "<html>no route</html>", 503},
+           {404, "", 503},
+           {404, status_body("NotFound", "the server could not find the requested resource"), 503},
+           {404, status_body("NotFound", "pods \"other\" not found"), 503},
+           {200, "{}", 502},
+       }) {
+    const Handle read = cluster.read_pod(pod.ref, keep_in(result));
+    server.last().answer(status, body);
+    EXPECT_EQ(error_code(), code) << body;
+  }
+}
+
+TEST_F(ApiClusterTest, AReadTellsWhyAWriteWasRefused) {
+  const std::string same = stored_pod().dump();
+  for (const auto& [refusal, status, body, code] :
+       std::vector<std::tuple<int, int, std::string, int>>{
+           {409, 200, namesake, 404},
+           {422, 200, namesake, 404},
+           {404, 404, pod_gone, 404},
+           {409, 200, same, 409},
+           {422, 200, same, 422},
+           {404, 200, same, 503},
+           {422, 500, "", 500},
+       }) {
+    const Handle write = cluster.lift_gate(pod, keep_in(result));
+    server.last().answer(refusal, status_body("Refused", "no"));
+    ASSERT_EQ(server.last().request.method, "GET");
+    server.last().answer(status, body);
+    EXPECT_EQ(error_code(), code) << refusal << " then " << status;
+  }
+}
+
+TEST_F(ApiClusterTest, DroppingTheHandleDropsThatReadToo) {
+  Handle write = cluster.release_pod(pod, keep_in(result));
+  server.last().answer(409, "");
+  kube::test::Sent& read = server.last();
+  write = {};
+  EXPECT_FALSE(read.open);
+  EXPECT_FALSE(result);
+}
+
+TEST_F(ApiClusterTest, AHandleMayBeDroppedInsideItsReply) {
+  Handle write;
+  write = cluster.release_pod(pod, [&](kube::Result<Pod> answer) {
+    write = {};
+    result = std::move(answer);
+  });
+  server.last().answer(409, "");
+  server.last().answer(200, namesake);
+  EXPECT_EQ(error_code(), 404);
+}
+
+TEST_F(ApiClusterTest, DeletesOnTheConditionsOfItsMode) {
+  for (const auto& [mode, version, grace] : std::vector<std::tuple<DeleteMode, Json, Json>>{
+           {DeleteMode::Graceful, nullptr, nullptr},
+           {DeleteMode::IfUnchanged, "23", nullptr},
+           {DeleteMode::Force, nullptr, 0},
+       }) {
+    const Handle write = cluster.delete_pod(pod, mode, keep_in(result));
+    const Json options = parsed(server.last().request.body);
+    EXPECT_EQ(member(options, "preconditions", "uid"), kPodUid);
+    EXPECT_EQ(member(options, "preconditions", "resourceVersion"), version);
+    EXPECT_EQ(member(options, "gracePeriodSeconds"), grace);
+  }
+}
+
+TEST_F(ApiClusterTest, SendsNoPodForATaskWithAProblem) {
+  const Task task = TaskBuilder().pod(R"({"hostPID": true})").decode();
+  const Handle write = cluster.create_pod(task, pod.assignment, keep_in(result));
+  EXPECT_FALSE(result);
+  EXPECT_EQ(error_code(), 422);
+  EXPECT_TRUE(server.sent.empty());
+}
+
+TEST_F(ApiClusterTest, ClippedTextDoesNotLookUnwritten) {
+  TaskBuilder stored;
+  const TaskStatus status{.why = {"Long", std::string(2 * kMaxMessage, 'x')}};
+  std::optional<kube::Result<Task>> written;
+  const Handle write = cluster.write_status(stored.decode(), status, keep_in(written));
+  const Json sent = parsed(server.last().request.body);
+  EXPECT_FALSE(sent.contains("spec"));
+  stored.json["status"] = sent["status"];
+  server.last().answer(200, stored.json.dump());
+  server.loop.advance();
+  EXPECT_TRUE(written.value().value().status == status);
+}
+
+TEST_F(ApiClusterTest, SendsEventsAFewAtATimeAndDropsAFlood) {
+  const Event event{.ref = pod.assignment.task, .what = {"Why", std::string(kMaxQuote + 1, 'x')}};
+  for (std::size_t count = 0; count < 2 * ApiEvents::kMaxWaiting; ++count) cluster.record(event);
+  const Json sent = parsed(server.last().request.body);
+  EXPECT_EQ(sent["message"], std::string(kMaxQuote - 1, 'x') + "…");
+  EXPECT_EQ(sent["involvedObject"]["uid"], kTaskUid);
+  EXPECT_EQ(server.sent.size(), ApiEvents::kMaxInFlight);
+
+  for (std::size_t answered = 0; answered < server.sent.size(); ++answered) {
+    server.sent[answered].answer(403, "");
+    server.loop.advance();
+  }
+  EXPECT_EQ(server.sent.size(), ApiEvents::kMaxInFlight + ApiEvents::kMaxWaiting);
+}
+
+}  // namespace
+}  // namespace taskworker::api::test
