@@ -11,6 +11,7 @@
 
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
+#include <future>
 
 #include "kube/detail/relay.hpp"
 #include "kube/detail/text.hpp"
@@ -42,8 +43,7 @@ void on_pool(std::function<void()> work) {
     OPENSSL_init_ssl(0, nullptr);
     crossplat::threadpool::initialize_with_threads(1);
     return crossplat::threadpool::shared_instance().service();
-  }
-  ();
+  }();
   boost::asio::post(service, [work = std::move(work)] {
     on_pool_thread = true;
     work();
@@ -171,6 +171,7 @@ struct Pool {
   std::optional<ClientCertificate> certificate;
   std::shared_ptr<detail::TlsSettings> tls;
   http::client::http_client client;
+  std::promise<void> gone;  // Never fulfilled: its end wakes whoever waits.
 };
 
 // One request and its answer, on the pool's thread.
@@ -219,12 +220,23 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     } catch (const StaleConnection&) {
       start();
     } catch (const std::exception& error) {
-      const std::string& refusal = pool_->tls->refusal();
-      const std::string_view what = error.what();
-      const bool refused = !refusal.empty() && what.find("handshake") != std::string_view::npos;
-      relay_->end(id_, Error{0, refused ? "Certificate" : "Connection",
-                             fmt::format("{}: {}", pool_->server, refused ? refusal : what)});
+      relay_->end(id_, explain(error.what()));
     }
+  }
+
+  // The library's own words name the step that it was at, and not the cause.
+  [[nodiscard]] Error explain(std::string_view step) const {
+    const auto error = [this](const char* reason, std::string_view cause) {
+      return Error{0, reason, fmt::format("{}: {}", pool_->server, cause)};
+    };
+    if (head_relayed_) return error("Connection", "the connection broke during the answer");
+    if (step.starts_with("cannot rewind") || step == "Failed to read HTTP status line") {
+      return error("Connection", "the connection broke before the answer");
+    }
+    if (step.ends_with("SSL handshake") && !pool_->tls->refusal().empty()) {
+      return error("Certificate", pool_->tls->refusal());
+    }
+    return error("Connection", step);
   }
 
   void on_head(const http::http_response& response) {
@@ -266,9 +278,12 @@ class CpprestTransport final : public Transport {
     use_pool_for(std::nullopt);
   }
 
+  // Gives the cancelled requests a moment to unwind, since the process may be about to exit.
   ~CpprestTransport() override {
     relay_->close();
-    retire_pool();
+    const auto gone = pool_->gone.get_future();
+    retire(std::move(pool_));
+    gone.wait_for(Duration{200});
   }
 
   Handle send(HttpRequest request, HttpReceiver receiver) override {
@@ -291,12 +306,11 @@ class CpprestTransport final : public Transport {
   // A connection keeps the certificate that it was opened with, so a new one needs new connections.
   void use_pool_for(const std::optional<ClientCertificate>& certificate) {
     if (pool_ && pool_->certificate == certificate) return;
-    retire_pool();
-    pool_ = std::make_shared<Pool>(endpoint_, url_, certificate);
+    retire(std::exchange(pool_, std::make_shared<Pool>(endpoint_, url_, certificate)));
   }
 
-  void retire_pool() {
-    on_pool([retired = std::move(pool_)] {});
+  static void retire(std::shared_ptr<Pool> pool) {
+    on_pool([retired = std::move(pool)] {});
   }
 
   Endpoint endpoint_;

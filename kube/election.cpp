@@ -105,6 +105,8 @@ class Election::Candidate {
     timer_ = loop_.after(renew_every_, [this] { write(); });
     // News would have cancelled this read, so its answer is at least as recent as `newest_`.
     request_ = store_.read([this](const Result<Lease>& result) {
+      // Then a lower version means that the store was restored from a backup.
+      if (result.ok() && result.value().version < newest_) newest_ = 0;
       if (result.ok() && is_news(result.value())) return saw(result.value());
       if (!result.ok() && result.error().not_found()) return saw_absence(newest_);
       write_after(Duration::zero());

@@ -111,8 +111,8 @@ void EventLoop::stop() { state_->stopped = true; }
 
 Handle EventLoop::on_signal(int signal, std::function<void()> callback) {
   if (signal <= 0 || signal >= NSIG) throw std::invalid_argument("no such signal");
-  struct sigaction action {};
-  struct sigaction previous {};
+  struct sigaction action{};
+  struct sigaction previous{};
   action.sa_handler = forward_signal;
   action.sa_flags = SA_RESTART;
   signal_pipes[signal] = state_->wake.writer.get();

@@ -37,8 +37,7 @@ Error answer_error(int code, std::string_view body) {
   }
   // The message may end in a log line or an object's status, so it is kept short and printable.
   std::string excerpt(trim(body.substr(0, 200)));
-  std::ranges::replace_if(
-      excerpt, [](char c) { return c < ' ' || c > '~'; }, ' ');
+  std::ranges::replace_if(excerpt, [](char c) { return c < ' ' || c > '~'; }, ' ');
   return {code, "", fmt::format("HTTP {}{}{}", code, excerpt.empty() ? "" : ": ", excerpt)};
 }
 

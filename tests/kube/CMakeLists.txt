@@ -9,3 +9,5 @@ taskworker_test(kube_threaded_test
           support/loopback_server.cpp
   LIBRARIES kube_client fmt::fmt OpenSSL::SSL
   LABELS threaded)
+set_tests_properties(kube_threaded_test PROPERTIES
+  ENVIRONMENT "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")

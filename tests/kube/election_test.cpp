@@ -157,6 +157,18 @@ TEST_F(ElectionTest, LeaderWithADeadWatchLearnsOfDeletionByRenewing) {
   EXPECT_FALSE(server.lease);
 }
 
+TEST_F(ElectionTest, GoesOnAfterTheStoreIsRestoredFromABackup) {
+  server.set("dead", 7);
+  const Lease backup = *server.lease;
+  server.version += 1000;
+  server.set("dead", 7);
+  Replica& b = settled("b");
+  server.lease = backup;
+  server.version = backup.version;
+  loop.advance(31s);
+  EXPECT_THAT(b.events, ElementsAre("elected 8"));
+}
+
 TEST_F(ElectionTest, ConfirmationsShareAReadAndCanBeDropped) {
   Replica& a = settled("a");
   for (const char* name : {"first", "dropped", "second"}) a.confirm(name);

@@ -250,7 +250,7 @@ TEST_F(TransportContract, NeverRepeatsAWriteThatGotNoAnswer) {
        {HttpRequest{"POST", "/", {}, "{}"}, HttpRequest{"DELETE", "/"}}) {
     fetch();
     const int before = server->requests;
-    EXPECT_NE(failure(write), "");
+    EXPECT_THAT(failure(write), HasSubstr("broke before the answer"));
     EXPECT_EQ(server->requests, before + 1);
   }
 }

@@ -17,7 +17,7 @@ namespace {
 
 // Returns the port.
 template <class Address>
-int listen_at(int socket, Address address, in_port_t Address::*port) {
+int listen_at(int socket, Address address, in_port_t Address::* port) {
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
   if (bind(socket, generic, size) != 0 || listen(socket, 64) != 0) {
