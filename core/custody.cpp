@@ -35,7 +35,15 @@ WorkerStep steer_pod(const Custody& custody, const Pod& pod) {
   return WorkerStep::None;
 }
 
-// The cache suggests an attestation, and a live read decides.
+// A machine that takes the node's name can start the pod as well, and no policy speaks for that
+// one.
+bool successor_may_run(const Worker& worker) {
+  return worker.node_replaced && worker.reading->node && !worker.last_boot &&
+         !(worker.pod && kubelet_reports_gone(*worker.pod));
+}
+
+// The cache suggests an attestation, and a live read decides. The pod is deleted before that read,
+// so a machine that comes after it starts nothing.
 WorkerStep apply_policy(const Custody& custody, const Node* node, const Policy& policy) {
   const Worker& worker = custody.worker;
   if (custody.verdict.state != Verdict::State::Uncertain || worker.attestation ||
@@ -44,8 +52,11 @@ WorkerStep apply_policy(const Custody& custody, const Node* node, const Policy& 
   }
   if (!worker.reading) return WorkerStep::ReadNode;
   const auto& live = worker.reading->node;
-  return policy_reason(policy, worker, live ? &*live : nullptr) ? WorkerStep::Attest
-                                                                : WorkerStep::None;
+  if (!policy_reason(policy, worker, live ? &*live : nullptr)) return WorkerStep::None;
+  if (worker.presence == Presence::Present && !worker.pod->deletion) {
+    return custody.claim == Claim::Pending ? WorkerStep::None : WorkerStep::Delete;
+  }
+  return successor_may_run(worker) ? WorkerStep::None : WorkerStep::Attest;
 }
 
 const Attempt* attempt_of(const Task& task, const Uid& pod) {

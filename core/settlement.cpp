@@ -20,16 +20,19 @@ bool any_container_is(const Pod& pod, Container::State state) {
   return std::ranges::any_of(pod.containers, [&](const auto& each) { return each.state == state; });
 }
 
-// Other controllers write the phase too, but only a kubelet writes all four of these.
-bool kubelet_reports_gone(const Pod& pod) {
-  const bool sandbox_gone = pod.sandbox_ready == false;
-  const bool none_running = !any_container_is(pod, Container::State::Running);
-  const bool one_terminated = any_container_is(pod, Container::State::Terminated);
-  return pod.terminal && sandbox_gone && none_running && one_terminated;
-}
-
 // The API server refuses to bind a pod that is being deleted.
 bool never_binds(const Pod& pod) { return pod.node.empty() && pod.deletion; }
+
+// Whether the report came from the machine that had the pod. With no Node left to show that, its
+// kubelet must have seen a container end: one on another machine finds none, and says so.
+bool reported_first_hand(const Worker& worker) {
+  if (!worker.reading || worker.node_replaced) return false;
+  return worker.reading->node || std::ranges::any_of(worker.pod->containers, [](const auto& each) {
+           return each.state == Container::State::Terminated &&
+                  each.reason != "ContainerStatusUnknown" &&
+                  (each.kind != Container::Kind::Init || each.exit_code != 0);
+         });
+}
 
 std::optional<Evidence> find_evidence(const Worker& worker, const Node* node, Time now) {
   using Kind = Evidence::Kind;
@@ -38,8 +41,7 @@ std::optional<Evidence> find_evidence(const Worker& worker, const Node* node, Ti
     return Evidence{Kind::NeverBound, "The pod was deleted before it was bound to a node.", "",
                     now};
   }
-  // The reading shows that the report did not come from another machine under the same name.
-  if (pod && kubelet_reports_gone(*pod) && worker.reading && !worker.node_replaced) {
+  if (pod && kubelet_reports_gone(*pod) && reported_first_hand(worker)) {
     return Evidence{Kind::KubeletReport,
                     "The kubelet reported every container stopped and the sandbox gone.", "", now};
   }
@@ -102,11 +104,18 @@ bool deletion_would_help(const Worker& worker, Alarm& alarm) {
 
 }  // namespace
 
+bool kubelet_reports_gone(const Pod& pod) {
+  const bool sandbox_gone = pod.sandbox_ready == false;
+  const bool none_running = !any_container_is(pod, Container::State::Running);
+  const bool one_terminated = any_container_is(pod, Container::State::Terminated);
+  return pod.terminal && sandbox_gone && none_running && one_terminated;
+}
+
 Verdict judge(const Worker& worker, const Node* node, Alarm& alarm) {
   if (auto evidence = worker.proof ? worker.proof : find_evidence(worker, node, alarm.now())) {
     return {.state = State::Settled, .evidence = std::move(evidence)};
   }
-  if (worker.pod && kubelet_reports_gone(*worker.pod) && !worker.node_replaced) {
+  if (worker.pod && kubelet_reports_gone(*worker.pod) && !worker.node_replaced && !worker.reading) {
     return {.state = State::Stopping, .wants_reading = true};
   }
   if (worker.presence == Presence::Missing) return {.state = State::Unchecked};

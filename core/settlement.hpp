@@ -27,6 +27,9 @@ struct Verdict {
   bool operator==(const Verdict&) const = default;
 };
 
+// Other controllers write the phase too, but only a kubelet writes all that this asks for.
+bool kubelet_reports_gone(const Pod& pod);
+
 // `node` is the cached Node that `worker.node()` names, or null. Time can turn a verdict into
 // Uncertain, but never into Settled.
 Verdict judge(const Worker& worker, const Node* node, Alarm& alarm);
