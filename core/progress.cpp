@@ -78,7 +78,7 @@ std::optional<Stop> find_stop(const Attempt& attempt, const Task& task, const Wo
   const Pod& pod = *worker.pod;
   auto ordered = ordered_stop(task, now);
   if (attempt.exit && !pod.deletion) {
-    if (pod.terminal || !(ordered || other_main_containers_remain(pod))) return std::nullopt;
+    if (!ordered && (pod.terminal || !other_main_containers_remain(pod))) return std::nullopt;
     return Stop{Cause::WorkerExited, "The worker has exited, so its pod is being stopped.", now};
   }
   if (ordered && !attempt.exit) return ordered;
