@@ -88,8 +88,10 @@ void Records::see(Task task) {
   known = std::move(task);
   if (!is_final(known.status.phase)) turns.enter(known);
 
+  // A settled pod that lost its label is in no list, and may still have our finalizer.
+  const bool inherited = added && (known.guarded || !is_final(known.status.phase));
   for (const Attempt& attempt : known.status.attempts) {
-    if (attempt.evidence && !workers.contains(attempt.pod_uid)) continue;
+    if (attempt.evidence && !inherited && !workers.contains(attempt.pod_uid)) continue;
     WorkerRecord& record = worker({known.ref.ns, attempt.pod_name, attempt.pod_uid}, {});
     // The status outranks the pod's annotation, which a tenant can edit.
     record.custody.worker.assignment.task = known.ref;

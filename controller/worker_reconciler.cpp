@@ -132,7 +132,9 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
     case WorkerStep::ForceDelete: return remove(DeleteMode::Force);
     case WorkerStep::Release:
       return change_pod(worker, std::bind_front(&Cluster::release_pod, &cluster));
-    case WorkerStep::WriteTombstone: return write_tombstone(record.custody);
+    case WorkerStep::WriteTombstone:
+      return record.led_after_vanishing ? write_tombstone(record.custody)
+                                        : confirm_leadership(worker);
     case WorkerStep::DeleteTombstone: return delete_tombstone(record.custody);
     case WorkerStep::Attest: return attest(worker);
   }
@@ -172,6 +174,17 @@ void WorkerReconciler::read_task(const Worker& worker) {
       [uid = task.uid](WorkerRecord& record, const std::optional<Task>& found) {
         record.task_gone = !found && record.task == uid;
         return found ? Outcome::Stale : Outcome::Progress;
+      });
+}
+
+// To a former leader, a pod that its successor settled and cleaned up looks vanished. Its tombstone
+// would be a fence that only a person can end.
+void WorkerReconciler::confirm_leadership(const Worker& worker) {
+  request<Done>(
+      worker, [&](auto reply) { return context_.election.confirm([reply] { reply(Done{}); }); },
+      [](WorkerRecord& record, std::optional<Done>) {
+        record.led_after_vanishing = true;
+        return Outcome::Progress;
       });
 }
 
