@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "controller/cluster.hpp"
+#include "kube/lease.hpp"
+#include "tests/sim/clock.hpp"
+#include "tests/sim/table.hpp"
+
+namespace taskworker::sim {
+
+using kube::Result;
+
+inline constexpr Version kAnyVersion = 0;
+inline constexpr Seconds kGracePeriod{10};
+inline constexpr const char* kLeaseName = "leader";
+inline constexpr const char* kOrphanFinalizer = "orphan";
+inline constexpr const char* kForegroundFinalizer = "foregroundDeletion";
+
+// The rules of the API server: versions, preconditions, finalizers, grace periods and quota.
+class ApiServer {
+  Version revision_ = 0;
+
+ public:
+  // Returns whether it changed anything: a write that does not keeps the version.
+  template <class T>
+  using Edit = std::function<bool(T&)>;
+
+  explicit ApiServer(const Clock& clock);
+
+  Uid new_uid(std::string_view kind);
+
+  // Null if the name is free, or belongs to another UID.
+  [[nodiscard]] const Task* find_task(const Ref& ref) const;
+  [[nodiscard]] const Pod* find_pod(const Ref& ref) const;
+
+  Result<Task> edit_task(const Ref& ref, Version version, const Edit<Task>& edit);
+  // `cascade` is the garbage collector's finalizer, or null for a background deletion.
+  Result<Task> delete_task(const Ref& ref, Version version, const char* cascade = nullptr);
+
+  Result<Pod> create_pod(const Assignment& assignment);
+  Result<Pod> edit_pod(const Ref& ref, const Edit<Pod>& edit);
+  Result<Pod> delete_pod(const Ref& ref, DeleteMode mode, Version version = kAnyVersion);
+
+  void edit_node(const std::string& name, const Edit<Node>& edit);
+
+  Result<Tombstone> write_tombstone(const Tombstone& tombstone);
+  Result<Attestation> create_attestation(Attestation attestation);
+  Result<Attestation> write_status(const Attestation& seen, const Attestation::Status& status);
+  Result<kube::Lease> write_lease(const kube::Lease& lease);
+
+  Table<Node> nodes{revision_};
+  Table<Neighbour> neighbours{revision_};
+  Table<VolumeClaim> claims{revision_};
+  Table<Volume> volumes{revision_};
+  Table<Task> tasks{revision_};
+  Table<Pod> pods{revision_};
+  Table<Tombstone> tombstones{revision_};
+  Table<Attestation> attestations{revision_};
+  Table<kube::Lease> leases{revision_};
+
+  std::optional<int> pod_quota;
+  std::set<Uid> orphans;  // Pods that have lost their owner reference.
+
+ private:
+  const Clock& clock_;
+  int uids_ = 0;
+};
+
+inline kube::Error not_found() { return {404, "NotFound", "not found"}; }
+
+template <class T>
+Result<T> found(const T* object) {
+  return object ? Result<T>(*object) : not_found();
+}
+
+}  // namespace taskworker::sim

@@ -1,0 +1,94 @@
+#include "tests/sim/history.hpp"
+
+#include "tests/sim/chaos.hpp"
+#include "tests/sim/ending.hpp"
+
+namespace taskworker::sim {
+namespace {
+
+constexpr Duration kTimeOfFaults = 100s;
+
+std::vector<const Fault*> all_faults() {
+  std::vector<const Fault*> faults;
+  for (const auto family : {controller_faults(), node_faults(), object_faults()}) {
+    for (const Fault& fault : family) faults.push_back(&fault);
+  }
+  return faults;
+}
+
+Settings draw_settings(std::uint64_t seed, bool tracing) {
+  Dice dice(~seed);
+  Settings settings{.seed = seed, .tracing = tracing, .gpus = {2}};
+  for (int more = dice.between(0, 2); more > 0; --more) settings.gpus.push_back(dice.between(1, 3));
+  settings.policy = {dice.chance(0.25), dice.chance(0.25)};
+  settings.quirks = dice.chance(0.2) ? 0 : dice.fraction();
+  return settings;
+}
+
+void plan_tasks(Chaos& chaos) {
+  for (int burst = chaos.dice.between(2, 5); burst > 0; --burst) {
+    chaos.later(0s, kTimeOfFaults * 3 / 4, [&chaos] {
+      for (int size = chaos.dice.between(1, 3); size > 0; --size) {
+        chaos.submit_random_task(fmt::format("task{}", chaos.dice.between(1, 99)));
+      }
+    });
+  }
+}
+
+// Each history draws from a few kinds of fault only, so that those meet each other often.
+void plan_faults(Chaos& chaos, bool ordinary) {
+  auto faults = all_faults();
+  std::erase_if(faults, [&](const Fault* fault) { return ordinary && !fault->ordinary; });
+  std::vector<const Fault*> chosen;
+  for (int kinds = chaos.dice.between(2, 10); kinds > 0; --kinds) {
+    chosen.push_back(chaos.dice.pick(faults));
+  }
+  for (int count = chaos.dice.between(3, 24); count > 0; --count) {
+    chaos.later(1s, kTimeOfFaults, [&chaos, fault = chaos.dice.pick(chosen)] {
+      chaos.world.journal.note("chaos", "{}", fault->name);
+      if (fault->strike(chaos)) chaos.world.journal.count(fault->name);
+    });
+  }
+  if (chaos.dice.chance(0.7)) return;
+  for (Replica* replica : chaos.world.live_replicas()) replica->link.degrade(0.15, kTimeOfFaults);
+}
+
+}  // namespace
+
+History run_history(std::uint64_t seed, bool tracing) {
+  World world(draw_settings(seed, tracing));
+  Chaos chaos(world);
+  const bool ordinary = world.dice.chance(0.3);
+  if (ordinary) world.journal.count("history: ordinary faults only");
+  plan_tasks(chaos);
+  plan_faults(chaos, ordinary);
+  if (!world.run_until([&] { return !chaos.busy(); }, 1h)) {
+    world.referee.fail(Promise::EverythingEnds, "a fault was never undone");
+  }
+  check_ending(world);
+  if (ordinary && !world.api.attestations.empty()) {
+    world.referee.fail(Promise::EverythingEnds, "ordinary faults needed an attestation");
+  }
+  return {world.referee.violation(), world.journal.tally(), world.journal.trace(),
+          world.clock.now().time_since_epoch()};
+}
+
+std::vector<std::string_view> expected_kinds() {
+  std::vector<std::string_view> kinds{
+      "Succeeded", "Failed", "Cancelled", "Fenced",
+      // Evidence.
+      "KubeletReport", "NeverBound", "Reboot", "Attestation",
+      // Causes of a stop.
+      "Deleted", "StartTimeout", "RunTimeout", "CannotStart", "Unschedulable", "Superseded",
+      "GateBypassed", "Disrupted", "NodeRebooted", "NodeReplaced",
+      // The rest.
+      "attestation: accepted", "attestation: refused", "attestation: by policy", "fence: tombstone",
+      "history: ordinary faults only", "kubelet: rejects a pod", "kubelet: reports before the kill",
+      "kubelet: starts a container again", "leader: deposed", "PodGC: fails a pod",
+      "request: failed", "request: lands late", "request: lost", "request: over quota",
+      "request: reply lost", "request: slow", "request: slow reply"};
+  for (const Fault* fault : all_faults()) kinds.push_back(fault->name);
+  return kinds;
+}
+
+}  // namespace taskworker::sim

@@ -1,0 +1,216 @@
+#include "tests/sim/model_cluster.hpp"
+
+namespace taskworker::sim {
+namespace {
+
+Result<Done> without_value(const Result<Task>& result) {
+  return result.ok() ? Result<Done>(Done{}) : result.error();
+}
+
+}  // namespace
+
+Handle ModelCluster::watch_nodes(Feed<Node> feed) {
+  return link_.watch(Topic::Nodes, api_.nodes, feed);
+}
+
+Handle ModelCluster::watch_neighbours(Feed<Neighbour> feed) {
+  return link_.watch(Topic::Neighbours, api_.neighbours, feed);
+}
+
+Handle ModelCluster::watch_volume_claims(Feed<VolumeClaim> feed) {
+  return link_.watch(Topic::Storage, api_.claims, feed);
+}
+
+Handle ModelCluster::watch_volumes(Feed<Volume> feed) {
+  return link_.watch(Topic::Storage, api_.volumes, feed);
+}
+
+Handle ModelCluster::watch_tasks(Feed<Task> feed) {
+  return link_.watch(Topic::Tasks, api_.tasks, feed);
+}
+
+Handle ModelCluster::watch_pods(Feed<Pod> feed) {
+  return link_.watch(Topic::Pods, api_.pods, feed);
+}
+
+Handle ModelCluster::watch_tombstones(Feed<Tombstone> feed) {
+  feed.listed = [this, listed = feed.listed](std::vector<Tombstone> tombstones, Version version) {
+    for (const Tombstone& tombstone : tombstones) known_tombstones_.insert(tombstone.pod.uid);
+    listed(std::move(tombstones), version);
+  };
+  return link_.watch(Topic::Tombstones, api_.tombstones, feed);
+}
+
+Handle ModelCluster::watch_attestations(Feed<Attestation> feed) {
+  return link_.watch(Topic::Attestations, api_.attestations, feed);
+}
+
+Handle ModelCluster::read_node(const std::string& name, Reply<Node> reply) {
+  const auto serve = [this, name] { return found(api_.nodes.find(name)); };
+  return link_.call<Node>("read node", name, serve, std::move(reply));
+}
+
+Handle ModelCluster::read_pod(const Ref& pod, Reply<Pod> reply) {
+  const auto serve = [this, pod] { return found(api_.find_pod(pod)); };
+  return link_.call<Pod>("read pod", pod.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::read_task(const Ref& task, Reply<Task> reply) {
+  const auto serve = [this, task] { return found(api_.find_task(task)); };
+  return link_.call<Task>("read task", task.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::guard_task(const Task& task, Reply<Task> reply) {
+  const auto serve = [this, ref = task.ref, version = task.version, sequence = task.sequence] {
+    return api_.edit_task(ref, version, [&](Task& stored) {
+      stored.sequence = sequence != 0 ? sequence : version;
+      return stored.guarded = stored.sequence_stored = true;
+    });
+  };
+  return link_.call<Task>("guard task", task.ref.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::release_task(const Task& task, Reply<Done> reply) {
+  const auto serve = [this, ref = task.ref, version = task.version] {
+    return without_value(api_.edit_task(ref, version, [&](Task& stored) {
+      referee_.task_ended(ref.uid);
+      return std::exchange(stored.guarded, false);
+    }));
+  };
+  return link_.call<Done>("release task", task.ref.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::write_status(const Task& task, const TaskStatus& status, Reply<Task> reply) {
+  auto serve = [this, ref = task.ref, version = task.version, status] {
+    return api_.edit_task(
+        ref, version, [&](Task& stored) { return std::exchange(stored.status, status) != status; });
+  };
+  return link_.call<Task>("write status", task.ref.uid.str(), std::move(serve), std::move(reply));
+}
+
+Handle ModelCluster::delete_task(const Task& task, Reply<Done> reply) {
+  const auto serve = [this, ref = task.ref, version = task.version] {
+    return without_value(api_.delete_task(ref, version));
+  };
+  return link_.call<Done>("delete task", task.ref.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::create_pod(const Task& task, const Assignment& assignment, Reply<Pod> reply) {
+  const auto serve = [this, assignment, known = known_tombstones_] {
+    Result<Pod> result = api_.create_pod(assignment);
+    if (result.ok()) stage_.truth.pods.at(result.value().ref.uid).known_tombstones = known;
+    return result;
+  };
+  const auto answer = [this, ref = task.ref, reply = std::move(reply)](Result<Pod> result) {
+    const Task* now = api_.find_task(ref);
+    const bool wanted = now && !now->cancel && !now->deleting && !now->work->timeouts.queue;
+    if (result.ok() && wanted && holds_lease()) {
+      stage_.truth.pods.at(result.value().ref.uid).abandoned = false;
+    }
+    if (!result.ok() && result.error().forbidden()) stage_.journal.count("request: over quota");
+    reply(std::move(result));
+  };
+  return link_.call<Pod>("create pod", task.ref.uid.str(), serve, answer);
+}
+
+Handle ModelCluster::check_template(const Task& task, Reply<Done> reply) {
+  const auto serve = [] { return Result<Done>(Done{}); };
+  return link_.call<Done>("check template", task.ref.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::edit_pod(std::string_view verb, const Pod& pod, ApiServer::Edit<Pod> edit,
+                              Reply<Pod> reply) {
+  auto serve = [this, ref = pod.ref, edit = std::move(edit)] { return api_.edit_pod(ref, edit); };
+  return link_.call<Pod>(verb, pod.ref.uid.str(), std::move(serve), std::move(reply));
+}
+
+Handle ModelCluster::lift_gate(const Pod& pod, Reply<Pod> reply) {
+  const auto lift = [this](Pod& stored) {
+    referee_.gate_lifted(stored);
+    return std::exchange(stored.gated, false);
+  };
+  return edit_pod("lift gate", pod, lift, std::move(reply));
+}
+
+Handle ModelCluster::delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) {
+  const auto serve = [this, ref = pod.ref, mode, version = pod.version] {
+    return api_.delete_pod(ref, mode, version);
+  };
+  return link_.call<Pod>("delete pod", pod.ref.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::guard_pod(const Pod& pod, const Uid& /*task*/, Reply<Pod> reply) {
+  const auto guard = [with_finalizer = !pod.deletion](Pod& stored) {
+    const bool changes = !stored.labelled || (with_finalizer && !stored.guarded);
+    stored.labelled = true;
+    stored.guarded = stored.guarded || with_finalizer;
+    return changes;
+  };
+  return edit_pod("guard pod", pod, guard, std::move(reply));
+}
+
+Handle ModelCluster::release_pod(const Pod& pod, Reply<Pod> reply) {
+  const auto release = [this](Pod& stored) {
+    referee_.pod_released(stored.ref.uid, "its finalizer was taken off");
+    const bool changes = stored.guarded || !stored.released;
+    stored.guarded = false;
+    stored.released = true;
+    return changes;
+  };
+  return edit_pod("release pod", pod, release, std::move(reply));
+}
+
+Handle ModelCluster::write_tombstone(const Tombstone& tombstone, Reply<Tombstone> reply) {
+  known_tombstones_.insert(tombstone.pod.uid);
+  const auto serve = [this, tombstone] { return api_.write_tombstone(tombstone); };
+  return link_.call<Tombstone>("write tombstone", tombstone.pod.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::delete_tombstone(const Tombstone& tombstone, Reply<Done> reply) {
+  const auto serve = [this, pod = tombstone.pod.uid]() -> Result<Done> {
+    if (!api_.tombstones.find(pod.str())) return not_found();
+    referee_.pod_released(pod, "its tombstone was deleted");
+    api_.tombstones.erase(pod.str());
+    return Done{};
+  };
+  return link_.call<Done>("delete tombstone", tombstone.pod.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::create_attestation(const Attestation& attestation, Reply<Attestation> reply) {
+  const auto serve = [this, attestation] {
+    stage_.journal.count("attestation: by policy");
+    return api_.create_attestation(attestation);
+  };
+  return link_.call<Attestation>("attest", attestation.attempt.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::write_status(const Attestation& attestation, const Attestation::Status& status,
+                                  Reply<Attestation> reply) {
+  const auto serve = [this, attestation, status] { return api_.write_status(attestation, status); };
+  return link_.call<Attestation>("review", attestation.name, serve, std::move(reply));
+}
+
+void ModelCluster::record(const Event& event) {
+  stage_.journal.note(identity_, "event on {}: {}", event.ref.name, event.what.reason);
+}
+
+Handle ModelCluster::watch(Feed<kube::Lease> feed) {
+  return link_.watch(Topic::Lease, api_.leases, feed);
+}
+
+Handle ModelCluster::read(Reply<kube::Lease> reply) {
+  const auto serve = [this] { return found(api_.leases.find(kLeaseName)); };
+  return link_.call<kube::Lease>("read lease", "", serve, std::move(reply));
+}
+
+Handle ModelCluster::write(const kube::Lease& lease, Reply<kube::Lease> reply) {
+  const auto serve = [this, lease] { return api_.write_lease(lease); };
+  return link_.call<kube::Lease>("write lease", "", serve, std::move(reply));
+}
+
+bool ModelCluster::holds_lease() const {
+  const kube::Lease* lease = api_.leases.find(kLeaseName);
+  return lease && lease->holder == identity_;
+}
+
+}  // namespace taskworker::sim

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "controller/cluster.hpp"
+#include "kube/lease.hpp"
+#include "tests/sim/link.hpp"
+#include "tests/sim/referee.hpp"
+
+namespace taskworker::sim {
+
+// One replica's view of the model API server. It tells the referee what the replica has done.
+class ModelCluster final : public Cluster, public kube::LeaseStore {
+ public:
+  ModelCluster(Stage& stage, Link& link, Referee& referee, std::string identity)
+      : stage_(stage),
+        api_(stage.api),
+        link_(link),
+        referee_(referee),
+        identity_(std::move(identity)) {}
+
+  Handle watch_nodes(Feed<Node> feed) override;
+  Handle watch_neighbours(Feed<Neighbour> feed) override;
+  Handle watch_volume_claims(Feed<VolumeClaim> feed) override;
+  Handle watch_volumes(Feed<Volume> feed) override;
+  Handle watch_tasks(Feed<Task> feed) override;
+  Handle watch_pods(Feed<Pod> feed) override;
+  Handle watch_tombstones(Feed<Tombstone> feed) override;
+  Handle watch_attestations(Feed<Attestation> feed) override;
+
+  Handle read_node(const std::string& name, Reply<Node> reply) override;
+  Handle read_pod(const Ref& pod, Reply<Pod> reply) override;
+  Handle read_task(const Ref& task, Reply<Task> reply) override;
+
+  Handle guard_task(const Task& task, Reply<Task> reply) override;
+  Handle release_task(const Task& task, Reply<Done> reply) override;
+  Handle write_status(const Task& task, const TaskStatus& status, Reply<Task> reply) override;
+  Handle delete_task(const Task& task, Reply<Done> reply) override;
+
+  Handle create_pod(const Task& task, const Assignment& assignment, Reply<Pod> reply) override;
+  Handle check_template(const Task& task, Reply<Done> reply) override;
+  Handle lift_gate(const Pod& pod, Reply<Pod> reply) override;
+  Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) override;
+  Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) override;
+  Handle release_pod(const Pod& pod, Reply<Pod> reply) override;
+
+  Handle write_tombstone(const Tombstone& tombstone, Reply<Tombstone> reply) override;
+  Handle delete_tombstone(const Tombstone& tombstone, Reply<Done> reply) override;
+
+  Handle create_attestation(const Attestation& attestation, Reply<Attestation> reply) override;
+  Handle write_status(const Attestation& attestation, const Attestation::Status& status,
+                      Reply<Attestation> reply) override;
+
+  void record(const Event& event) override;
+
+  Handle watch(Feed<kube::Lease> feed) override;
+  Handle read(Reply<kube::Lease> reply) override;
+  Handle write(const kube::Lease& lease, Reply<kube::Lease> reply) override;
+
+  [[nodiscard]] bool holds_lease() const;
+
+ private:
+  Handle edit_pod(std::string_view verb, const Pod& pod, ApiServer::Edit<Pod> edit,
+                  Reply<Pod> reply);
+
+  Stage& stage_;
+  ApiServer& api_;
+  Link& link_;
+  Referee& referee_;
+  std::string identity_;
+  std::set<Uid> known_tombstones_;
+};
+
+}  // namespace taskworker::sim

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/grant.hpp"
+#include "tests/sim/clock.hpp"
+
+namespace taskworker::sim {
+
+// What a task's containers do.
+struct Program {
+  enum class Flaw { None, ImageMissing, InitFails };
+
+  Duration starts_in = 1s;
+  Duration runs_for = 10s;
+  Duration dies_in = 1s;  // After its kubelet begins to stop it.
+  int exit_code = 0;
+  bool has_init_container = false;
+  Flaw flaw = Flaw::None;
+};
+
+struct TaskFacts {
+  Program program;
+  int birth = 0;  // Its place in the order of creation.
+  int pods_created = 0;
+  bool exited_zero = false;
+  bool ended = false;  // A controller wrote a final phase, or took off its finalizer.
+};
+
+struct PodFacts {
+  Ref ref;
+  Assignment assignment;
+  std::set<Uid> known_tombstones;  // To the leader that asked for it, at that moment.
+  bool abandoned = true;           // No leader was waiting for it when it was created.
+
+  bool recorded = false;
+  bool ungated = false;
+  bool let_go = false;  // A controller asked for that.
+  int starting = 0;     // Kubelets that are about to start it.
+  int starts = 0;
+  bool taken_over = false;           // By a machine that it was not granted.
+  bool disturbed = false;            // It or its node has looked unwell.
+  bool vanished = false;             // Before anyone declared it settled.
+  std::optional<Instant> hidden_at;  // Since when a list of pods has not shown it.
+  bool tombstone_due = false;        // A leader has had ample time to write one.
+  std::string_view released_by;      // The first act that declared it settled.
+  std::string_view window;           // The stated limit that puts it outside the promises.
+};
+
+struct Process {
+  Uid pod;
+  std::string machine;
+  rv1::IdSet devices;
+};
+
+// What really is the case, which no controller can see.
+struct Truth {
+  std::map<Uid, TaskFacts> tasks;
+  std::map<Uid, PodFacts> pods;
+  std::vector<Process> processes;
+  std::set<std::string> troubled_nodes;  // Ever not ready, or deleted.
+
+  [[nodiscard]] bool lives(const Uid& pod) const {
+    for (const Process& process : processes) {
+      if (process.pod == pod) return true;
+    }
+    return false;
+  }
+};
+
+}  // namespace taskworker::sim

@@ -1,0 +1,116 @@
+#include "tests/sim/world.hpp"
+
+#include <algorithm>
+
+#include "tests/sim/narrator.hpp"
+
+namespace taskworker::sim {
+
+World::World(const Settings& settings)
+    : Stage(settings.seed, settings.tracing),
+      policy(settings.policy),
+      control_plane(*this, referee,
+                    [this](const std::string& node) { return computer(node).reporting(); }) {
+  if (settings.tracing) narrate(*this);
+  for (const int gpus : settings.gpus) {
+    const std::string name = fmt::format("n{}", computers_.size());
+    computers_.emplace_back(*this, referee, Computer::Options{name, gpus, settings.quirks});
+  }
+  start_replica();
+  start_replica();
+}
+
+void World::start_replica() {
+  const auto restart = [this] { clock.after(dice.between(1s, 20s), [this] { start_replica(); }); };
+  replicas_.emplace_back(*this, referee, fmt::format("replica{}", replicas_.size() + 1), policy,
+                         restart);
+}
+
+void World::run_for(Duration length) {
+  run_until([] { return false; }, length);
+}
+
+bool World::run_until(const std::function<bool()>& goal, Duration limit) {
+  const Instant end = clock.now() + limit;
+  while (!referee.violation()) {
+    if (goal()) return true;
+    if (!clock.step(end)) break;
+    referee.check(leadership());
+    check_pace();
+  }
+  return false;
+}
+
+Leadership World::leadership() {
+  const Replica* holder = leader();
+  if (!holder || !holder->active()) {
+    active_since_.reset();
+    return {.rebuilding = holder != nullptr};
+  }
+  if (!active_since_) {
+    journal.count("leader: ready");
+    active_since_ = clock.now();
+    contested_ = contested_ || std::ranges::count_if(replicas_, &Replica::active) > 1;
+  }
+  return {.calm_since = std::max(*active_since_, holder->troubled_until())};
+}
+
+// A loop of requests makes about 90 a second, and one of timers never lets the clock move.
+void World::check_pace() {
+  if (++steps_ > 100'000) referee.fail(Promise::EverythingEnds, "a controller is spinning");
+  if (clock.now() < pace_checked_at_ + 10s) return;
+  const int made = requests() - std::exchange(requests_before_, requests());
+  // Two replicas that both believe they lead answer each other's writes until one is deposed.
+  const bool contested =
+      std::exchange(contested_, std::ranges::count_if(replicas_, &Replica::active) > 1);
+  if (made > 500 && !contested)
+    referee.fail(Promise::EverythingEnds, fmt::format("{} requests in 10 s", made));
+  pace_checked_at_ = clock.now();
+  steps_ = 0;
+}
+
+Computer& World::computer(const std::string& node) {
+  return *std::find_if(computers_.rbegin(), computers_.rend(),
+                       [&](const Computer& each) { return each.options().node == node; });
+}
+
+void World::replace_computer(const std::string& node) {
+  computer(node).set_connected(false);
+  truth.troubled_nodes.insert(node);
+  computers_.emplace_back(*this, referee, computer(node).options());
+}
+
+void World::power_off_replaced_computers() {
+  for (Computer& each : computers_) {
+    if (&each != &computer(each.options().node)) each.power_off();
+  }
+}
+
+Replica* World::leader() {
+  for (auto replica = replicas_.rbegin(); replica != replicas_.rend(); ++replica) {
+    if (replica->alive() && replica->holds_lease()) return &*replica;
+  }
+  return nullptr;
+}
+
+std::vector<Replica*> World::live_replicas() {
+  std::vector<Replica*> live;
+  for (Replica& replica : replicas_) {
+    if (replica.alive()) live.push_back(&replica);
+  }
+  return live;
+}
+
+int World::requests() const {
+  int total = 0;
+  for (const Replica& replica : replicas_) total += replica.link.requests();
+  return total;
+}
+
+Instant World::troubled_until() const {
+  Instant latest;
+  for (const Replica& replica : replicas_) latest = std::max(latest, replica.troubled_until());
+  return latest;
+}
+
+}  // namespace taskworker::sim
