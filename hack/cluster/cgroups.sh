@@ -78,7 +78,7 @@ join_machine_cgroups() {
   local path
   while read -r path; do
     make_cgroup "$path/$1"
-    echo "$BASHPID" >"$path/$1/cgroup.procs"
+    echo $$ >"$path/$1/cgroup.procs"
   done <"$state/cgroups"
 }
 

@@ -24,7 +24,7 @@ start_etcd() {
     --heartbeat-interval 20 --election-timeout 100 \
     --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
   # The API server would wait a second or more before it tried again.
-  await etcd curl --disable --fail --noproxy '*' --max-time 5 http://127.0.0.1:2379/health
+  await_from $! etcd curl --disable --fail --noproxy '*' --max-time 5 http://127.0.0.1:2379/health
 }
 
 start_apiserver() {
@@ -36,7 +36,7 @@ start_apiserver() {
     --service-account-key-file pki/service-accounts.key \
     --service-account-signing-key-file pki/service-accounts.key \
     --service-account-issuer https://kubernetes.default.svc
-  await "the API server" api /readyz
+  await_from $! "the API server" api /readyz
 }
 
 start_controllers() {

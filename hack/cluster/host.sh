@@ -58,7 +58,7 @@ up() {
     "$python" -I "$root/hack/cluster/init.py" "$state" "$api_ip" &>"$state/logs/init.log" </dev/null &
   echo $! >"$state/init.pid"
   disown
-  await "the cluster's namespaces" test -s "$state/port"
+  await_from "$(<"$state/init.pid")" "the cluster's first process" test -s "$state/port"
   enter up
   trap - EXIT
 }

@@ -71,7 +71,7 @@ root = "$PWD/containerd"
   conf_dir = "$PWD/cni"
 END
   containerd --config containerd.toml &>>containerd.log &
-  await containerd test -S /run/containerd/containerd.sock
+  await_from $! containerd test -S /run/containerd/containerd.sock
   ctr -n k8s.io images import "$state/busybox.tar"
 }
 
@@ -104,13 +104,18 @@ END
     --hostname-override "$node" --node-ip "$node_ip" &>>kubelet.log
 }
 
+# Only now, because on v2 the `unshare` above us would keep this cgroup from delegating.
+if [[ ${4:-} != joined ]]; then
+  join_machine_cgroups "$number"
+  exec unshare --cgroup "$0" "$@" joined
+fi
 mount_own_cgroups
 mount_own_folders
 assume_identity
 shield_kernel_settings
 start_containerd
 # A kubelet that starts too early backs off for seconds.
-await "the API server" test -e "$state/apiserver-started"
+until [[ -e $state/apiserver-started ]]; do sleep 0.1; done
 until [[ -e retired ]]; do
   run_kubelet || sleep 0.5
 done

@@ -22,14 +22,9 @@ new_machine() {
 
 power_on() {
   [[ -L nodes/$1 ]] || new_machine "$1"
-  local number
-  number=$(machine_of "$1")
   cat /proc/sys/kernel/random/uuid >"nodes/$1/boot-id"
-  (
-    join_machine_cgroups "$number"
-    exec setsid unshare --mount --cgroup --uts --pid --fork --mount-proc --kill-child \
-      "$root/hack/cluster/machine.sh" "$state" "$number" "$1"
-  ) &>>"nodes/$1/boot.log" </dev/null &
+  setsid unshare --mount --uts --pid --fork --mount-proc --kill-child \
+    "$root/hack/cluster/machine.sh" "$state" "$(machine_of "$1")" "$1" &>>"nodes/$1/boot.log" </dev/null &
   echo $! >"nodes/$1/pid"
 }
 
@@ -54,7 +49,7 @@ advertise_gpus() {
 }
 
 await_node() {
-  await "the kubelet of $1" kubelet_answers "$1"
+  await_from "$(<"nodes/$1/pid")" "the kubelet of $1" kubelet_answers "$1"
   await "$1 to register" node_is "$1" ".status.nodeInfo.bootID == \"$(<"nodes/$1/boot-id")\""
   ((gpus == 0)) || await "$1 to take its GPUs" advertise_gpus "$1"
   await "$1 to be ready" node_is "$1" 'any(.status.conditions[]; .type == "Ready" and .status == "True")

@@ -39,6 +39,13 @@ await() {
 
 has_exited() { ! grep -qs '^State:\s*[^Z[:space:]]' "/proc/$1/status"; }
 
+# await_from PID WHAT COMMAND...: gives up at once if the process that should bring it ends.
+await_from() {
+  await "$2" has_exited_or "$1" "${@:3}"
+  ! has_exited "$1" || die "$2 did not start"
+}
+has_exited_or() { has_exited "$1" || "${@:2}"; }
+
 kill_and_await() {
   kill -KILL "$1" 2>/dev/null || return 0
   await "process $1 to end" has_exited "$1"
