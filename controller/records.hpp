@@ -30,7 +30,7 @@ struct WorkerRecord {
   Custody custody;
   WorkerStep step = WorkerStep::None;
   bool task_gone = false;
-  bool led_after_vanishing = false;
+  WorkerStep confirmed = WorkerStep::None;  // We still led after this step became due.
 
   // A record is kept until each watch has passed its object's removal. Forgotten sooner, it would
   // be brought back by late events as a worker that nothing is known of.

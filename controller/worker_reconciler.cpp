@@ -14,6 +14,12 @@ using State = Verdict::State;
 
 Version pod_version(const Worker& worker) { return worker.pod ? worker.pod->version : 0; }
 
+// A pod that one leader cleans up can look vanished to another, whose fence only a person could
+// end. So a former leader neither releases a pod nor writes a tombstone.
+bool needs_leadership(WorkerStep step) {
+  return step == WorkerStep::Release || step == WorkerStep::WriteTombstone;
+}
+
 }  // namespace
 
 void WorkerReconciler::look_at(const Uid& uid) {
@@ -110,6 +116,9 @@ void WorkerReconciler::change_pod(const Worker& worker, Start start) {
 
 void WorkerReconciler::perform(const WorkerRecord& record) {
   const Worker& worker = record.custody.worker;
+  if (needs_leadership(record.step) && record.confirmed != record.step) {
+    return confirm_leadership(worker, record.step);
+  }
   Cluster& cluster = context_.cluster;
   const auto remove = [&](DeleteMode mode) {
     change_pod(worker, [&](const Pod& pod, auto reply) {
@@ -132,9 +141,7 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
     case WorkerStep::ForceDelete: return remove(DeleteMode::Force);
     case WorkerStep::Release:
       return change_pod(worker, std::bind_front(&Cluster::release_pod, &cluster));
-    case WorkerStep::WriteTombstone:
-      return record.led_after_vanishing ? write_tombstone(record.custody)
-                                        : confirm_leadership(worker);
+    case WorkerStep::WriteTombstone: return write_tombstone(record.custody);
     case WorkerStep::DeleteTombstone: return delete_tombstone(record.custody);
     case WorkerStep::Attest: return attest(worker);
   }
@@ -177,13 +184,11 @@ void WorkerReconciler::read_task(const Worker& worker) {
       });
 }
 
-// To a former leader, a pod that its successor settled and cleaned up looks vanished. Its tombstone
-// would be a fence that only a person can end.
-void WorkerReconciler::confirm_leadership(const Worker& worker) {
+void WorkerReconciler::confirm_leadership(const Worker& worker, WorkerStep step) {
   request<Done>(
       worker, [&](auto reply) { return context_.election.confirm([reply] { reply(Done{}); }); },
-      [](WorkerRecord& record, std::optional<Done>) {
-        record.led_after_vanishing = true;
+      [step](WorkerRecord& record, std::optional<Done>) {
+        record.confirmed = step;
         return Outcome::Progress;
       });
 }

@@ -22,7 +22,7 @@ class WorkerReconciler {
   void read_pod(const Worker& worker);
   void read_node(const Worker& worker);
   void read_task(const Worker& worker);
-  void confirm_leadership(const Worker& worker);
+  void confirm_leadership(const Worker& worker, WorkerStep step);
   void write_tombstone(const Custody& custody);
   void delete_tombstone(const Custody& custody);
   void attest(const Worker& worker);

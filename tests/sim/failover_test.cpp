@@ -44,6 +44,21 @@ TEST_F(Failover, AFormerLeaderWritesNoTombstoneForAPodThatItsSuccessorSettled) {
   EXPECT_TRUE(world.api.tombstones.changes().empty());
 }
 
+TEST_F(Failover, AFormerLeaderReleasesNoPodBehindItsSuccessorsBack) {
+  World& world = begin({1});
+  const Ref task = run({.name = "task", .ttl = 0s, .program = {.runs_for = 25s}});
+  Replica& former = leader();
+  former.link.cut_lease(60s);
+  ASSERT_TRUE(await_leader(&former));
+  leader().link.cut(25s);
+  leader().link.relist(Topic::Pods);
+  leader().link.relist(Topic::Tasks);
+
+  world.run_for(40s);
+  EXPECT_EQ(world.api.find_task(task), nullptr);
+  EXPECT_TRUE(world.api.tombstones.changes().empty());
+}
+
 TEST_F(Failover, ASuccessorReleasesASettledPodThatHasLostItsLabel) {
   World& world = begin({1});
   leader().link.doom("release pod", Fate::timed_out(10s, std::nullopt));
