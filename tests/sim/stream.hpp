@@ -48,13 +48,15 @@ bool watched(const T* object) {
 
 template <class T>
 Stream::Source source_of(const Table<T>& table, const Feed<T>& feed) {
-  const auto list = [&table, listed = feed.listed]() -> Action {
+  // A feed may keep state between lists, so there is only one copy of it.
+  const auto listed = std::make_shared<decltype(feed.listed)>(feed.listed);
+  const auto list = [&table, listed]() -> Action {
     return [listed, rows = table.all(), version = table.revision()] {
       std::vector<T> objects;
       for (const T* row : rows) {
         if (watched(row)) objects.push_back(*row);
       }
-      listed(std::move(objects), version);
+      (*listed)(std::move(objects), version);
     };
   };
   const auto announce = [&table, feed](std::size_t index) {
