@@ -15,8 +15,6 @@ require_kernel_features() {
   unshare --net ip link add probe type bridge || die "the kernel lacks the 'bridge' module"
   unshare --net ip link add probe type veth || die "the kernel lacks the 'veth' module"
   [[ -e /dev/kmsg ]] || die "the kubelet needs /dev/kmsg"
-  [[ -e /etc/machine-id || -e /sys/class/dmi/id/product_uuid ]] ||
-    die "the nodes need a file /etc/machine-id to mount their identities on; it may be empty"
   [[ $(stat -f -c %T "${state%/*}") != overlayfs ]] ||
     die "containerd cannot keep images on an overlay file system; mount a volume on ${state%/*}"
 }

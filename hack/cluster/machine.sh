@@ -32,6 +32,10 @@ mask() {
 
 assume_identity() {
   echo "$node" >/proc/sys/kernel/hostname
+  if [[ ! -e /etc/machine-id ]]; then
+    mkdir /run/etc && touch /run/etc/machine-id
+    mount -t overlay -o lowerdir=/run/etc:/etc overlay /etc
+  fi
   # The kubelet's systemUUID is the firmware's if there is one, and else the machine ID.
   mask /sys/class/dmi/id/product_uuid "$(<system-uuid)"
   mask /etc/machine-id "$(tr -d - <system-uuid)"
