@@ -161,8 +161,10 @@ void WorkerReconciler::read_pod(const Worker& worker) {
 }
 
 void WorkerReconciler::read_node(const Worker& worker) {
-  const auto moment = [](const Worker& known) {
-    return std::pair(pod_version(known), known.presence);
+  // An answer from before a node registered would otherwise stand until its next change.
+  const auto moment = [this](const Worker& known) {
+    const bool node_cached = context_.fleet.node(known.node()) != nullptr;
+    return std::tuple(pod_version(known), known.presence, node_cached);
   };
   request<Node>(
       worker,

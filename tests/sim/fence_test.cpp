@@ -94,6 +94,20 @@ TEST_F(Fence, NorIsTheReportOfAMachineThatCameAndWentUnseen) {
   expect_no_second_copy(world, "NodeDeleted");
 }
 
+TEST_F(Fence, ASlowAnswerThatTheNodeIsGoneDoesNotOutlastItsReturn) {
+  World& world = begin_with_silent_node();
+  Computer& computer = world.computer("n0");
+  computer.set_quirks(1);  // Its report will be ContainerStatusUnknown, which needs the Node.
+  world.api.nodes.erase("n0");
+  world.run_for(20s);
+  leader().link.doom("read node", Fate::served(1ms, 10s));
+  computer.set_connected(true);
+  world.run_for(6s);
+  computer.set_quirks(0);
+  computer.restart_kubelet(false);
+  expect_retry_after(Evidence::Kind::KubeletReport);
+}
+
 TEST_F(Fence, ACancelledTaskStillPromptsAReportThatNeverCame) {
   World& world = begin({1});
   task = run({.name = "task"});
