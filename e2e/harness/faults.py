@@ -1,0 +1,31 @@
+"""What people and other controllers do to pods. Each function takes the pod as it was listed."""
+
+from harness.api import Api, Json
+
+
+def path_of(pod: Json) -> str:
+    return "/api/v1/namespaces/{namespace}/pods/{name}".format(**pod["metadata"])
+
+
+def evict(api: Api, pod: Json) -> None:
+    metadata = {"name": pod["metadata"]["name"]}
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata}
+    api.create(f"{path_of(pod)}/eviction", eviction)
+
+
+def force_delete(api: Api, pod: Json) -> None:
+    api.delete(path_of(pod), gracePeriodSeconds=0)
+
+
+def erase(api: Api, path: str) -> None:
+    """Force-deletes an object and strips its finalizers; in this order, none can be put back."""
+    api.delete(path, gracePeriodSeconds=0)
+    api.patch(path, {"metadata": {"finalizers": None}})
+
+
+def strip_and_force_delete(api: Api, pod: Json) -> None:
+    erase(api, path_of(pod))
+
+
+def write_failed(api: Api, pod: Json) -> None:
+    api.patch(f"{path_of(pod)}/status", {"status": {"phase": "Failed"}})

@@ -1,0 +1,114 @@
+"""Other parts of Kubernetes stand between a grant and its start."""
+
+import pytest
+
+from harness.api import ApiError
+from harness.faults import path_of
+from harness.fences import wait_for_evidence, wait_for_reason
+from harness.namespace import Namespace
+from harness.waiting import eventually
+
+pytestmark = pytest.mark.usefixtures("controller")
+
+ADMISSION = "/apis/admissionregistration.k8s.io/v1"
+
+
+def test_a_task_over_quota_says_so_holds_nothing_and_runs_later(namespace, tmp_path):
+    api, quotas = namespace.api, f"{namespace.path}/resourcequotas"
+    api.create(quotas, {"metadata": {"name": "one-pod"}, "spec": {"hard": {"pods": "1"}}})
+    eventually(lambda: api.get(f"{quotas}/one-pod")["status"].get("used"), "the quota to count")
+    first = namespace.submit("first", node="n2")
+    first.wait_until_alive()
+
+    second = namespace.submit("second", "true", gpus=2, node="n1")
+
+    assert "one-pod" in wait_for_reason(second, "Queued", "PodForbidden")["message"]
+    neighbours = Namespace(api, tmp_path)
+    try:
+        neighbours.submit("wants-the-same-gpus", "true", gpus=2, node="n1").wait_for("Succeeded")
+    finally:
+        neighbours.remove()
+    first.release()
+    assert len(second.wait_for("Succeeded")["attempts"]) == len(second.runs) == 1
+
+
+def test_a_node_that_the_scheduler_refuses_costs_no_retry(namespace):
+    # The controller packs tasks together, and knows nothing of anti-affinity.
+    namespace.submit("rival", node="n1").wait_until_alive()
+    rival = {
+        "labelSelector": {"matchLabels": {"taskworker.dev/task": "rival"}},
+        "topologyKey": "kubernetes.io/hostname",
+    }
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [rival]}}
+
+    task = namespace.submit("task", "true", retries=0, pod={"affinity": apart})
+
+    refused, placed = task.wait_for("Succeeded")["attempts"]
+    assert (refused["node"], refused["stop"]["reason"]) == ("n1", "Unschedulable")
+    assert refused["evidence"]["kind"] == "NeverBound"
+    assert [(run.node, run.pod) for run in task.runs] == [("n2", placed["podName"])]
+
+
+@pytest.fixture
+def unrecordable(namespace):
+    """Labels under which a TaskWorker's status cannot be written, so its pod waits at the gate."""
+    api, metadata = namespace.api, {"name": namespace.name}
+    labels = {"unrecordable": namespace.name}
+    rule = {
+        "apiGroups": ["taskworker.dev"],
+        "apiVersions": ["*"],
+        "operations": ["UPDATE"],
+        "resources": ["taskworkers/status"],
+    }
+    matches = {"resourceRules": [rule], "objectSelector": {"matchLabels": labels}}
+    specs = {
+        f"{ADMISSION}/validatingadmissionpolicies": {
+            "matchConstraints": matches,
+            "validations": [{"expression": "false"}],
+        },
+        f"{ADMISSION}/validatingadmissionpolicybindings": {
+            "policyName": namespace.name,
+            "validationActions": ["Deny"],
+        },
+    }
+    for path, spec in specs.items():
+        api.create(path, {"metadata": metadata, "spec": spec})
+    probe = namespace.submit("probe", gpus=99)
+    api.patch(probe.path, {"metadata": {"labels": labels}})
+
+    def in_force():
+        try:
+            api.patch(f"{probe.path}/status?dryRun=All", {"status": {"phase": "Queued"}})
+        except ApiError as error:
+            return "ValidatingAdmissionPolicy" in str(error)
+        return False
+
+    eventually(in_force, "the admission policy to apply")
+    api.patch(probe.path, {"metadata": {"labels": None}})
+    yield labels
+    for path in specs:
+        api.delete(f"{path}/{namespace.name}")
+
+
+def test_a_pod_whose_gate_someone_else_lifts_is_recorded_stopped_and_settled(
+    namespace, unrecordable
+):
+    manifest = namespace.manifest("task", retries=1)
+    manifest["metadata"]["labels"] = unrecordable
+    task = namespace.create(manifest)
+    [pod] = eventually(lambda: task.pods, "a pod")
+    assert pod["spec"]["schedulingGates"]
+
+    namespace.api.patch(path_of(pod), {"spec": {"schedulingGates": None}})
+    eventually(lambda: task.runs, "the pod to run unrecorded")
+    assert not task.attempts
+    namespace.api.patch(task.path, {"metadata": {"labels": None}})
+
+    eventually(lambda: task.attempts, "the pod to be recorded")
+    assert wait_for_evidence(task)["kind"] == "KubeletReport"
+    task.release()
+    bypassed, _ = task.wait_for("Succeeded")["attempts"]
+    assert bypassed["podUID"] == pod["metadata"]["uid"]
+    assert bypassed["stop"]["reason"] == "GateBypassed"
+    assert len(task.runs) == 2
+    assert not namespace.journal.overlaps()
