@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/limits.hpp"
+#include "core/names.hpp"
 
 namespace taskworker::api {
 namespace {
@@ -16,14 +17,6 @@ constexpr std::array<std::pair<const char*, std::int64_t Load::*>, 4> kLoadKeys{
     {"pods", &Load::pods},
 }};
 
-rv1::IdSet as_idset(const Json& value) {
-  try {
-    return rv1::IdSet::parse(as_text(value));
-  } catch (const rv1::Error&) {
-    return {};
-  }
-}
-
 bool is_node_name(std::string_view name) {
   return name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos;
 }
@@ -31,6 +24,8 @@ bool is_node_name(std::string_view name) {
 // Whether each value that we would write is there, as we would write it. Other keys may be those
 // of a later version.
 bool holds_all_of(const Json& object, const Json& expected) {
+  if (expected.is_array())
+    return std::ranges::equal(elements(object), elements(expected), holds_all_of);
   if (!expected.is_object()) return object.is_primitive() && object == expected;
   return std::ranges::all_of(expected.get_ref<const Json::object_t&>(), [&](const auto& entry) {
     return holds_all_of(member(object, entry.first), entry.second);
@@ -39,11 +34,37 @@ bool holds_all_of(const Json& object, const Json& expected) {
 
 }  // namespace
 
+rv1::IdSet as_idset(const Json& value) {
+  try {
+    return rv1::IdSet::parse(as_text(value));
+  } catch (const rv1::Error&) {
+    return {};
+  }
+}
+
+void put_devices(Json& object, const std::vector<Device>& devices) {
+  for (const Device& device : devices) {
+    put_text(object["devices"].emplace_back(Json{{"id", device.id}}), "name", device.name, kMaxId);
+  }
+}
+
+std::vector<Device> as_devices(const Json& list) {
+  std::vector<Device> devices;
+  for (const Json& device : elements(list)) {
+    if (devices.size() == kMaxGpusOnNode) break;
+    devices.push_back({static_cast<rv1::Id>(std::max(as_int(member(device, "id")), 0)),
+                       as_text(member(device, "name"))});
+  }
+  return devices;
+}
+
 void put_grant(Json& object, const Grant& grant) {
   put_text(object, "node", grant.node, kMaxName);
   object["rank"] = grant.rank;
   put_text(object, "gpus", grant.gpus.str(), kMaxIdSet);
   put_text(object, "cores", grant.cores.str(), kMaxIdSet);
+  if (grant.binding != Binding::DevicePlugin) object["binding"] = name_of(grant.binding);
+  put_devices(object, grant.devices);
   for (const auto& [key, amount] : kLoadKeys) {
     if (grant.load.*amount != 0) object["requests"][key] = grant.load.*amount;
   }
@@ -53,7 +74,9 @@ Grant as_grant(const Json& object) {
   Grant grant{.node = as_text(member(object, "node")),
               .rank = static_cast<rv1::Id>(std::max(as_int(member(object, "rank")), 0)),
               .gpus = as_idset(member(object, "gpus")),
-              .cores = as_idset(member(object, "cores"))};
+              .cores = as_idset(member(object, "cores")),
+              .binding = from_name<Binding>(as_text(member(object, "binding"))).value_or(Binding{}),
+              .devices = as_devices(member(object, "devices"))};
   for (const auto& [key, amount] : kLoadKeys) {
     grant.load.*amount =
         std::clamp<std::int64_t>(as_integer(member(object, "requests", key)), 0, kMaxAmount);

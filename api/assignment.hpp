@@ -3,11 +3,17 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "api/json.hpp"
 #include "core/grant.hpp"
 
 namespace taskworker::api {
+
+rv1::IdSet as_idset(const Json& value);  // Empty if it is malformed.
+
+void put_devices(Json& object, const std::vector<Device>& devices);
+std::vector<Device> as_devices(const Json& list);
 
 void put_grant(Json& object, const Grant& grant);
 Grant as_grant(const Json& object);

@@ -9,6 +9,7 @@ namespace taskworker::api {
 inline constexpr std::size_t kMaxName = 253;
 inline constexpr std::size_t kMaxId = 128;  // A UID, a system UUID or a boot ID.
 inline constexpr std::size_t kMaxIdSet = 65536;
+inline constexpr std::size_t kMaxGpusOnNode = 4096;
 inline constexpr std::size_t kMaxHash = 64;
 inline constexpr std::size_t kMaxReason = 256;
 inline constexpr std::size_t kMaxMessage = 4096;

@@ -17,6 +17,7 @@ inline constexpr char kAssignmentAnnotation[] = "taskworker.dev/assignment";
 inline constexpr char kSequenceAnnotation[] = "taskworker.dev/sequence";
 inline constexpr char kSettledAnnotation[] = "taskworker.dev/settled";
 
+inline constexpr char kGpuClaim[] = "taskworker-gpus";  // Within a pod, and within its claim.
 inline constexpr char kDefaultGpuResource[] = "nvidia.com/gpu";
 
 inline constexpr char kNvidiaDevicesVariable[] = "NVIDIA_VISIBLE_DEVICES";

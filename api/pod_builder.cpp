@@ -10,6 +10,7 @@
 #include "api/quantity.hpp"
 #include "api/scheduling.hpp"
 #include "api/text.hpp"
+#include "core/gpu_features.hpp"
 
 namespace taskworker::api {
 namespace {
@@ -36,16 +37,49 @@ void size_worker(Json& worker, const Demand& demand, const std::string& gpu_reso
   if (demand.memory_bytes > 0) set("memory", format_bytes(demand.memory_bytes));
 }
 
-// Terms are alternatives, so the pin goes into each. An empty term matches nothing, and stays so.
-void pin_to_node(Json& spec, const std::string& node) {
-  const Json pin{{"key", "metadata.name"}, {"operator", "In"}, {"values", Json::array({node})}};
+// Terms are alternatives, so it goes into each. An empty term matches nothing, and stays so.
+void require_of_node(Json& spec, const char* list, std::string_view key, const char* op,
+                     const std::string& value) {
+  const Json requirement{{"key", key}, {"operator", op}, {"values", Json::array({value})}};
   Json& terms = spec["affinity"]["nodeAffinity"][kRequiredAffinity]["nodeSelectorTerms"];
   for (Json& term : terms) {
     if (!member(term, "matchExpressions").empty() || !member(term, "matchFields").empty()) {
-      term["matchFields"].push_back(pin);
+      term[list].push_back(requirement);
     }
   }
-  if (terms.empty()) terms[0]["matchFields"].push_back(pin);
+  if (terms.empty()) terms[0][list].push_back(requirement);
+}
+
+void confine(Json& spec, const Assignment& assignment, const Precautions& precautions,
+             const Demand& demand) {
+  if (!assignment.grant.node.empty()) {
+    return require_of_node(spec, "matchFields", "metadata.name", "In", assignment.grant.node);
+  }
+  for (const std::string& node : precautions.fenced_nodes) {
+    require_of_node(spec, "matchFields", "metadata.name", "NotIn", node);
+  }
+  if (demand.gpu_memory_mib > 0) {
+    require_of_node(spec, "matchExpressions", kGpuMemoryLabel, "Gt",
+                    std::to_string(demand.gpu_memory_mib - 1));
+  }
+}
+
+// The prepared template asks the device plugin. An exact binding takes the place of that.
+void bind_gpus(Json& pod, const Grant& grant, const std::string& gpu_resource) {
+  if (grant.binding == Binding::DevicePlugin) return;
+  Json& worker = pod["spec"]["containers"][0];
+  worker["resources"]["requests"].erase(gpu_resource);
+  worker["resources"]["limits"].erase(gpu_resource);
+  if (grant.binding == Binding::Visibility) {
+    std::string names;
+    for (const Device& device : grant.devices) names += (names.empty() ? "" : ",") + device.name;
+    return set_variable(worker, kNvidiaDevicesVariable, names);
+  }
+  // The driver injects the claim's devices, and the image's own setting must add none.
+  set_variable(worker, kNvidiaDevicesVariable, "void");
+  worker["resources"]["claims"].push_back(Json{{"name", kGpuClaim}});
+  pod["spec"]["resourceClaims"].push_back(
+      {{"name", kGpuClaim}, {"resourceClaimName", pod["metadata"]["name"]}});
 }
 
 void write_pod_metadata(Json& metadata, const Ref& task, const Assignment& assignment) {
@@ -87,7 +121,8 @@ Json prepare_template(Json pod_template, const Demand& demand, std::string_view 
   return pod_template;
 }
 
-Json build_pod(const Task& task, const Assignment& assignment) {
+Json build_pod(const Task& task, const Assignment& assignment, const Precautions& precautions,
+               const Settings& settings) {
   Json pod = Json::parse(task.work->pod_template);
   pod["apiVersion"] = "v1";
   pod["kind"] = "Pod";
@@ -95,7 +130,8 @@ Json build_pod(const Task& task, const Assignment& assignment) {
 
   Json& spec = pod["spec"];
   spec["schedulingGates"].push_back(Json{{"name", kSchedulingGate}});
-  if (!assignment.grant.node.empty()) pin_to_node(spec, assignment.grant.node);
+  confine(spec, assignment, precautions, task.work->needs.demand);
+  bind_gpus(pod, assignment.grant, settings.gpu_resource);
   set_variable(spec["containers"][0], kNameVariable, task.ref.name);
   set_variable(spec["containers"][0], kAttemptVariable, std::to_string(assignment.attempt));
   return pod;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "api/json.hpp"
+#include "api/settings.hpp"
 #include "core/grant.hpp"
 #include "core/task.hpp"
 
@@ -15,7 +16,8 @@ namespace taskworker::api {
 Json prepare_template(Json pod_template, const Demand& demand, std::string_view gpu_resource);
 
 // The gated pod of one attempt, pinned to its node if it has one. The task must have no problem.
-Json build_pod(const Task& task, const Assignment& assignment);
+Json build_pod(const Task& task, const Assignment& assignment, const Precautions& precautions = {},
+               const Settings& settings = {});
 
 // A valid host name, the same for every try at creating this attempt's pod.
 std::string pod_name(const Ref& task, int attempt);

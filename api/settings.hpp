@@ -10,6 +10,7 @@ namespace taskworker::api {
 struct Settings {
   std::string site;  // For tasks that name none.
   std::string gpu_resource = kDefaultGpuResource;
+  bool passthrough = false;
 };
 
 }  // namespace taskworker::api

@@ -139,6 +139,10 @@ Json encode_status(const TaskStatus& status) {
     object["conditions"].push_back(encode_condition(condition));
   }
   if (status.allocation) object["allocation"] = encode_allocation(*status.allocation);
+  if (status.reservation) {
+    put_grant(object["reservation"], status.reservation->grant);
+    put_time(object["reservation"], "expiresAt", status.reservation->expires_at);
+  }
   for (const Attempt& attempt : status.attempts) {
     object["attempts"].push_back(encode_attempt(attempt));
   }
@@ -161,6 +165,9 @@ TaskStatus decode_status(const Json& object) {
     status.allocation =
         Allocation{.grant = as_grant(allocation),
                    .granted_at = as_time(member(allocation, "grantedAt")).value_or(Time{})};
+  }
+  if (const Json& reservation = member(object, "reservation"); reservation.is_object()) {
+    status.reservation = {as_grant(reservation), as_time(member(reservation, "expiresAt"))};
   }
   for (const Json& entry : elements(member(object, "attempts"))) {
     status.attempts.push_back(decode_attempt(entry));

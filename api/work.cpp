@@ -21,7 +21,8 @@ std::string compact(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-bool is_mutable_field(std::string_view key) {
+bool is_mutable_field(std::string_view key, const Json& spec) {
+  if (key == "template") return spec.contains("reservation");
   return key == "cancel" || key == "priority" || key == "ttlSecondsAfterFinished" ||
          key == "receipt";
 }
@@ -47,14 +48,44 @@ Json resource_spec_with_nulls(const Json& task) {
   return without_nulls == member(task, "spec", "resource_spec") ? written : Json();
 }
 
+bool is_coordinator(const Json& spec) { return as_text(member(spec, "role")) == "Coordinator"; }
+
 void resolve_demand(const Json& task, const Settings& settings, Work& work) {
-  const std::string& site = as_text(member(task, "spec", "site"));
+  const Json& spec = member(task, "spec");
+  const std::string& named = as_text(member(spec, "site"));
+  const std::string& site = named.empty() ? settings.site : named;
   const Json with_nulls = resource_spec_with_nulls(task);
-  ResolvedSpec resolved = resolve_resource_spec(
-      with_nulls.is_null() ? member(task, "spec", "resource_spec") : with_nulls,
-      site.empty() ? settings.site : site);
+  ResolvedSpec resolved =
+      is_coordinator(spec)
+          ? resolve_coordinator_spec(member(spec, "cj_resource_spec"), site)
+          : resolve_resource_spec(with_nulls.is_null() ? member(spec, "resource_spec") : with_nulls,
+                                  site);
   work.needs.demand = resolved.demand;
   work.warnings = std::move(resolved.warnings);
+}
+
+void resolve_constraints(const Field& written, const Settings& settings, Work& work) {
+  if (!written.present() || written.json().empty()) return;
+  if (settings.passthrough) {
+    written.refuse(
+        "the controller runs with --admission passthrough, where nothing would enforce "
+        "this; use a nodeSelector or node affinity in the template instead");
+  }
+  try {
+    auto parsed = std::make_shared<const rv1::Constraint>(rv1::Constraint::parse(written.json()));
+    work.needs.constraints = {compact(written.json()), std::move(parsed)};
+  } catch (const rv1::Error& error) {
+    written.refuse(
+        fmt::format("{}; write a Flux constraint such as {{properties: [a100]}}", error.what()));
+  }
+}
+
+// With no template yet, it needs what the smallest pod of its size would.
+void resolve_reservation(const Json& reservation, const Settings& settings, Work& work) {
+  work.reserving = as_timeout(member(reservation, "seconds"));
+  const Demand& demand = work.needs.demand;
+  work.needs.load = {demand.gpus, demand.milli_cpus, demand.memory_bytes, 1};
+  if (demand.gpus > 0) work.needs.tolerations = {{settings.gpu_resource, true, "", "NoSchedule"}};
 }
 
 void resolve_template(const Field& written, const Settings& settings, Work& work) {
@@ -81,14 +112,22 @@ void resolve_template(const Field& written, const Settings& settings, Work& work
 Work decode_work(const Json& task, const Settings& settings) {
   const Json& spec = member(task, "spec");
   Work work{.hash = spec_hash(spec),
-            .owner = as_text(member(spec, "owner")),
+            .owner = is_coordinator(spec) ? "" : as_text(member(spec, "owner")),
+            .lasting = is_coordinator(spec) || as_text(member(spec, "role")) == "Resident",
             .retries = as_int(member(spec, "retries")),
             .timeouts = {.queue = as_timeout(member(spec, "timeouts", "queueSeconds")),
                          .start = as_timeout(member(spec, "timeouts", "startSeconds")),
                          .run = as_timeout(member(spec, "timeouts", "runSeconds"))}};
   try {
     resolve_demand(task, settings, work);
-    resolve_template(Field(member(spec, "template"), "spec.template"), settings, work);
+    resolve_constraints(Field(member(spec, "constraints"), "spec.constraints"), settings, work);
+    const Field pod_template(member(spec, "template"), "spec.template");
+    if (const Json& reservation = member(spec, "reservation");
+        reservation.is_object() && !pod_template.present()) {
+      resolve_reservation(reservation, settings, work);
+    } else {
+      resolve_template(pod_template, settings, work);
+    }
   } catch (const InvalidInput& error) {
     work.problem = clip(error.what(), kMaxQuote);
   }
@@ -100,7 +139,7 @@ std::string spec_hash(const Json& spec) {
   std::string canonical = "{";
   if (const auto* fields = spec.get_ptr<const Json::object_t*>()) {
     for (const auto& [key, value] : *fields) {
-      if (is_mutable_field(key)) continue;
+      if (is_mutable_field(key, spec)) continue;
       if (canonical.size() > 1) canonical += ',';
       canonical.append(compact(key)).append(":").append(compact(value));
     }

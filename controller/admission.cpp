@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/outcome.hpp"
+#include "core/reservation.hpp"
 
 namespace taskworker {
 namespace {
@@ -13,8 +14,10 @@ constexpr std::size_t kMostOffers = 24;
 }  // namespace
 
 std::optional<Explanation> Admission::apply(TaskRecord& record, Alarm& alarm) {
-  if (record.launch.offer) return std::nullopt;
   const Task& task = record.task;
+  update_hold(task.ref.uid);
+  if (!task.status.reservation) record.launch.reservation_lost = false;
+  if (record.launch.offer || record.launch.reservation_lost) return std::nullopt;
   auto obstacle = context_.records.turns.obstacle(task, context_.fleet.ledger());
   if (!obstacle && record.refusal && !alarm.reached(record.refusal->until)) {
     obstacle = record.refusal->why;
@@ -24,27 +27,56 @@ std::optional<Explanation> Admission::apply(TaskRecord& record, Alarm& alarm) {
   return obstacle;
 }
 
-std::optional<Explanation> Admission::enqueue(const TaskRecord& record, Alarm& alarm) {
+std::optional<Explanation> Admission::enqueue(TaskRecord& record, Alarm& alarm) {
   const Task& task = record.task;
-  const Uid& uid = task.ref.uid;
   Needs needs = task.work->needs;
-  if (!task.work->volume_claims.empty()) with_claims_.insert(uid);
+  if (context_.policy.passthrough) return queue_up(task, task.priority, needs);
+
+  if (!task.work->volume_claims.empty()) with_claims_.insert(task.ref.uid);
   if (auto missing = context_.volumes.restrict(task, needs)) {
-    if (queue_.remove(uid)) pass_due_ = true;
+    dequeue(task.ref.uid);
     return missing;
   }
   avoid_refused_nodes(task.status, needs, alarm);
-  if (queue_.put(Seniority::of(task), task.priority, needs)) pass_due_ = true;
-  const Explanation* why = queue_.why(uid);
+  if (!task.status.reservation) return queue_up(task, task.priority, needs);
+
+  // Its GPUs stand idle meanwhile, so it goes first, and waits for nothing but other workers.
+  const auto more = needs_beyond(task.status.reservation->grant, needs, context_.fleet);
+  auto why = more ? queue_up(task, std::numeric_limits<int>::max(), *more) : std::nullopt;
+  if (more && (!why || queue_.attainable(task.ref.uid))) return why;
+  record.launch.reservation_lost = true;
+  dequeue(task.ref.uid);
+  return std::nullopt;
+}
+
+std::optional<Explanation> Admission::queue_up(const Task& task, int priority, const Needs& needs) {
+  if (queue_.put(Seniority::of(task), priority, needs)) pass_due_ = true;
+  const Explanation* why = queue_.why(task.ref.uid);
   return why ? std::optional(*why) : std::nullopt;
+}
+
+void Admission::dequeue(const Uid& task) {
+  if (queue_.remove(task)) pass_due_ = true;
 }
 
 void Admission::withdraw(const Uid& task) {
   with_claims_.erase(task);
-  if (queue_.remove(task)) pass_due_ = true;
-  if (offers_.erase(task) == 0) return;
+  dequeue(task);
+  offers_.erase(task);
   if (TaskRecord* record = lookup(context_.records.tasks, task)) record->launch.offer.reset();
-  set_hold(task, std::nullopt);
+  update_hold(task);
+}
+
+// A task's own hold is for its offer or its reservation. Its workers have theirs.
+void Admission::update_hold(const Uid& task) {
+  const TaskRecord* record = lookup(context_.records.tasks, task);
+  if (!record) return set_hold(task, std::nullopt);
+  const auto& offer = record->launch.offer;
+  const auto& reservation = record->task.status.reservation;
+  if (!offer && !reservation) return set_hold(task, std::nullopt);
+  const Ref& ref = record->task.ref;
+  set_hold(task, Hold{ref, Turn(ref, record->task.work->owner),
+                      offer ? offer->grant : reservation->grant});
 }
 
 void Admission::set_hold(const Uid& holder, std::optional<Hold> hold) {
@@ -80,21 +112,26 @@ bool Admission::schedule() {
   return true;
 }
 
-void Admission::offer(const Uid& task, Grant grant) {
-  TaskRecord& record = context_.records.tasks.at(task);
-  const Ref& ref = record.task.ref;
-  const std::string& owner = record.task.work->owner;
-  const auto& attempts = record.task.status.attempts;
-  const Node* node = context_.fleet.node(grant.node);
+void Admission::offer(const Uid& uid, Grant grant) {
+  TaskRecord& record = context_.records.tasks.at(uid);
+  const Task& task = record.task;
+  const Fleet& fleet = context_.fleet;
+  context_.records.task_agenda.mark(uid);
+  if (const auto& reservation = task.status.reservation; reservation && !grant.node.empty()) {
+    if (!needs_beyond(reservation->grant, task.work->needs, fleet)) return;
+    grant = extended(reservation->grant, grant);
+  }
 
-  set_hold(task, Hold{ref, Turn(ref, owner), grant});
-  record.launch.offer = {.task = ref,
-                         .attempt = attempts.empty() ? 1 : attempts.back().number + 1,
-                         .owner = owner,
-                         .grant = std::move(grant),
-                         .machine = node ? node->machine : Machine{}};
-  offers_.insert(task);
-  context_.records.task_agenda.mark(task);
+  const auto& attempts = task.status.attempts;
+  Assignment offer{.task = task.ref,
+                   .attempt = attempts.empty() ? 1 : attempts.back().number + 1,
+                   .owner = task.work->owner};
+  if (const Node* node = fleet.node(grant.node)) offer.machine = node->machine;
+  offer.grant = std::move(grant);
+  record.launch.offer = std::move(offer);
+  record.launch.reserving = task.work->reserving.has_value();
+  offers_.insert(uid);
+  update_hold(uid);
 }
 
 }  // namespace taskworker

@@ -16,7 +16,7 @@ class Admission {
   // Queues a task that wants a grant, if it is its turn. Returns why it waits, once that is known.
   std::optional<Explanation> apply(TaskRecord& record, Alarm& alarm);
 
-  // Takes a task out of the queue and drops its offer.
+  // Takes a task out of the queue and drops its offer. It keeps a reservation that is on record.
   void withdraw(const Uid& task);
 
   // Puts a hold into the ledger, or with nullopt takes it out.
@@ -29,11 +29,14 @@ class Admission {
   bool schedule();
 
  private:
-  std::optional<Explanation> enqueue(const TaskRecord& record, Alarm& alarm);
+  std::optional<Explanation> enqueue(TaskRecord& record, Alarm& alarm);
+  std::optional<Explanation> queue_up(const Task& task, int priority, const Needs& needs);
+  void dequeue(const Uid& task);
+  void update_hold(const Uid& task);
   void offer(const Uid& task, Grant grant);
 
   const Context& context_;
-  Queue queue_;
+  Queue queue_{context_.policy.passthrough};
   std::set<Uid> offers_;
   std::set<Uid> with_claims_;
   bool pass_due_ = false;

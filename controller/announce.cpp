@@ -15,11 +15,13 @@ Interest interest_in(const Headline& before, const Headline& after) {
   const Interest unfenced = before.phase == Phase::Fenced ? Interest::Normal : Interest::None;
   switch (after.phase) {
     case Phase::Queued:
-      return after.reason == "Busy" || after.reason == "BehindOwner" ? Interest::None
-                                                                     : Interest::Warning;
+      return after.reason == "Busy" || after.reason == "BehindOwner" || after.reason == "Reserving"
+                 ? Interest::None
+                 : Interest::Warning;
     case Phase::Starting: return after.reason == "Granted" ? Interest::Normal : Interest::Warning;
     case Phase::Running:
     case Phase::Settling: return unfenced;
+    case Phase::Reserved:
     case Phase::Succeeded:
     case Phase::Cancelled: return Interest::Normal;
     case Phase::Fenced:

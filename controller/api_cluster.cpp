@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/dra.hpp"
 #include "api/fence.hpp"
+#include "api/inventory.hpp"
 #include "api/node.hpp"
 #include "api/pod.hpp"
 #include "api/pod_builder.hpp"
@@ -30,6 +32,10 @@ ApiObject pod_object(kube::Client& client, const Ref& pod) {
 
 ApiObject tombstone_object(kube::Client& client, const Tombstone& tombstone) {
   return {client, {kApiVersion, "tombstones", "", tombstone.pod.uid.str()}};
+}
+
+ApiObject inventory_object(kube::Client& client, const NodeInventory& inventory) {
+  return {client, {kApiVersion, "nodeinventories", "", inventory.name}, inventory.uid};
 }
 
 auto task_decoder(const api::Settings& settings) {
@@ -74,13 +80,28 @@ Handle watch_custom(kube::Client& client, const std::string& resource, Decode de
                          failed);
 }
 
+// A cluster before 1.34 has no such resource, which is as good as having none of them.
+template <class T, class Decode>
+Handle watch_dra(kube::Client& client, kube::Collection collection, Decode decode, Feed<T> feed) {
+  auto listed = std::make_shared<decltype(feed.listed)>(std::move(feed.listed));
+  feed.listed = [listed](std::vector<T> objects, Version version) {
+    (*listed)(std::move(objects), version);
+  };
+  auto failed = [listed, resource = collection.path.resource](const kube::Error& error) {
+    if (error.not_found()) return (*listed)({}, 0);
+    spdlog::warn("cannot watch {}, trying again: {}", resource, error.message);
+  };
+  return kube::subscribe(client, std::move(collection), decode, std::move(feed), failed);
+}
+
 Json delete_options(const Uid& uid, Version version) {
   return {{"apiVersion", "v1"},
           {"kind", "DeleteOptions"},
           {"preconditions", api::conditional_metadata(uid, version)}};
 }
 
-Handle post_pod(kube::Client& client, const Task& task, const Assignment& assignment,
+Handle post_pod(kube::Client& client, const api::Settings& settings, const Task& task,
+                const Assignment& assignment, const Precautions& precautions,
                 const kube::Query& query, Reply<Json> reply) {
   if (task.work->problem) {
     return client.loop().after({}, [reply = std::move(reply), problem = *task.work->problem] {
@@ -93,8 +114,9 @@ Handle post_pod(kube::Client& client, const Task& task, const Assignment& assign
     error.message = api::explain_refusal(error.message);
     reply(std::move(error));
   };
-  return create_object(client, {"v1", "pods", task.ref.ns}, api::build_pod(task, assignment),
-                       std::move(answered), query);
+  return create_object(client, {"v1", "pods", task.ref.ns},
+                       api::build_pod(task, assignment, precautions, settings), std::move(answered),
+                       query);
 }
 
 }  // namespace
@@ -125,6 +147,24 @@ Handle ApiCluster::watch_volume_claims(Feed<VolumeClaim> feed) {
 Handle ApiCluster::watch_volumes(Feed<Volume> feed) {
   return kube::subscribe(client_, {.path = {"v1", "persistentvolumes"}}, api::decode_volume,
                          std::move(feed));
+}
+
+Handle ApiCluster::watch_inventories(Feed<NodeInventory> feed) {
+  return watch_custom(client_, "nodeinventories", api::decode_inventory, std::move(feed));
+}
+
+Handle ApiCluster::watch_device_slices(Feed<DeviceSlice> feed) {
+  return watch_dra(client_,
+                   {.path = {api::kDraApiVersion, "resourceslices"},
+                    .field_selector = std::string("spec.driver=") + api::kDraDriver},
+                   api::decode_device_slice, std::move(feed));
+}
+
+Handle ApiCluster::watch_device_claims(Feed<DeviceClaim> feed) {
+  return watch_dra(client_,
+                   {.path = {api::kDraApiVersion, "resourceclaims"},
+                    .label_selector = std::string("!") + api::kTaskUidLabel},
+                   api::decode_device_claim, std::move(feed));
 }
 
 Handle ApiCluster::watch_tasks(Feed<Task> feed) {
@@ -186,14 +226,17 @@ Handle ApiCluster::delete_task(const Task& task, Reply<Done> reply) {
       .remove(delete_options(task.ref.uid, task.version), discarding(std::move(reply)));
 }
 
-Handle ApiCluster::create_pod(const Task& task, const Assignment& assignment, Reply<Pod> reply) {
-  return post_pod(client_, task, assignment, {}, decoding(std::move(reply), api::decode_pod));
+Handle ApiCluster::create_pod(const Task& task, const Assignment& assignment,
+                              const Precautions& precautions, Reply<Pod> reply) {
+  return post_pod(client_, settings_, task, assignment, precautions, {},
+                  decoding(std::move(reply), api::decode_pod));
 }
 
 Handle ApiCluster::check_template(const Task& task, Reply<Done> reply) {
   // No real attempt has the number 0, so the name is free.
   const Assignment nowhere{.task = task.ref, .attempt = 0, .owner = task.work->owner};
-  return post_pod(client_, task, nowhere, {{"dryRun", "All"}}, discarding(std::move(reply)));
+  return post_pod(client_, settings_, task, nowhere, {}, {{"dryRun", "All"}},
+                  discarding(std::move(reply)));
 }
 
 Handle ApiCluster::lift_gate(const Pod& pod, Reply<Pod> reply) {
@@ -215,6 +258,34 @@ Handle ApiCluster::guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) 
 Handle ApiCluster::release_pod(const Pod& pod, Reply<Pod> reply) {
   return pod_object(client_, pod.ref)
       .strategic_patch(api::release_patch(pod), decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::create_device_claim(const Ref& pod, const Assignment& assignment,
+                                       Reply<Done> reply) {
+  return create_object(client_, {api::kDraApiVersion, "resourceclaims", pod.ns},
+                       api::build_device_claim(pod, assignment), discarding(std::move(reply)));
+}
+
+Handle ApiCluster::delete_device_claim(const Ref& pod, Reply<Done> reply) {
+  // Any 404 will do here: a cluster that has lost DRA has no claims.
+  return client_.remove({api::kDraApiVersion, "resourceclaims", pod.ns, pod.name}, nullptr,
+                        discarding(std::move(reply)));
+}
+
+Handle ApiCluster::create_inventory(const std::string& node, Reply<Done> reply) {
+  return create_object(client_, {kApiVersion, "nodeinventories"}, api::new_inventory(node),
+                       discarding(std::move(reply)));
+}
+
+Handle ApiCluster::write_status(const NodeInventory& inventory, const InventoryStatus& status,
+                                Reply<Done> reply) {
+  return inventory_object(client_, inventory)
+      .replace_status(api::status_update(inventory, status), discarding(std::move(reply)));
+}
+
+Handle ApiCluster::delete_inventory(const NodeInventory& inventory, Reply<Done> reply) {
+  return inventory_object(client_, inventory)
+      .remove(delete_options(inventory.uid, inventory.version), discarding(std::move(reply)));
 }
 
 Handle ApiCluster::write_tombstone(const Tombstone& tombstone, Reply<Tombstone> reply) {

@@ -3,8 +3,10 @@
 #include <string>
 
 #include "core/attestation.hpp"
+#include "core/devices.hpp"
 #include "core/needs.hpp"
 #include "core/node.hpp"
+#include "core/node_inventory.hpp"
 #include "core/pod.hpp"
 #include "core/task.hpp"
 #include "kube/feed.hpp"
@@ -43,6 +45,10 @@ class Cluster {
   virtual Handle watch_neighbours(Feed<Neighbour> feed) = 0;
   virtual Handle watch_volume_claims(Feed<VolumeClaim> feed) = 0;
   virtual Handle watch_volumes(Feed<Volume> feed) = 0;
+  virtual Handle watch_inventories(Feed<NodeInventory> feed) = 0;
+  // These two are empty on a cluster without DRA.
+  virtual Handle watch_device_slices(Feed<DeviceSlice> feed) = 0;
+  virtual Handle watch_device_claims(Feed<DeviceClaim> feed) = 0;
   virtual Handle watch_tasks(Feed<Task> feed) = 0;
   virtual Handle watch_pods(Feed<Pod> feed) = 0;  // A pod that loses our label is "removed".
   virtual Handle watch_tombstones(Feed<Tombstone> feed) = 0;
@@ -60,7 +66,8 @@ class Cluster {
   virtual Handle delete_task(const Task& task, Reply<Done> reply) = 0;
 
   // The pod is gated, guarded and labelled, and named from the task's UID and the attempt.
-  virtual Handle create_pod(const Task& task, const Assignment& assignment, Reply<Pod> reply) = 0;
+  virtual Handle create_pod(const Task& task, const Assignment& assignment,
+                            const Precautions& precautions, Reply<Pod> reply) = 0;
   virtual Handle check_template(const Task& task, Reply<Done> reply) = 0;  // A dry run of that.
 
   // Each is conditional on the pod's UID: another pod of that name is "not found".
@@ -70,6 +77,17 @@ class Cluster {
   virtual Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) = 0;
   // Takes off the finalizer and marks the pod as released, in one write.
   virtual Handle release_pod(const Pod& pod, Reply<Pod> reply) = 0;
+
+  // The ResourceClaim of a DRA grant has its pod's name, and is owned by that pod.
+  virtual Handle create_device_claim(const Ref& pod, const Assignment& assignment,
+                                     Reply<Done> reply) = 0;
+  virtual Handle delete_device_claim(const Ref& pod, Reply<Done> reply) = 0;
+
+  virtual Handle create_inventory(const std::string& node, Reply<Done> reply) = 0;  // With no spec.
+  // Each is conditional on the inventory's UID and version.
+  virtual Handle write_status(const NodeInventory& inventory, const InventoryStatus& status,
+                              Reply<Done> reply) = 0;
+  virtual Handle delete_inventory(const NodeInventory& inventory, Reply<Done> reply) = 0;
 
   // Creates it if its version is 0, and otherwise replaces exactly that version.
   virtual Handle write_tombstone(const Tombstone& tombstone, Reply<Tombstone> reply) = 0;

@@ -53,6 +53,10 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
                  "The entry of resource_spec for tasks that name no site");
   app.add_option("--gpu-resource", flags.settings.gpu_resource, "The resource that counts GPUs")
       ->check(check_resource_name);
+  std::string admission = "managed";
+  app.add_option("--admission", admission,
+                 "passthrough approves every task and leaves placement to Kubernetes")
+      ->check(CLI::IsMember({"managed", "passthrough"}));
   app.add_option("--lease-namespace", flags.lease_namespace, "Where the leader's Lease is kept")
       ->check(check_namespace);
   app.add_option("--lease-name", flags.lease_name,
@@ -76,6 +80,7 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
     return ExitCode{2};
   }
   flags.lease_duration = std::chrono::seconds(lease_seconds);
+  flags.policy.passthrough = flags.settings.passthrough = admission == "passthrough";
   return flags;
 }
 

@@ -34,6 +34,7 @@ void Leader::watch(Handle (Cluster::*subscribe)(Feed<T>), Feed<T> feed,
 void Leader::rebuild() {
   const auto start = [this] {
     active_ = true;
+    context_.fleet.adopt_stored_ids();
     log(Level::Info, fmt::format("ready, with {} tasks and {} workers", records_.tasks.size(),
                                  records_.workers.size()));
     wake();
@@ -70,7 +71,7 @@ bool Leader::work_once() {
   } else if (const auto attestation = records_.attestation_agenda.next()) {
     look_at_attestation(*attestation);
   } else {
-    return admission_.schedule();
+    return admission_.schedule() || inventories_.work_once();
   }
   return true;
 }

@@ -4,6 +4,7 @@
 
 #include "controller/admission.hpp"
 #include "controller/context.hpp"
+#include "controller/inventory_reconciler.hpp"
 #include "controller/surroundings.hpp"
 #include "controller/task_reconciler.hpp"
 #include "controller/worker_reconciler.hpp"
@@ -37,6 +38,7 @@ class Leader final : private Surroundings::Observer {
   Admission admission_{context_};
   TaskReconciler tasks_{context_, admission_};
   WorkerReconciler workers_{context_, admission_};
+  InventoryReconciler inventories_{context_, [this] { wake(); }};
 
   bool active_ = false;
   Handle wakeup_;

@@ -24,7 +24,7 @@ Feed<T> Surroundings::mirror(const Keys& cache, KeyOf key_of, Put put, Remove re
 Feed<Node> Surroundings::node_feed() {
   const auto put = [this](Node node) {
     const std::string name = node.name;
-    fleet_.put_node(std::move(node));
+    fleet_.put(std::move(node));
     if (observer_) observer_->node_changed(name);
   };
   const auto remove = [this](const std::string& name) {
@@ -34,17 +34,18 @@ Feed<Node> Surroundings::node_feed() {
   return mirror<Node>(fleet_.hosts(), [](const Node& node) { return node.name; }, put, remove);
 }
 
-Feed<Neighbour> Surroundings::neighbour_feed() {
-  const auto put = [this](const Neighbour& neighbour) {
-    fleet_.put_neighbour(neighbour);
+template <class T, class Key>
+Feed<T> Surroundings::fleet_feed(const std::map<Key, T>& cache, Key T::* key,
+                                 void (Fleet::*remove)(const Key&)) {
+  const auto put = [this](T object) {
+    fleet_.put(std::move(object));
     if (observer_) observer_->room_changed();
   };
-  const auto remove = [this](const Uid& uid) {
-    fleet_.remove_neighbour(uid);
+  const auto erase = [this, remove](const Key& gone) {
+    (fleet_.*remove)(gone);
     if (observer_) observer_->room_changed();
   };
-  return mirror<Neighbour>(
-      fleet_.neighbours(), [](const Neighbour& neighbour) { return neighbour.uid; }, put, remove);
+  return mirror<T>(cache, std::mem_fn(key), put, erase);
 }
 
 template <class T, class KeyOf>
@@ -64,7 +65,14 @@ Feed<T> Surroundings::storage_feed(std::map<std::string, T>& cache, KeyOf key_of
 Surroundings::Surroundings(Cluster& cluster, std::function<void()> synced)
     : synced_(std::move(synced)) {
   watches_.push_back(cluster.watch_nodes(node_feed()));
-  watches_.push_back(cluster.watch_neighbours(neighbour_feed()));
+  watches_.push_back(cluster.watch_neighbours(
+      fleet_feed(fleet_.neighbours(), &Neighbour::uid, &Fleet::remove_neighbour)));
+  watches_.push_back(cluster.watch_inventories(
+      fleet_feed(fleet_.stored(), &NodeInventory::name, &Fleet::remove_inventory)));
+  watches_.push_back(cluster.watch_device_slices(
+      fleet_feed(fleet_.devices().slices(), &DeviceSlice::name, &Fleet::remove_slice)));
+  watches_.push_back(cluster.watch_device_claims(
+      fleet_feed(fleet_.devices().claims(), &DeviceClaim::uid, &Fleet::remove_claim)));
   watches_.push_back(cluster.watch_volume_claims(storage_feed(
       volumes_.claims, [](const VolumeClaim& claim) { return claim.ns + "/" + claim.name; })));
   watches_.push_back(cluster.watch_volumes(

@@ -36,7 +36,9 @@ class Surroundings {
   Feed<T> mirror(const Keys& cache, KeyOf key_of, Put put, Remove remove);
 
   Feed<Node> node_feed();
-  Feed<Neighbour> neighbour_feed();
+  template <class T, class Key>
+  Feed<T> fleet_feed(const std::map<Key, T>& cache, Key T::* key,
+                     void (Fleet::*remove)(const Key&));
   template <class T, class KeyOf>
   Feed<T> storage_feed(std::map<std::string, T>& cache, KeyOf key_of);
 

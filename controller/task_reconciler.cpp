@@ -12,6 +12,15 @@ using Lane = Agenda::Lane;
 using Outcome = Agenda::Outcome;
 
 constexpr Seconds kLongestRefusalPause{30};
+constexpr std::size_t kMostNodesAvoided = 100;
+
+Precautions precautions_for(const Assignment& offer, const Context& context) {
+  Precautions precautions;
+  if (offer.grant.node.empty() && offer.grant.load.gpus > 0) {
+    precautions.fenced_nodes = context.fleet.ledger().nodes_with_fenced_gpus(kMostNodesAvoided);
+  }
+  return precautions;
+}
 
 // The spec is immutable, so these refusals would come again for ever.
 bool is_permanent(const kube::Error& error) {
@@ -33,18 +42,17 @@ void TaskReconciler::look_at(const Uid& uid) {
   Situation situation = gather(*record);
   Launch& launch = record->launch;
   // The pod has its own hold by now. It takes over the offer only if it carries that very grant.
-  if (situation.current && launch.offer == situation.current->worker.assignment) {
+  if (situation.current && !launch.reserving &&
+      launch.offer == situation.current->worker.assignment) {
     launch.pod = situation.current->worker.ref.uid;
     launch.confirmed = false;
     record->refusal.reset();
   }
 
   Alarm alarm(time_on(context_.loop));
-  if (wants_grant(situation, alarm)) {
-    situation.waiting = admission_.apply(*record, alarm);
-  } else {
-    admission_.withdraw(uid);
-  }
+  // Dropping an offer can be what lets the task ask for another.
+  if (!wants_grant(situation, alarm)) admission_.withdraw(uid);
+  if (wants_grant(situation, alarm)) situation.waiting = admission_.apply(*record, alarm);
   perform(*record, decide(situation, alarm));
   context_.records.task_agenda.set_alarm(uid, alarm);
 }
@@ -113,7 +121,10 @@ void TaskReconciler::check_template(const Task& task) {
 void TaskReconciler::create_pod(const Task& task, const Assignment& offer) {
   context_.records.task_agenda.request<Pod>(
       task.ref.uid, Lane::Urgent,
-      [&](auto reply) { return context_.cluster.create_pod(task, offer, std::move(reply)); },
+      [&](auto reply) {
+        return context_.cluster.create_pod(task, offer, precautions_for(offer, context_),
+                                           std::move(reply));
+      },
       [this, uid = task.ref.uid](kube::Result<Pod> result) {
         TaskRecord& record = context_.records.tasks.at(uid);
         record.launch.template_checked = true;
@@ -143,21 +154,28 @@ void TaskReconciler::refuse(TaskRecord& record, const kube::Error& error) {
                     count};
 }
 
-// Every successor lists the pods after its election. If we still lead now that the pod exists, they
-// will all find its grant, and we may commit it however long we are paused.
+// Every successor lists pods and tasks after its election. If we still lead now that the pod or the
+// reservation exists, they will all find its grant, and we may commit it however long we are
+// paused.
 void TaskReconciler::confirm_leadership(const Task& task, const Uid& pod) {
   request<Done>(
       task, Lane::Urgent,
       [&](auto reply) { return context_.election.confirm([reply] { reply(Done{}); }); },
-      [pod](Done, TaskRecord& record) { record.launch.confirmed = record.launch.pod == pod; });
+      [pod, version = task.version](Done, TaskRecord& record) {
+        record.launch.confirmed = record.launch.pod == pod;
+        record.launch.confirmed_at = version;
+      });
 }
 
 void TaskReconciler::write_status(const Task& task, const TaskStatus& status) {
-  const bool still_waiting = status.phase == Phase::Queued && task.status.phase == Phase::Queued;
+  const bool still_waiting = status.phase == Phase::Queued && task.status.phase == Phase::Queued &&
+                             status.reservation == task.status.reservation;
   request<Task>(
       task, still_waiting ? Lane::Background : Lane::Urgent,
       [&](auto reply) { return context_.cluster.write_status(task, status, std::move(reply)); },
-      [this, before = Headline::of(task.status)](Task written, TaskRecord&) {
+      [this, before = Headline::of(task.status)](Task written, TaskRecord& record) {
+        // The API server makes no new version for a write that changes nothing, as after clipping.
+        if (written.version == record.task.version) record.task.status = written.status;
         announce(context_.cluster, before, written);
         context_.records.see(std::move(written));
       });

@@ -30,7 +30,7 @@ void WorkerReconciler::look_at(const Uid& uid) {
 
   Alarm alarm(time_on(context_.loop));
   assess(record, node, alarm);
-  update_hold(custody);
+  update_hold(record);
   record.step = next_step(custody, node, context_.policy);
 
   if (records.tasks.contains(record.task)) records.task_agenda.mark(record.task);
@@ -74,16 +74,20 @@ void WorkerReconciler::assess(WorkerRecord& record, const Node* node, Alarm& ala
   }
 }
 
-void WorkerReconciler::update_hold(const Custody& custody) {
+void WorkerReconciler::update_hold(const WorkerRecord& record) {
+  const Custody& custody = record.custody;
   const Worker& worker = custody.worker;
   if (custody.discharged) return admission_.set_hold(worker.ref.uid, std::nullopt);
   const Assignment& assignment = worker.assignment;
   const State state = custody.verdict.state;
-  admission_.set_hold(worker.ref.uid,
-                      Hold{.task = assignment.task,
-                           .turn = Turn(assignment.task, assignment.owner),
-                           .grant = assignment.grant,
-                           .fenced = state == State::Uncertain || state == State::Unchecked});
+  const TaskRecord* task = lookup(context_.records.tasks, record.task);
+  admission_.set_hold(
+      worker.ref.uid,
+      Hold{.task = assignment.task,
+           .turn = Turn(assignment.task, assignment.owner),
+           .grant = assignment.grant,
+           .fenced = state == State::Uncertain || state == State::Unchecked,
+           .lasting = task && task->task.work->lasting && custody.claim == Claim::Run});
 }
 
 template <class T, class Start, class Finish>
@@ -134,6 +138,8 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
       return change_pod(worker, [&](const Pod& pod, auto reply) {
         return cluster.guard_pod(pod, record.task, std::move(reply));
       });
+    case WorkerStep::CreateDeviceClaim: return create_device_claim(worker);
+    case WorkerStep::DeleteDeviceClaim: return delete_device_claim(worker);
     case WorkerStep::LiftGate:
       return change_pod(worker, std::bind_front(&Cluster::lift_gate, &cluster));
     case WorkerStep::Delete: return remove(DeleteMode::Graceful);
@@ -191,6 +197,36 @@ void WorkerReconciler::confirm_leadership(const Worker& worker, WorkerStep step)
       worker, [&](auto reply) { return context_.election.confirm([reply] { reply(Done{}); }); },
       [step](WorkerRecord& record, std::optional<Done>) {
         record.confirmed = step;
+        return Outcome::Progress;
+      });
+}
+
+void WorkerReconciler::create_device_claim(const Worker& worker) {
+  context_.records.worker_agenda.request<Done>(
+      worker.ref.uid, Agenda::Lane::Urgent,
+      [&](auto reply) {
+        return context_.cluster.create_device_claim(worker.ref, worker.assignment,
+                                                    std::move(reply));
+      },
+      [this, pod = worker.ref, task = worker.assignment.task](const kube::Result<Done>& result) {
+        if (result.ok() || result.error().conflict()) {
+          context_.records.workers.at(pod.uid).custody.device_claim = Custody::DeviceClaim::Created;
+          return Outcome::Progress;
+        }
+        context_.cluster.record(
+            {Event::Subject::Task, task, true, {"ClaimNotCreated", result.error().message}});
+        return Agenda::outcome_of(result.error(), "pod " + pod.path());
+      });
+}
+
+void WorkerReconciler::delete_device_claim(const Worker& worker) {
+  request<Done>(
+      worker,
+      [&](auto reply) {
+        return context_.cluster.delete_device_claim(worker.ref, std::move(reply));
+      },
+      [](WorkerRecord& record, std::optional<Done>) {
+        record.custody.device_claim = Custody::DeviceClaim::Deleted;
         return Outcome::Progress;
       });
 }

@@ -16,13 +16,15 @@ class WorkerReconciler {
  private:
   void attach_attestation(Worker& worker) const;
   void assess(WorkerRecord& record, const Node* node, Alarm& alarm) const;
-  void update_hold(const Custody& custody);
+  void update_hold(const WorkerRecord& record);
   void perform(const WorkerRecord& record);
 
   void read_pod(const Worker& worker);
   void read_node(const Worker& worker);
   void read_task(const Worker& worker);
   void confirm_leadership(const Worker& worker, WorkerStep step);
+  void create_device_claim(const Worker& worker);
+  void delete_device_claim(const Worker& worker);
   void write_tombstone(const Custody& custody);
   void delete_tombstone(const Custody& custody);
   void attest(const Worker& worker);

@@ -4,8 +4,12 @@ add_subdirectory(rv1)
 add_library(taskworker_core STATIC
   conditions.cpp
   custody.cpp
+  devices.cpp
   diagnosis.cpp
   fleet.cpp
+  gpu_features.cpp
+  grant.cpp
+  host.cpp
   inventory.cpp
   ledger.cpp
   lifecycle.cpp
@@ -14,6 +18,7 @@ add_library(taskworker_core STATIC
   placement.cpp
   progress.cpp
   queue.cpp
+  reservation.cpp
   resource_spec.cpp
   review.cpp
   settlement.cpp
@@ -22,3 +27,6 @@ add_library(taskworker_core STATIC
   wording.cpp
   worker.cpp)
 target_link_libraries(taskworker_core PUBLIC rv1 fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+# In a few units, since the standard library costs more to parse than these files do.
+set_target_properties(taskworker_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(resource_spec.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -26,6 +26,7 @@ struct Stop {
     Cancelled,
     Deleted,
     SpecChanged,
+    QueueTimeout,  // Under passthrough, no node took the pod.
     StartTimeout,
     RunTimeout,
     CannotStart,    // Its image or configuration is missing.

@@ -9,7 +9,7 @@
 namespace taskworker {
 namespace {
 
-using enum Condition::Status;
+using Truth = Condition::Status;
 using Type = Condition::Type;
 
 const Attempt* last_attempt(const TaskStatus& status) {
@@ -17,9 +17,9 @@ const Attempt* last_attempt(const TaskStatus& status) {
 }
 
 Condition admitted(const TaskStatus& status, const Work& work) {
-  Condition condition{Type::Admitted, False, status.why};
+  Condition condition{Type::Admitted, Truth::False, status.why};
   if (status.phase != Phase::Queued && status.allocation) {
-    condition.status = True;
+    condition.status = Truth::True;
     condition.why = {"Granted", "Granted " + describe(status.allocation->grant) + "."};
   }
   for (const std::string& warning : work.warnings) condition.why.message += " Warning: " + warning;
@@ -29,27 +29,27 @@ Condition admitted(const TaskStatus& status, const Work& work) {
 Condition completion(const TaskStatus& status) {
   const Attempt* last = last_attempt(status);
   if (last && completed(*last)) {
-    return {Type::Completed, True, {"Succeeded", "The worker exited with code 0."}};
+    return {Type::Completed, Truth::True, {"Succeeded", "The worker exited with code 0."}};
   }
-  if (is_final(status.phase)) return {Type::Completed, False, status.why};
+  if (is_final(status.phase)) return {Type::Completed, Truth::False, status.why};
   if (status.phase == Phase::Fenced && !(last && last->exit)) {
-    return {Type::Completed, Unknown, {"Fenced", "The worker may or may not be running."}};
+    return {Type::Completed, Truth::Unknown, {"Fenced", "The worker may or may not be running."}};
   }
-  return {Type::Completed, False, {"Pending", "No worker has exited with code 0 yet."}};
+  return {Type::Completed, Truth::False, {"Pending", "No worker has exited with code 0 yet."}};
 }
 
 // True only at the end, and not between attempts, so that it can be waited for.
 Condition settled(const TaskStatus& status) {
-  if (status.phase == Phase::Fenced) return {Type::Settled, False, status.why};
+  if (status.phase == Phase::Fenced) return {Type::Settled, Truth::False, status.why};
   if (!is_final(status.phase)) {
-    return {Type::Settled, False, {"Pending", "A worker is running, or may yet run."}};
+    return {Type::Settled, Truth::False, {"Pending", "A worker is running, or may yet run."}};
   }
   const Attempt* last = last_attempt(status);
   if (!last || !last->evidence) {
-    return {Type::Settled, True, {"NeverStarted", "No worker was started."}};
+    return {Type::Settled, Truth::True, {"NeverStarted", "No worker was started."}};
   }
   const Evidence& evidence = *last->evidence;
-  return {Type::Settled, True, {std::string(name_of(evidence.kind)), evidence.detail}};
+  return {Type::Settled, Truth::True, {std::string(name_of(evidence.kind)), evidence.detail}};
 }
 
 }  // namespace

@@ -9,9 +9,17 @@ namespace {
 
 using Presence = Worker::Presence;
 
+bool lacks(const Custody& custody, Custody::DeviceClaim state) {
+  return custody.worker.assignment.grant.binding == Binding::Dra && custody.device_claim != state;
+}
+
 WorkerStep clean_up(const Custody& custody) {
   const Worker& worker = custody.worker;
   const auto& pod = worker.pod;
+  // The claim goes first, while the pod's finalizer would still bring a successor back to it.
+  if (lacks(custody, Custody::DeviceClaim::Deleted) && !(pod && pod->released)) {
+    return WorkerStep::DeleteDeviceClaim;
+  }
   // It may only have lost its label, and still have our finalizer.
   if (worker.presence == Presence::Missing && (!pod || pod->guarded)) return WorkerStep::ReadPod;
   if (worker.presence == Presence::Present) {
@@ -31,8 +39,9 @@ WorkerStep steer_pod(const Custody& custody, const Pod& pod) {
     return WorkerStep::Delete;
   }
   if (custody.claim == Claim::Withdraw && pod.node.empty()) return WorkerStep::DeleteIfUnchanged;
-  if (custody.claim == Claim::Run && pod.gated) return WorkerStep::LiftGate;
-  return WorkerStep::None;
+  if (custody.claim != Claim::Run || !pod.gated) return WorkerStep::None;
+  return lacks(custody, Custody::DeviceClaim::Created) ? WorkerStep::CreateDeviceClaim
+                                                       : WorkerStep::LiftGate;
 }
 
 // A machine that takes the node's name can start the pod as well, and no policy speaks for that

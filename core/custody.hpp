@@ -29,6 +29,11 @@ struct Custody {
   bool unwanted = false;    // Its TaskWorker is going or gone, so its pod is not kept for the logs.
   std::optional<Tombstone> tombstone;
 
+  // What this leader has done about the ResourceClaim of a DRA grant. Both requests can be
+  // repeated.
+  enum class DeviceClaim { Unknown, Created, Deleted };
+  DeviceClaim device_claim = DeviceClaim::Unknown;
+
   // Derives the verdict, the claim and the two flags. `task` and `node` are null if the cache lacks
   // them, and `task_gone` says that a live read found no task.
   void assess(const Task* task, bool task_gone, const Node* node, Alarm& alarm);
@@ -40,6 +45,8 @@ enum class WorkerStep {
   ReadNode,
   ReadTask,
   Guard,
+  CreateDeviceClaim,
+  DeleteDeviceClaim,
   LiftGate,
   Delete,
   DeleteIfUnchanged,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/gpu_features.hpp"
 #include "core/placement.hpp"
 #include "core/wording.hpp"
 
@@ -15,19 +16,38 @@ struct Group {
   std::int64_t nodes = 0;
   const Host* example = nullptr;
   Load largest;
+  std::int64_t gpu_memory_mib = 0;
 
   void add(const Host& host) {
     if (nodes++ == 0) example = &host;
-    const Load& total = host.total.load;
+    Load total = host.total.load;
+    total.milli_cpus =
+        std::min(total.milli_cpus, static_cast<std::int64_t>(host.total.cores.size()) * 1000);
+    const auto& sizes = host.inventory.by_memory;
+    if (!sizes.empty()) gpu_memory_mib = std::max(gpu_memory_mib, sizes.rbegin()->first);
     largest = {std::max(largest.gpus, total.gpus), std::max(largest.milli_cpus, total.milli_cpus),
                std::max(largest.memory_bytes, total.memory_bytes)};
   }
 };
 
+std::string describe(const Needs& needs) {
+  const std::int64_t memory = needs.demand.gpu_memory_mib;
+  return describe(needs.load) +
+         (memory > 0 ? fmt::format(", with {} MiB on each GPU", memory) : "");
+}
+
 std::string cause_of(Misfit kind, const Group& group, const Needs& needs) {
   const Node& node = group.example->node;
   switch (kind) {
     case Misfit::Selector: return "ruled out by " + unmatched_selector(node, needs)->origin;
+    case Misfit::Constraints: return "ruled out by spec.constraints";
+    case Misfit::InvalidInventory: return "with an invalid NodeInventory, such as " + node.name;
+    case Misfit::GpuMemory:
+      if (group.gpu_memory_mib == 0) {
+        return fmt::format("with unknown GPU memory (no label {})", kGpuMemoryLabel);
+      }
+      return fmt::format("with too few GPUs that large (the largest has {} MiB)",
+                         group.gpu_memory_mib);
     case Misfit::Gpus: return "with at most " + counted(group.largest.gpus, "GPU");
     case Misfit::Cpus: return "with at most " + describe_cpus(group.largest.milli_cpus);
     case Misfit::Memory: return "with at most " + describe_memory(group.largest.memory_bytes);
@@ -48,7 +68,7 @@ Explanation fits_nowhere(const std::map<Misfit, Group>& groups, const Needs& nee
   return {"FitsNowhere",
           fmt::format("No node can fit {}: {}. It waits for a node that can; or submit it again "
                       "asking for less.",
-                      describe(needs.load), causes.empty() ? "the cluster has no nodes" : causes)};
+                      describe(needs), causes.empty() ? "the cluster has no nodes" : causes)};
 }
 
 }  // namespace
@@ -56,7 +76,7 @@ Explanation fits_nowhere(const std::map<Misfit, Group>& groups, const Needs& nee
 Explanation explain_busy(const Needs& needs) {
   return {"Busy", fmt::format("Waiting for {}. The nodes that fit are busy, or kept for tasks "
                               "further up the queue.",
-                              describe(needs.load))};
+                              describe(needs))};
 }
 
 Explanation explain_no_room(const Fleet& fleet, const Needs& needs) {
@@ -68,13 +88,14 @@ Explanation explain_no_room(const Fleet& fleet, const Needs& needs) {
       return {"GPUsFenced",
               fmt::format("Waiting for {}. Node {} would fit, but is fenced until TaskWorker {} "
                           "settles; its status says how to end the fence.",
-                          describe(needs.load), name, host.fenced_by->path())};
+                          describe(needs), name, host.fenced_by->path())};
     }
     groups[kind].add(host);
   }
   if (!groups.contains(Misfit::None)) return fits_nowhere(groups, needs);
-  return {"Busy", fmt::format("Waiting for {}. Other pods leave too little on the nodes that fit.",
-                              describe(needs.load))};
+  return {"Busy", fmt::format("Waiting for {}. On the nodes that fit, other pods, Resident workers "
+                              "or a pending inventory change leave too little.",
+                              describe(needs))};
 }
 
 }  // namespace taskworker

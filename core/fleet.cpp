@@ -9,13 +9,6 @@ Fleet::Order::key_type place_in_order(const Host& host) {
   return {host.free.load.gpus, host.total.load.gpus, host.node.name};
 }
 
-// IDs and counts can disagree: other pods hold counts alone, and a held ID can leave the inventory.
-Share usable(Share share) {
-  const auto ids = static_cast<std::int64_t>(share.gpus.size());
-  share.load.gpus = std::clamp<std::int64_t>(share.load.gpus, 0, ids);
-  return share;
-}
-
 bool places_alike(const Node& left, const Node& right) {
   const auto fields = [](const Node& node) {
     return std::tie(node.ready, node.cordoned, node.labels, node.taints, node.allocatable);
@@ -25,12 +18,14 @@ bool places_alike(const Node& left, const Node& right) {
 
 }  // namespace
 
-void Fleet::put_node(Node node) {
+void Fleet::put(Node node) {
   const auto [entry, added] = hosts_.try_emplace(node.name);
   Host& host = entry->second;
-  if (added || !places_alike(host.node, node)) ++generation_;
-  host.inventory = derive_inventory(node, added ? next_rank_++ : host.inventory.rank);
+  const bool changed = added || !places_alike(host.node, node);
   host.node = std::move(node);
+  if (!changed) return;
+  ++generation_;
+  host.forget_properties();
   recount(entry->first);
 }
 
@@ -39,9 +34,10 @@ void Fleet::remove_node(const std::string& name) {
   if (!removed) return;
   order_.erase(place_in_order(removed.mapped()));
   ++generation_;
+  recount(removed.key());
 }
 
-void Fleet::put_neighbour(const Neighbour& neighbour) {
+void Fleet::put(const Neighbour& neighbour) {
   const Neighbour* known = lookup(neighbours_, neighbour.uid);
   if (known && *known == neighbour) return;
   remove_neighbour(neighbour.uid);
@@ -60,6 +56,16 @@ void Fleet::remove_neighbour(const Uid& uid) {
   recount(neighbour.node);
 }
 
+void Fleet::put(NodeInventory stored) {
+  const auto entry = stored_.try_emplace(stored.name).first;
+  entry->second = std::move(stored);
+  recount(entry->first);
+}
+
+void Fleet::remove_inventory(const std::string& name) {
+  if (const auto removed = stored_.extract(name)) recount(removed.key());
+}
+
 void Fleet::hold(const Uid& holder, Hold hold) {
   const std::string node = hold.grant.node;
   const Hold* known = ledger_.find(holder);
@@ -76,29 +82,84 @@ void Fleet::release(const Uid& holder) {
   recount(node);
 }
 
+void Fleet::adopt_stored_ids() {
+  ranks_.clear();
+  next_rank_ = 0;
+  std::set<rv1::Id> used;
+  for (const auto& [name, stored] : stored_) {
+    recounted_.insert(name);
+    if (!stored.status || !used.insert(stored.status->rank).second) continue;
+    ranks_[name] = stored.status->rank;
+    next_rank_ = std::max(next_rank_, stored.status->rank + 1);
+  }
+  for (auto& [name, host] : hosts_) {
+    const NodeInventory* stored = lookup(stored_, name);
+    host.inventory.devices.clear();
+    if (stored && stored->status) host.inventory.devices = stored->status->devices;
+    recount(name);
+  }
+}
+
+std::optional<InventoryStatus> Fleet::inventory_status(const std::string& name) {
+  const Host* host = lookup(hosts_, name);
+  const NodeInventory* stored = lookup(stored_, name);
+  const Ledger::Usage usage = ledger_.usage(name);
+  // A pod's annotation can name any node, so holds keep an inventory but never make one.
+  if (!host && !(stored && (!usage.empty() || stored->spec != Override{}))) {
+    ranks_.erase(name);
+    return std::nullopt;
+  }
+  InventoryStatus status = report(host, usage, rank_of(name));
+  if (!host && stored->status) status.devices = stored->status->devices;
+  return status;
+}
+
 const Node* Fleet::node(const std::string& name) const {
   const Host* host = lookup(hosts_, name);
   return host ? &host->node : nullptr;
 }
 
+rv1::Id Fleet::rank_of(const std::string& name) {
+  const auto [entry, added] = ranks_.try_emplace(name, next_rank_);
+  if (added) ++next_rank_;
+  return entry->second;
+}
+
+Inventory Fleet::derive(const Host& host, const Ledger::Usage& usage) {
+  static const Override none;
+  const std::string& name = host.node.name;
+  const NodeInventory* stored = lookup(stored_, name);
+  InventorySources sources{host.node, stored ? stored->spec : none, devices_.gpus_on(name)};
+  const auto remember = [&](const std::vector<Device>& devices) {
+    for (const Device& device : devices) {
+      if (std::ranges::count(sources.known, device) == 0) sources.known.push_back(device);
+    }
+  };
+  for (const Hold* hold : usage) remember(hold->grant.devices);
+  remember(host.inventory.devices);
+  if (stored && stored->status) remember(stored->status->devices);
+  return derive_inventory(sources, rank_of(name));
+}
+
+void Fleet::recount(const std::set<std::string>& names) {
+  for (const std::string& name : names) recount(name);
+}
+
 void Fleet::recount(const std::string& name) {
   Host* host = lookup(hosts_, name);
+  if (host || ranks_.contains(name) || stored_.contains(name)) recounted_.insert(name);
   if (!host) return;
-  order_.erase(place_in_order(*host));
 
   const Ledger::Usage usage = ledger_.usage(name);
-  host->total = {host->inventory.gpus, host->inventory.cores, host->node.allocatable};
-  Share room = host->total;
-  if (const Load* others = lookup(neighbour_load_, name)) room.load -= *others;
-  // The kubelet picked the fenced worker's devices, and may now hand the same ones out again.
-  if (usage.fenced.load.gpus > 0) room.gpus = {};
+  const Load* others = lookup(neighbour_load_, name);
+  const Share attainable = host->attainable;
+  Inventory inventory = derive(*host, usage);
+  if (inventory != host->inventory) ++generation_;
 
-  const Share attainable = usable(room - usage.fenced);
-  if (attainable != host->attainable) ++generation_;
-  host->attainable = attainable;
-  host->free = usable(room - usage.held);
-  host->fenced_by = usage.fence ? std::optional(usage.fence->task) : std::nullopt;
+  order_.erase(place_in_order(*host));
+  host->recount(std::move(inventory), usage, others ? *others : Load{});
   order_.emplace(place_in_order(*host), host);
+  if (attainable != host->attainable) ++generation_;
 }
 
 }  // namespace taskworker

@@ -2,59 +2,76 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 
-#include "core/inventory.hpp"
+#include "core/devices.hpp"
+#include "core/host.hpp"
 #include "core/ledger.hpp"
-#include "core/node.hpp"
+#include "core/node_inventory.hpp"
 
 namespace taskworker {
 
-// A node, and how much of it can be granted.
-struct Host {
-  Node node;
-  Inventory inventory;
-  Share total;
-  Share attainable;  // What would be free if every worker that is not fenced finished.
-  Share free;
-  std::optional<Ref> fenced_by;
-};
-
-// Nodes, other pods and the ledger, kept in the order in which placement tries them.
+// Nodes, their inventories, other pods and the ledger, in the order in which placement tries them.
 class Fleet {
  public:
   // Fewest free GPUs first, so that whole nodes stay free, and among those the smallest node.
   using Order = std::map<std::tuple<std::int64_t, std::int64_t, std::string>, const Host*>;
 
-  void put_node(Node node);
-  void remove_node(const std::string& name);
+  void put(Node node);
+  void put(const Neighbour& neighbour);
+  void put(NodeInventory stored);
+  void put(DeviceSlice slice) { recount(devices_.put(std::move(slice))); }
+  void put(DeviceClaim claim) { recount(devices_.put(std::move(claim))); }
 
-  void put_neighbour(const Neighbour& neighbour);
+  void remove_node(const std::string& name);
   void remove_neighbour(const Uid& uid);
+  void remove_inventory(const std::string& name);
+  void remove_slice(const std::string& name) { recount(devices_.remove_slice(name)); }
+  void remove_claim(const Uid& uid) { recount(devices_.remove_claim(uid)); }
 
   void hold(const Uid& holder, Hold hold);
   void release(const Uid& holder);
 
+  // Takes ranks and device IDs from the stored inventories, in place of any made up so far. A new
+  // leader calls it once, and is their source from then on.
+  void adopt_stored_ids();
+
+  // What the NodeInventory of this name should show, or nullopt if there should be none.
+  std::optional<InventoryStatus> inventory_status(const std::string& name);
+
+  // The names whose `inventory_status` may have changed since the last call.
+  std::set<std::string> take_recounted() { return std::exchange(recounted_, {}); }
+
   [[nodiscard]] const Node* node(const std::string& name) const;
   [[nodiscard]] const std::map<std::string, Host>& hosts() const { return hosts_; }
   [[nodiscard]] const std::map<Uid, Neighbour>& neighbours() const { return neighbours_; }
+  [[nodiscard]] const std::map<std::string, NodeInventory>& stored() const { return stored_; }
+  [[nodiscard]] const DeviceDirectory& devices() const { return devices_; }
   [[nodiscard]] const Order& order() const { return order_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
 
-  // Rises with every change other than workers coming and going. What could never be granted stays
-  // so until then.
+  // Rises with every change other than ordinary workers coming and going. What could never be
+  // granted stays so until then.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
  private:
   void recount(const std::string& name);
+  void recount(const std::set<std::string>& names);
+  Inventory derive(const Host& host, const Ledger::Usage& usage);
+  rv1::Id rank_of(const std::string& name);
 
   Ledger ledger_;
   std::map<std::string, Host> hosts_;
   std::map<Uid, Neighbour> neighbours_;
   std::map<std::string, Load> neighbour_load_;
-  Order order_;
+  std::map<std::string, NodeInventory> stored_;
+  DeviceDirectory devices_;
+  std::map<std::string, rv1::Id> ranks_;
   rv1::Id next_rank_ = 0;
+  Order order_;
+  std::set<std::string> recounted_;
   std::uint64_t generation_ = 0;
 };
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/basics.hpp"
 #include "core/load.hpp"
@@ -9,13 +12,33 @@
 
 namespace taskworker {
 
-// What one worker may use.
+// How a pod gets its GPUs.
+enum class Binding {
+  DevicePlugin,  // By count: the kubelet picks, so GPU IDs are slots.
+  Visibility,    // By NVIDIA_VISIBLE_DEVICES.
+  Dra,           // By a ResourceClaim.
+};
+
+// The GPU behind an ID.
+struct Device {
+  rv1::Id id = 0;
+  std::string name;  // Its UUID, or its index on the host.
+
+  bool operator==(const Device&) const = default;
+};
+
+// The index that a device's name spells, if it is not a UUID.
+std::optional<rv1::Id> gpu_index(std::string_view name);
+
+// What one worker may use. Under passthrough it has no IDs, and no node until its pod is bound.
 struct Grant {
   std::string node;
   rv1::Id rank = 0;
   rv1::IdSet gpus;
   rv1::IdSet cores;
   Load load;
+  Binding binding = Binding::DevicePlugin;
+  std::vector<Device> devices;  // For exact bindings, in the order in which the worker sees them.
 
   bool operator==(const Grant&) const = default;
 };
@@ -30,6 +53,11 @@ struct Assignment {
   Machine machine;
 
   bool operator==(const Assignment&) const = default;
+};
+
+// What a pod must keep clear of, as things stand when it is created.
+struct Precautions {
+  std::vector<std::string> fenced_nodes;  // For a pod that is not pinned.
 };
 
 }  // namespace taskworker

@@ -2,13 +2,6 @@
 
 namespace taskworker {
 
-Share& Share::operator+=(const Grant& grant) {
-  gpus |= grant.gpus;
-  cores |= grant.cores;
-  load += grant.load;
-  return *this;
-}
-
 Share Share::operator-(const Share& other) const {
   return {gpus - other.gpus, cores - other.cores, load - other.load};
 }
@@ -17,6 +10,7 @@ void Ledger::put(const Uid& holder, Hold hold) {
   release(holder);
   by_node_.insert(hold.grant.node, holder);
   by_turn_.insert(hold.turn, holder);
+  if (hold.fenced) fenced_.insert(holder);
   holds_.emplace(holder, std::move(hold));
 }
 
@@ -24,29 +18,35 @@ void Ledger::release(const Uid& holder) {
   const auto released = holds_.extract(holder);
   if (!released) return;
   by_node_.erase(released.mapped().grant.node, released.key());
+  fenced_.erase(released.key());
   by_turn_.erase(released.mapped().turn, released.key());
 }
 
 const Hold* Ledger::find(const Uid& holder) const { return lookup(holds_, holder); }
 
-const Hold* Ledger::holder_of(const Turn& turn) const {
+const Hold* Ledger::holder_of(const Turn& turn, const Uid& self) const {
   const Hold* found = nullptr;
   for (const Uid& holder : by_turn_[turn]) {
+    if (holder == self) continue;
     found = find(holder);
     if (found->fenced) break;
   }
   return found;
 }
 
+std::vector<std::string> Ledger::nodes_with_fenced_gpus(std::size_t limit) const {
+  std::set<std::string> nodes;
+  for (const Uid& holder : fenced_) {
+    const Grant& grant = holds_.at(holder).grant;
+    if (grant.load.gpus > 0 && !grant.node.empty() && nodes.size() < limit)
+      nodes.insert(grant.node);
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
 Ledger::Usage Ledger::usage(const std::string& node) const {
   Usage usage;
-  for (const Uid& holder : by_node_[node]) {
-    const Hold& hold = holds_.at(holder);
-    usage.held += hold.grant;
-    if (!hold.fenced) continue;
-    usage.fenced += hold.grant;
-    usage.fence = &hold;
-  }
+  for (const Uid& holder : by_node_[node]) usage.push_back(find(holder));
   return usage;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "core/grant.hpp"
 #include "core/index.hpp"
@@ -26,6 +28,7 @@ struct Hold {
   Turn turn;
   Grant grant;
   bool fenced = false;
+  bool lasting = false;
 
   bool operator==(const Hold&) const = default;
 };
@@ -36,7 +39,6 @@ struct Share {
   rv1::IdSet cores;
   Load load;
 
-  Share& operator+=(const Grant& grant);
   Share operator-(const Share& other) const;
   bool operator==(const Share&) const = default;
 };
@@ -45,11 +47,7 @@ struct Share {
 // a former leader's gated pod turns up late: a GPU is free only when no hold names it.
 class Ledger {
  public:
-  struct Usage {
-    Share held;    // By all holds.
-    Share fenced;  // By the fenced ones among them.
-    const Hold* fence = nullptr;
-  };
+  using Usage = std::vector<const Hold*>;
 
   // Adds or replaces the hold of `holder`.
   void put(const Uid& holder, Hold hold);
@@ -57,7 +55,9 @@ class Ledger {
 
   // Pointers and usages are valid until the next change.
   [[nodiscard]] const Hold* find(const Uid& holder) const;
-  [[nodiscard]] const Hold* holder_of(const Turn& turn) const;  // A fenced one, if there is any.
+  // A holder of the turn other than `self`: a fenced one, if there is any.
+  [[nodiscard]] const Hold* holder_of(const Turn& turn, const Uid& self) const;
+  [[nodiscard]] std::vector<std::string> nodes_with_fenced_gpus(std::size_t limit) const;
   [[nodiscard]] Usage usage(const std::string& node) const;
   [[nodiscard]] std::size_t size() const { return holds_.size(); }
 
@@ -65,6 +65,7 @@ class Ledger {
   std::map<Uid, Hold> holds_;
   Index<std::string> by_node_;
   Index<Turn> by_turn_;
+  std::set<Uid> fenced_;
 };
 
 }  // namespace taskworker

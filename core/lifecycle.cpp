@@ -18,6 +18,10 @@ struct Standing {
   Explanation why;
 };
 
+void charge(TaskStatus& status, const Grant& grant, Time from, Time until) {
+  status.gpu_seconds += grant.load.gpus * std::max(Seconds(0), until - from).count();
+}
+
 Time queued_since(const Task& task, const TaskStatus& status) {
   Time since = task.created_at;
   for (const Attempt& attempt : status.attempts) {
@@ -43,7 +47,19 @@ std::optional<Standing> ending(const Situation& situation, const TaskStatus& sta
   if (const auto& problem = work.problem ? work.problem : situation.launch.rejection) {
     return Standing{Phase::Failed, {"InvalidSpec", *problem}};
   }
+  if (const auto& reservation = status.reservation; reservation && reservation->expires_at) {
+    if (!work.reserving || !alarm.reached(*reservation->expires_at)) return std::nullopt;
+    return Standing{Phase::Failed,
+                    {"ReservationExpired", "No template was set within spec.reservation.seconds."}};
+  }
   const auto& limit = work.timeouts.queue;
+  if (work.reserving && situation.waiting && !limit) {
+    return Standing{
+        Phase::Failed,
+        {situation.waiting->reason,
+         "Nothing was reserved; set spec.timeouts.queueSeconds to let a reservation wait. " +
+             situation.waiting->message}};
+  }
   if (!limit || !alarm.elapsed(queued_since(task, status), *limit)) return std::nullopt;
   return Standing{
       Phase::Failed,
@@ -69,11 +85,60 @@ std::optional<Standing> under_way(const Attempt& attempt, const Custody& custody
   return Standing{Phase::Starting, trouble.value_or(Explanation{"Granted", place})};
 }
 
-std::optional<Standing> between_attempts(const Situation& situation, const TaskStatus& status,
+// Whether the reservation in status is the first write of this leader's offer.
+bool proposed_by_us(const Situation& situation) {
+  const auto& reservation = situation.task.status.reservation;
+  const Launch& launch = situation.launch;
+  return reservation && !reservation->expires_at && launch.reserving && launch.offer &&
+         launch.offer->grant == reservation->grant;
+}
+
+void end_reservation(TaskStatus& status, Time now) {
+  const auto ended = std::exchange(status.reservation, std::nullopt);
+  if (ended && ended->expires_at && status.allocation) {
+    charge(status, ended->grant, status.allocation->granted_at, now);
+  }
+}
+
+// A reservation is committed as an attempt is, with its first write in place of the gated pod.
+std::optional<Standing> follow_reservation(const Situation& situation, TaskStatus& status,
+                                           Time now) {
+  const Launch& launch = situation.launch;
+  const auto& length = situation.task.work->reserving;
+  auto& reservation = status.reservation;
+  if (!reservation) {
+    if (!launch.offer || !launch.reserving) return std::nullopt;
+    reservation = {launch.offer->grant};
+  } else if (proposed_by_us(situation)) {
+    if (length && launch.confirmed_at == situation.task.version) {
+      reservation->expires_at = now + *length + Seconds(1);
+      status.allocation = {reservation->grant, now};
+    }
+  } else if (!reservation->expires_at || launch.reservation_lost) {
+    const bool was_held = reservation->expires_at.has_value();
+    end_reservation(status, now);
+    if (!was_held) return Standing{Phase::Queued, {"Reserving", "The reservation is being made."}};
+    return Standing{Phase::Queued,
+                    {"ReservationLost",
+                     "The reserved node cannot run this template now, so the task queues afresh."}};
+  }
+  if (!reservation->expires_at)
+    return Standing{Phase::Queued, {"Reserving", "The reservation is being made."}};
+  const Explanation held{
+      "Reserved", fmt::format("It holds {}. Set spec.template to start, or spec.cancel to let go.",
+                              describe(reservation->grant))};
+  return Standing{Phase::Reserved, situation.waiting.value_or(held)};
+}
+
+std::optional<Standing> between_attempts(const Situation& situation, TaskStatus& status,
                                          Alarm& alarm) {
-  if (auto end = ending(situation, status, alarm)) return end;
+  if (auto end = ending(situation, status, alarm)) {
+    end_reservation(status, alarm.now());
+    return end;
+  }
+  if (auto reserved = follow_reservation(situation, status, alarm.now())) return reserved;
   if (situation.waiting) return Standing{Phase::Queued, *situation.waiting};
-  if (status.phase == Phase::Queued) return std::nullopt;
+  if (status.phase == Phase::Queued || status.attempts.empty()) return std::nullopt;
   const Attempt& last = status.attempts.back();
   return Standing{Phase::Queued,
                   {withdrawn(last) ? "Requeued" : "Retrying",
@@ -89,14 +154,19 @@ void follow_worker(const Situation& situation, TaskStatus& status, Alarm& alarm)
     const bool committed = launch.pod == worker.ref.uid && launch.confirmed;
     const Attempt& opened =
         status.attempts.emplace_back(open_attempt(task, worker, committed, alarm.now()));
-    if (committed) status.allocation = {opened.grant, opened.granted_at};
+    if (committed) {
+      end_reservation(status, alarm.now());
+      status.allocation = {opened.grant, opened.granted_at};
+    }
     status.phase = Phase::Starting;
   }
   Attempt& attempt = status.attempts.back();
   advance(attempt, task, worker, situation.current->verdict, situation.node, alarm);
+  if (auto& allocation = status.allocation; allocation && allocation->grant.node.empty()) {
+    allocation->grant.node = attempt.grant.node;
+  }
   if (!attempt.evidence) return;
-  const Seconds held = std::max(Seconds(0), attempt.evidence->at - attempt.granted_at);
-  status.gpu_seconds += attempt.grant.load.gpus * held.count();
+  charge(status, attempt.grant, attempt.granted_at, attempt.evidence->at);
   prune_attempts(status);
 }
 
@@ -144,6 +214,13 @@ const Attempt* unsettled_attempt(const TaskStatus& status) {
 
 bool wants_grant(const Situation& situation, Alarm& alarm) {
   const TaskStatus& status = situation.task.status;
+  const Launch& launch = situation.launch;
+  const bool reserving = situation.task.work->reserving.has_value();
+  if (launch.offer && launch.reserving != reserving) return false;
+  if (const auto& reservation = status.reservation) {
+    const bool starting = reservation->expires_at && !reserving;
+    if (!starting && !proposed_by_us(situation)) return false;
+  }
   return !is_final(status.phase) && !situation.current && !unsettled_attempt(status) &&
          !ending(situation, status, alarm);
 }
@@ -155,7 +232,10 @@ Decision decide(const Situation& situation, Alarm& alarm) {
 
   TaskStatus status = next_status(situation, alarm);
   if (needs_guard(task) && !is_final(status.phase)) return {TaskStep::Guard};
-  if (launch.offer) return {TaskStep::CreatePod};
+  if (launch.offer && !launch.reserving) return {TaskStep::CreatePod};
+  if (proposed_by_us(situation) && launch.confirmed_at != task.version) {
+    return {TaskStep::ConfirmLeadership};
+  }
 
   const bool own_pod = situation.current && situation.current->worker.ref.uid == launch.pod;
   if (own_pod && !launch.confirmed) return {TaskStep::ConfirmLeadership};
@@ -163,7 +243,8 @@ Decision decide(const Situation& situation, Alarm& alarm) {
 
   // A task that has to wait hears of a misspelt field now, and not when its turn comes.
   const bool first_wait = status.phase == Phase::Queued && task.status.why.reason.empty();
-  if (first_wait && !launch.template_checked) return {TaskStep::CheckTemplate};
+  if (first_wait && !launch.template_checked && !task.work->reserving)
+    return {TaskStep::CheckTemplate};
   return {TaskStep::WriteStatus, std::move(status)};
 }
 

@@ -14,6 +14,10 @@ struct Launch {
   Uid pod;                          // The pod that took over the offer.
   bool confirmed = false;           // We still led after that pod existed.
 
+  bool reserving = false;         // The offer is for a reservation, and no pod will follow.
+  Version confirmed_at = 0;       // We still led after the task had this version.
+  bool reservation_lost = false;  // The reserved node cannot run the template.
+
   bool template_checked = false;
   std::optional<std::string> rejection;  // The API server will never take this pod.
 };

@@ -20,8 +20,9 @@ consteval auto spellings(Names... names) {
 }
 
 template <>
-inline constexpr auto kNames<Phase> = spellings("Queued", "Starting", "Running", "Settling",
-                                                "Fenced", "Succeeded", "Failed", "Cancelled");
+inline constexpr auto kNames<Phase> =
+    spellings("Queued", "Reserved", "Starting", "Running", "Settling", "Fenced", "Succeeded",
+              "Failed", "Cancelled");
 template <>
 inline constexpr auto kNames<Condition::Type> = spellings("Admitted", "Completed", "Settled");
 template <>
@@ -31,11 +32,14 @@ inline constexpr auto kNames<Evidence::Kind> =
     spellings("KubeletReport", "NeverBound", "Reboot", "Attestation");
 template <>
 inline constexpr auto kNames<Stop::Cause> =
-    spellings("Cancelled", "Deleted", "SpecChanged", "StartTimeout", "RunTimeout", "CannotStart",
-              "Unschedulable", "Superseded", "GateBypassed", "Disrupted", "NodeRebooted",
-              "NodeReplaced", "WorkerExited");
+    spellings("Cancelled", "Deleted", "SpecChanged", "QueueTimeout", "StartTimeout", "RunTimeout",
+              "CannotStart", "Unschedulable", "Superseded", "GateBypassed", "Disrupted",
+              "NodeRebooted", "NodeReplaced", "WorkerExited");
 template <>
 inline constexpr auto kNames<Attestation::State> = spellings("Pending", "Accepted", "Refused");
+
+template <>
+inline constexpr auto kNames<Binding> = spellings("DevicePlugin", "Visibility", "DRA");
 
 template <class Enum>
 constexpr std::string_view name_of(Enum value) {

@@ -1,19 +1,11 @@
 #include "core/needs.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <optional>
+
+#include "core/wording.hpp"
 
 namespace taskworker {
 namespace {
-
-std::optional<std::int64_t> whole_number(const std::string& text) {
-  std::int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return number;
-}
 
 // `value` is null if the node lacks the key.
 bool holds(const Requirement& requirement, const std::string* value) {

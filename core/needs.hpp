@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "core/load.hpp"
 #include "core/node.hpp"
 #include "core/resource_spec.hpp"
+#include "core/rv1/constraint.hpp"
 
 namespace taskworker {
 
@@ -46,12 +48,22 @@ struct Toleration {
   auto operator<=>(const Toleration&) const = default;
 };
 
+// An RFC 31 constraint, compared by its text.
+struct Constraints {
+  std::string text;
+  std::shared_ptr<const rv1::Constraint> parsed;  // Null if there is none.
+
+  auto operator<=>(const Constraints& other) const { return text <=> other.text; }
+  bool operator==(const Constraints& other) const { return text == other.text; }
+};
+
 // All that placement knows of a task. Tasks with equal needs fit the same nodes.
 struct Needs {
   Demand demand;
   Load load;  // What kube-scheduler will count for the whole pod, sidecars included.
   std::vector<NodeSelector> selectors;  // Every one must match.
   std::vector<Toleration> tolerations;
+  Constraints constraints;
 
   auto operator<=>(const Needs&) const = default;
 };

@@ -12,7 +12,19 @@ namespace taskworker {
 using Earmarks = std::map<const Host*, Load>;
 
 // Why a node can never take a task, as things stand.
-enum class Misfit { None, Selector, Gpus, Cpus, Memory, NotReady, Cordoned, Tainted };
+enum class Misfit {
+  None,
+  Selector,
+  Constraints,
+  InvalidInventory,
+  Gpus,
+  GpuMemory,
+  Cpus,
+  Memory,
+  NotReady,
+  Cordoned,
+  Tainted
+};
 
 // The first of these that applies. Those from NotReady on tend to pass.
 Misfit misfit(const Host& host, const Needs& needs);

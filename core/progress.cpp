@@ -51,6 +51,15 @@ bool deleted_by_others(const Attempt& attempt, const Worker& worker) {
 std::optional<Stop> stop_for_start(const Attempt& attempt, const Timeouts& timeouts, const Pod& pod,
                                    Alarm& alarm) {
   const Time now = alarm.now();
+  // Under passthrough, the wait for a node is the queue.
+  if (attempt.grant.node.empty()) {
+    if (!timeouts.queue || !alarm.elapsed(attempt.granted_at, *timeouts.queue)) return std::nullopt;
+    return Stop{Cause::QueueTimeout,
+                fmt::format("No node took the pod within spec.timeouts.queueSeconds ({} s). {}",
+                            timeouts.queue->count(), excerpt(pod.unschedulable.value_or(""))),
+                now};
+  }
+  const Time since = std::max(attempt.granted_at, pod.bound_at.value_or(Time{}));
   if (pod.node.empty() && !pod.gated && pod.unschedulable &&
       alarm.elapsed(attempt.granted_at, kSchedulerPatience)) {
     return Stop{Cause::Unschedulable, excerpt(*pod.unschedulable), now};
@@ -58,13 +67,12 @@ std::optional<Stop> stop_for_start(const Attempt& attempt, const Timeouts& timeo
   if (const auto trouble = start_trouble(pod); trouble && !pod.node.empty()) {
     const bool hopeless =
         trouble->reason == "InvalidImageName" || trouble->reason == "ErrImageNeverPull";
-    if (hopeless ||
-        alarm.elapsed(attempt.granted_at, timeouts.start.value_or(kDefaultTroubleTimeout))) {
+    if (hopeless || alarm.elapsed(since, timeouts.start.value_or(kDefaultTroubleTimeout))) {
       return Stop{Cause::CannotStart, trouble->reason + ": " + trouble->message, now};
     }
   }
   const Seconds limit = timeouts.start.value_or(kDefaultStartTimeout);
-  if (!alarm.elapsed(attempt.granted_at, limit)) return std::nullopt;
+  if (!alarm.elapsed(since, limit)) return std::nullopt;
   return Stop{Cause::StartTimeout,
               fmt::format("The worker did not start within {} s. See the pod's events, or raise "
                           "spec.timeouts.startSeconds.",
@@ -153,6 +161,8 @@ Attempt open_attempt(const Task& task, const Worker& worker, bool committed, Tim
 void advance(Attempt& attempt, const Task& task, const Worker& worker, const Verdict& verdict,
              const Node* node, Alarm& alarm) {
   const auto& pod = worker.pod;
+  attempt.grant.node = worker.assignment.grant.node;
+  attempt.machine = worker.assignment.machine;
   attempt.node_replaced = worker.node_replaced;
   if (pod) {
     if (!worker.node_replaced) copy_worker_container(attempt, *pod, alarm.now());

@@ -45,7 +45,11 @@ void Queue::schedule(const Fleet& fleet, std::size_t limit, const Listener& list
     const auto head = heads.extract(heads.begin());
     auto& [needs, line] = *head.mapped();
     std::optional<Grant> grant;
-    if (line.hopeless_in != fleet.generation()) grant = place(fleet, needs, earmarks);
+    if (passthrough_) {
+      grant = Grant{.load = needs.load};
+    } else if (line.hopeless_in != fleet.generation()) {
+      grant = place(fleet, needs, earmarks);
+    }
     if (!grant) {
       turn_down(needs, line, fleet, earmarks, listener);
       continue;
@@ -62,7 +66,7 @@ void Queue::turn_down(const Needs& needs, Line& line, const Fleet& fleet, Earmar
                       const Listener& listener) {
   if (line.hopeless_in != fleet.generation()) {
     const bool busy = await_room(fleet, needs, earmarks);
-    if (!busy) line.hopeless_in = fleet.generation();
+    line.hopeless_in = busy ? std::nullopt : std::optional(fleet.generation());
     Explanation why = busy ? explain_busy(needs) : explain_no_room(fleet, needs);
     if (line.why != why) {
       line.why = std::move(why);

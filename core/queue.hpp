@@ -24,6 +24,9 @@ class Queue {
     std::function<void(const Uid&)> explained;
   };
 
+  // With `passthrough` every task fits, and its grant names no node.
+  explicit Queue(bool passthrough = false) : passthrough_(passthrough) {}
+
   // Adds the task, or moves it if its priority or needs have changed. Returns whether either did.
   bool put(const Seniority& seniority, int priority, const Needs& needs);
   bool remove(const Uid& task);
@@ -33,6 +36,11 @@ class Queue {
 
   // Null until a pass has turned the task down.
   [[nodiscard]] const Explanation* why(const Uid& task) const;
+
+  // For a task that has been turned down: whether it only waits for workers to finish.
+  [[nodiscard]] bool attainable(const Uid& task) const {
+    return !entries_.at(task).line->second.hopeless_in;
+  }
 
  private:
   struct Ticket {
@@ -58,6 +66,7 @@ class Queue {
   static void turn_down(const Needs& needs, Line& line, const Fleet& fleet, Earmarks& earmarks,
                         const Listener& listener);
 
+  bool passthrough_;
   Lines lines_;
   std::map<Uid, Entry> entries_;
 };

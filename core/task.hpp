@@ -23,15 +23,27 @@ struct Work {
   std::optional<std::string> problem;  // Why it can never run, with the field and the fix.
   std::vector<std::string> warnings;
 
-  std::string owner;
+  std::string owner;     // Empty for a Coordinator, which takes no owner's turn.
+  bool lasting = false;  // A Resident or a Coordinator: nobody should wait for it to finish.
   int retries = 0;
   Timeouts timeouts;
   Needs needs;
   std::vector<std::string> volume_claims;
-  std::string pod_template;  // JSON text, which only the pod builder reads.
+  std::optional<Seconds> reserving;  // A reservation's length, for as long as it has no template.
+  std::string pod_template;          // JSON text, which only the pod builder reads.
 };
 
-enum class Phase { Queued, Starting, Running, Settling, Fenced, Succeeded, Failed, Cancelled };
+enum class Phase {
+  Queued,
+  Reserved,
+  Starting,
+  Running,
+  Settling,
+  Fenced,
+  Succeeded,
+  Failed,
+  Cancelled
+};
 
 [[nodiscard]] constexpr bool is_final(Phase phase) {
   return phase == Phase::Succeeded || phase == Phase::Failed || phase == Phase::Cancelled;
@@ -56,13 +68,23 @@ struct Allocation {
   bool operator==(const Allocation&) const = default;
 };
 
+// Resources held with no pod. It is written twice: first so that every later leader finds it, and
+// again with its expiry once that is certain.
+struct Reservation {
+  Grant grant;
+  std::optional<Time> expires_at;
+
+  bool operator==(const Reservation&) const = default;
+};
+
 struct TaskStatus {
   Phase phase = Phase::Queued;
   Explanation why;  // Empty until the controller has written a status.
   std::vector<Condition> conditions;
   std::string spec_hash;
   int requested_gpus = 0;
-  std::optional<Allocation> allocation;  // The latest grant, kept after its release.
+  std::optional<Allocation> allocation;    // The latest grant, kept after its release.
+  std::optional<Reservation> reservation;  // Until an attempt takes it over.
   std::vector<Attempt> attempts;
   std::int64_t gpu_seconds = 0;
   std::optional<Time> finished_at;

@@ -35,7 +35,7 @@ std::optional<Uid> Turns::leave(const Task& task) {
 
 std::optional<Explanation> Turns::obstacle(const Task& task, const Ledger& ledger) const {
   const Turn turn = turn_of(task);
-  const Hold* holder = ledger.holder_of(turn);
+  const Hold* holder = ledger.holder_of(turn, task.ref.uid);
   if (holder && holder->fenced) {
     return Explanation{"OwnerFenced",
                        fmt::format("A worker of TaskWorker {} is fenced, and has this task's turn "

@@ -2,9 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <vector>
 
 namespace taskworker {
+
+std::optional<std::int64_t> whole_number(std::string_view text) {
+  std::int64_t number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return number;
+}
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -38,6 +47,9 @@ std::string describe(const Load& load) {
 }
 
 std::string describe(const Grant& grant) {
+  if (grant.gpus.empty() && (grant.node.empty() || grant.load.gpus > 0)) {
+    return describe(grant.load) + ", placed by Kubernetes";
+  }
   if (grant.gpus.empty()) return fmt::format("node {}, with no GPU", grant.node);
   return fmt::format("{} {} on node {}", grant.gpus.size() == 1 ? "GPU" : "GPUs", grant.gpus.str(),
                      grant.node);

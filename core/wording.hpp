@@ -1,11 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "core/grant.hpp"
 
 namespace taskworker {
+
+// The number that is all of `text`, if it is one.
+std::optional<std::int64_t> whole_number(std::string_view text);
 
 // "1 GPU", "2 GPUs".
 std::string counted(std::int64_t count, std::string_view noun);

@@ -12,6 +12,7 @@ void Worker::see_pod(Pod snapshot, Time now) {
   } else if (!terminal_since) {
     terminal_since = now;
   }
+  if (assignment.grant.node.empty()) assignment.grant.node = snapshot.node;
   pod = std::move(snapshot);
 }
 
@@ -24,13 +25,16 @@ void Worker::see_absence(Presence absence) {
 void Worker::see_attempt(const Attempt& attempt) {
   assignment.attempt = attempt.number;
   assignment.grant = attempt.grant;
-  assignment.machine = attempt.machine;
+  // Under passthrough the pod shows its node before the attempt does.
+  if (attempt.grant.node.empty() && pod) assignment.grant.node = pod->node;
+  if (attempt.machine != Machine{}) assignment.machine = attempt.machine;
   node_replaced = node_replaced || attempt.node_replaced;
   if (attempt.evidence) proof = attempt.evidence;
 }
 
 void Worker::see_node(const Node& node) {
   if (node.name != assignment.grant.node) return;
+  if (assignment.machine == Machine{}) assignment.machine = node.machine;
   if (assignment.machine.replaced_by(node.machine)) node_replaced = true;
 }
 

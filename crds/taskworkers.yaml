@@ -28,14 +28,21 @@ spec:
           only on proof that the pod's processes are gone.
         type: object
         required: [spec]
+        x-kubernetes-validations:
+        # This makes one winner of a start and an expiry that race.
+        - rule: >-
+            has(oldSelf.spec.template) || !has(self.spec.template) || !has(oldSelf.status) ||
+            !has(oldSelf.status.phase) || !(oldSelf.status.phase in ['Succeeded', 'Failed', 'Cancelled'])
+          fieldPath: .spec.template
+          message: the reservation has ended and holds nothing; create a new TaskWorker
         properties:
           apiVersion: {type: string}
           kind: {type: string}
           metadata: {type: object}
           spec:
-            description: What to run. Only cancel, priority and ttlSecondsAfterFinished can change.
+            description: What to run. Only cancel, priority and ttlSecondsAfterFinished can change,
+              and a reservation can be given its template.
             type: object
-            required: [template]
             # These sit here because a rule on a field does not see it being added or removed.
             x-kubernetes-validations:
             - rule: has(self.resource_spec) == has(oldSelf.resource_spec) &&
@@ -45,12 +52,29 @@ spec:
             - rule: has(self.site) == has(oldSelf.site) && (!has(self.site) || self.site == oldSelf.site)
               fieldPath: .site
               message: site cannot change; create a new TaskWorker instead
-            - rule: self.template == oldSelf.template && oldSelf.template == self.template
+            - rule: has(self.template) || has(self.reservation)
+              fieldPath: .template
+              message: template is required; only a reservation can wait for one
+            - rule: >-
+                !has(oldSelf.template) ||
+                (has(self.template) && self.template == oldSelf.template && oldSelf.template == self.template)
               fieldPath: .template
               message: template cannot change; create a new TaskWorker instead
             - rule: has(self.owner) == has(oldSelf.owner) && (!has(self.owner) || self.owner == oldSelf.owner)
               fieldPath: .owner
               message: owner cannot change; create a new TaskWorker instead
+            - rule: has(self.role) == has(oldSelf.role) && (!has(self.role) || self.role == oldSelf.role)
+              fieldPath: .role
+              message: role cannot change; create a new TaskWorker instead
+            - rule: has(self.cj_resource_spec) == has(oldSelf.cj_resource_spec) && (!has(self.cj_resource_spec) || self.cj_resource_spec == oldSelf.cj_resource_spec)
+              fieldPath: .cj_resource_spec
+              message: cj_resource_spec cannot change; create a new TaskWorker instead
+            - rule: has(self.constraints) == has(oldSelf.constraints) && (!has(self.constraints) || self.constraints == oldSelf.constraints)
+              fieldPath: .constraints
+              message: constraints cannot change; create a new TaskWorker instead
+            - rule: has(self.reservation) == has(oldSelf.reservation) && (!has(self.reservation) || self.reservation == oldSelf.reservation)
+              fieldPath: .reservation
+              message: reservation cannot change; create a new TaskWorker instead
             - rule: has(self.retries) == has(oldSelf.retries) && (!has(self.retries) || self.retries == oldSelf.retries)
               fieldPath: .retries
               message: retries cannot change; create a new TaskWorker instead
@@ -148,6 +172,33 @@ spec:
                   each starts only once the last has settled. At most 253 characters.
                 type: string
                 maxLength: 253
+              role:
+                description: Task (the default) runs and gives its GPUs back. Resident holds them for a
+                  whole job, so no other task waits on its node for it. Coordinator is sized by
+                  cj_resource_spec alone, never sees a GPU, and takes no owner's turn.
+                type: string
+                enum: [Task, Resident, Coordinator]
+              cj_resource_spec:
+                description: What a Coordinator needs, in the outline of resource_spec, with num_of_cpus
+                  (fractions allowed) and memory. The default is 0.25 CPU and 512Mi. At most 1024 entries.
+                type: object
+                maxProperties: 1024
+                additionalProperties:
+                  description: The needs of one site, or of all.
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+              constraints:
+                description: 'Which nodes may run it, as a Flux constraint (RFC 31) on their NodeInventory,
+                  such as {properties: [a100]}. At most 64 deep, with 4096 operands and 64 KiB of text.'
+                x-kubernetes-preserve-unknown-fields: true
+              reservation:
+                description: Without a template, holds the resources until one is set. If they are not
+                  free it fails at once, unless timeouts.queueSeconds lets it wait.
+                type: object
+                required: [seconds]
+                properties:
+                  seconds:
+                    {description: "How long to hold them, from 1 to 315360000.", type: integer, minimum: 1, maximum: 315360000}
               retries:
                 description: How often to run again after a failure, from 0 (the default) to 100.
                 type: integer
@@ -192,7 +243,7 @@ spec:
               reason: &reason {description: "Why, in one word for programs.", type: string, maxLength: 256}
               message: &message {description: "Why, in a sentence for people.", type: string, maxLength: 4096}
               conditions:
-                description: Admitted (it was granted resources), Completed (the worker has exited)
+                description: Admitted (it was granted resources), Completed (the worker exited with 0)
                   and Settled (its processes are proven gone).
                 type: array
                 maxItems: 16
@@ -228,6 +279,17 @@ spec:
                     maxLength: 65536
                   cores: &cores
                     {description: "The granted core IDs, which count CPUs and pin none.", type: string, maxLength: 65536}
+                  binding: &binding
+                    {description: "Visibility or DRA. Without it, the kubelet picks the devices.", type: string, maxLength: 64}
+                  devices: &devices
+                    description: The granted devices, in the order in which the worker sees them.
+                    type: array
+                    maxItems: 4096
+                    items:
+                      type: object
+                      properties:
+                        id: {description: The GPU's ID in R., type: integer, minimum: 0, maximum: 2147483647}
+                        name: {description: "Its UUID, or its index on the host.", type: string, maxLength: 128}
                   requests: &requests
                     description: What kube-scheduler counts for the whole pod. Zeros are left out.
                     type: object
@@ -237,6 +299,19 @@ spec:
                       memoryBytes: {description: Bytes of memory., type: integer, minimum: 0, maximum: 281474976710656}
                       pods: {description: Pod slots., type: integer, minimum: 0, maximum: 281474976710656}
                   grantedAt: &grantedAt {description: When it was granted., type: string, format: date-time}
+              reservation:
+                description: What a reservation holds, until its first attempt takes that over.
+                type: object
+                properties:
+                  node: *node
+                  rank: *rank
+                  gpus: *gpus
+                  cores: *cores
+                  binding: *binding
+                  devices: *devices
+                  requests: *requests
+                  expiresAt:
+                    {description: When it ends if it has no template. Set once it is certain., type: string, format: date-time}
               attempts:
                 description: One entry for each pod, oldest first.
                 type: array
@@ -252,6 +327,8 @@ spec:
                     rank: *rank
                     gpus: *gpus
                     cores: *cores
+                    binding: *binding
+                    devices: *devices
                     requests: *requests
                     systemUUID: {description: The computer behind the node's name., type: string, maxLength: 128}
                     bootID: {description: Which boot of that computer., type: string, maxLength: 128}

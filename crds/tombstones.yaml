@@ -58,6 +58,16 @@ spec:
                   rank: {description: The node's rank., type: integer, minimum: 0, maximum: 2147483647}
                   gpus: {description: 'The granted GPU IDs, such as "0-1,3".', type: string, maxLength: 65536}
                   cores: {description: The granted core IDs., type: string, maxLength: 65536}
+                  binding: {description: "Visibility or DRA. Without it, the kubelet picked the devices.", type: string, maxLength: 64}
+                  devices:
+                    description: The granted devices.
+                    type: array
+                    maxItems: 4096
+                    items:
+                      type: object
+                      properties:
+                        id: {description: The GPU's ID., type: integer, minimum: 0, maximum: 2147483647}
+                        name: {description: "Its UUID, or its index on the host.", type: string, maxLength: 128}
                   requests:
                     description: What kube-scheduler counted for the whole pod. Zeros are left out.
                     type: object

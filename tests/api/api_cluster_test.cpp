@@ -103,7 +103,7 @@ TEST_F(ApiClusterTest, DeletesOnTheConditionsOfItsMode) {
 
 TEST_F(ApiClusterTest, SendsNoPodForATaskWithAProblem) {
   const Task task = TaskBuilder().pod(R"({"hostPID": true})").decode();
-  const Handle write = cluster.create_pod(task, pod.assignment, keep_in(result));
+  const Handle write = cluster.create_pod(task, pod.assignment, {}, keep_in(result));
   EXPECT_FALSE(result);
   EXPECT_EQ(error_code(), 422);
   EXPECT_TRUE(server.sent.empty());

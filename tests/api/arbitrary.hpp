@@ -58,7 +58,9 @@ inline Grant any_grant() {
           below(2) * rv1::kMaxId,
           any_ids(),
           any_ids(),
-          {any_amount(), any_amount(), any_amount(), any_amount()}};
+          {any_amount(), any_amount(), any_amount(), any_amount()},
+          any_enum<Binding>(),
+          std::vector<Device>(below(3), {below(2) * rv1::kMaxId, any_text(kMaxId)})};
 }
 
 inline Machine any_machine() {
@@ -98,6 +100,7 @@ inline TaskStatus any_status() {
                     .spec_hash = any_text(kMaxHash),
                     .requested_gpus = below(kMaxGpus + 1),
                     .allocation = maybe([] { return Allocation{any_grant(), any_time()}; }),
+                    .reservation = maybe([] { return Reservation{any_grant(), maybe(any_time)}; }),
                     .gpu_seconds = any_amount(),
                     .finished_at = maybe(any_time)};
   for (int type = below(kNames<Condition::Type>.size() + 1); type-- > 0;) {

@@ -73,7 +73,7 @@ struct LiveTest : testing::Test {
 
   Pod create_pod(const Task& task) {
     return value<Pod>(
-        [&](auto reply) { return cluster.create_pod(task, assignment_for(task), reply); });
+        [&](auto reply) { return cluster.create_pod(task, assignment_for(task), {}, reply); });
   }
 
   // The first list of a watch.

@@ -31,8 +31,8 @@ class Placement : public ::testing::Test {
 };
 
 TEST_F(Placement, PacksTheFullestNodeAndTakesTheLowestFreeIds) {
-  fleet.put_node(node_with("n1", 4));
-  fleet.put_node(node_with("n2", 4));
+  fleet.put(node_with("n1", 4));
+  fleet.put(node_with("n2", 4));
   hold("a", "n2", "1");
   EXPECT_EQ(placed(needs_of(2)), "n2:0,2");
   EXPECT_EQ(placed(needs_of(4)), "n1:0-3");
@@ -40,16 +40,16 @@ TEST_F(Placement, PacksTheFullestNodeAndTakesTheLowestFreeIds) {
 }
 
 TEST_F(Placement, CpuTasksKeepOffGpuNodesAndHoldCoresOnlyIfTheyAsk) {
-  fleet.put_node(node_with("gpu", 4));
-  fleet.put_node(node_with("plain", 0));
+  fleet.put(node_with("gpu", 4));
+  fleet.put(node_with("plain", 0));
   EXPECT_EQ(placed(needs_of(0)), "plain:");
   EXPECT_EQ(place(fleet, needs_of(0), {}).value().cores.str(), "");
   EXPECT_EQ(place(fleet, needs_of(0, 3), {}).value().cores.str(), "0-2");
 }
 
 TEST_F(Placement, CountsOtherPods) {
-  fleet.put_node(node_with("n1", 2));
-  fleet.put_neighbour({Uid("other"), "n1", {1, 15'000, 60 * kGi, 1}});
+  fleet.put(node_with("n1", 2));
+  fleet.put(Neighbour{Uid("other"), "n1", {1, 15'000, 60 * kGi, 1}});
   EXPECT_EQ(placed(needs_of(1, 1, 4 * kGi)), "n1:0");
   EXPECT_EQ(placed(needs_of(2)), "");
   EXPECT_EQ(placed(needs_of(1, 2)), "");
@@ -59,16 +59,16 @@ TEST_F(Placement, CountsOtherPods) {
 }
 
 TEST_F(Placement, AHoldOutlivesItsNodeAndALostGpu) {
-  fleet.put_node(node_with("n1", 4));
+  fleet.put(node_with("n1", 4));
   hold("a", "n1", "3");
   fleet.remove_node("n1");
-  fleet.put_node(node_with("n1", 3));
+  fleet.put(node_with("n1", 3));
   EXPECT_EQ(placed(needs_of(3)), "");
   EXPECT_EQ(placed(needs_of(2)), "n1:0-1");
 }
 
 TEST_F(Placement, AGpuIsFreeOnlyWhenNoHoldNamesIt) {
-  fleet.put_node(node_with("n1", 1));
+  fleet.put(node_with("n1", 1));
   hold("a", "n1", "0");
   hold("late", "n1", "0");
   fleet.release(Uid("a"));
@@ -78,7 +78,7 @@ TEST_F(Placement, AGpuIsFreeOnlyWhenNoHoldNamesIt) {
 }
 
 TEST_F(Placement, AFenceCoversEveryGpuThatTheKubeletMightPick) {
-  fleet.put_node(node_with("n1", 4));
+  fleet.put(node_with("n1", 4));
   hold("a", "n1", "0", true);
   EXPECT_EQ(placed(needs_of(1)), "");
   EXPECT_EQ(placed(needs_of(0)), "n1:");
@@ -89,7 +89,7 @@ TEST_F(Placement, AFenceCoversEveryGpuThatTheKubeletMightPick) {
 TEST_F(Placement, RespectsTaints) {
   Node node = node_with("n1", 1);
   node.taints = {{"soft", "", "PreferNoSchedule"}, {"team", "red", "NoSchedule"}};
-  fleet.put_node(node);
+  fleet.put(node);
   for (const auto& [toleration, fits] : std::initializer_list<std::pair<Toleration, bool>>{
            {{.key = "team", .value = "red"}, true},
            {{.key = "team", .value = "blue"}, false},
@@ -106,7 +106,7 @@ TEST_F(Placement, RespectsTaints) {
 TEST_F(Placement, RespectsSelectors) {
   Node node = node_with("n1", 1);
   node.labels = {{"zone", "a"}, {"age", "5"}};
-  fleet.put_node(node);
+  fleet.put(node);
   for (const auto& [term, fits] : std::initializer_list<std::pair<SelectorTerm, bool>>{
            {{.labels = {{"zone", Operator::In, {"b", "a"}}}}, true},
            {{.labels = {{"zone", Operator::NotIn, {"a"}}}}, false},
@@ -126,8 +126,8 @@ TEST_F(Placement, RespectsSelectors) {
 }
 
 TEST_F(Placement, FollowsAVolumeAndWaitsForAMissingClaim) {
-  fleet.put_node(node_with("n1", 1));
-  fleet.put_node(node_with("n2", 1));
+  fleet.put(node_with("n1", 1));
+  fleet.put(node_with("n2", 1));
   const Task task = task_with("task", {.volume_claims = {"data"}});
   Volumes volumes;
   Needs needs = needs_of(1);
@@ -142,9 +142,9 @@ TEST_F(Placement, FollowsAVolumeAndWaitsForAMissingClaim) {
 TEST_F(Placement, SaysWithNumbersWhyNothingFits) {
   Node cordoned = node_with("n3", 8);
   cordoned.cordoned = true;
-  fleet.put_node(node_with("n1", 2));
-  fleet.put_node(node_with("n2", 4));
-  fleet.put_node(cordoned);
+  fleet.put(node_with("n1", 2));
+  fleet.put(node_with("n2", 4));
+  fleet.put(cordoned);
   EXPECT_EQ(placed(needs_of(8)), "");
   const Explanation why = explain_no_room(fleet, needs_of(8, 2));
   EXPECT_EQ(why.reason, "FitsNowhere");
@@ -155,7 +155,7 @@ TEST_F(Placement, SaysWithNumbersWhyNothingFits) {
 TEST_F(Placement, AgreesWithAPlainCountUnderRandomChurn) {
   std::mt19937 random(7);
   std::map<std::string, std::set<rv1::Id>> taken{{"n1", {}}, {"n2", {}}, {"n3", {}}};
-  for (const auto& [name, ids] : taken) fleet.put_node(node_with(name, 4));
+  for (const auto& [name, ids] : taken) fleet.put(node_with(name, 4));
   std::map<std::string, Grant> running;
   for (int step = 0; step < 2000; ++step) {
     const std::string task = "task-" + std::to_string(random() % 12);

@@ -14,7 +14,7 @@ using ::testing::IsEmpty;
 
 class Queueing : public ::testing::Test {
  protected:
-  Queueing() { fleet.put_node(node_with("n1", 2)); }
+  Queueing() { fleet.put(node_with("n1", 2)); }
 
   void submit(const std::string& name, int gpus, int priority = 0) {
     queue.put({kStart, ++sequence, Uid(name)}, priority, needs_of(gpus));
@@ -63,12 +63,12 @@ TEST_F(Queueing, ATaskThatFitsNowhereBlocksNobodyAndRunsWhenANodeJoins) {
   submit("small", 1);
   EXPECT_THAT(pass(), ElementsAre("small"));
   EXPECT_EQ(why("huge"), "FitsNowhere");
-  fleet.put_node(node_with("n2", 8));
+  fleet.put(node_with("n2", 8));
   EXPECT_THAT(pass(), ElementsAre("huge"));
 }
 
 TEST_F(Queueing, SmallTasksBackfillButCannotStarveALargeOne) {
-  fleet.put_node(node_with("tiny", 1));
+  fleet.put(node_with("tiny", 1));
   fleet.hold(Uid("running"), hold_of("running", grant_of("n1", "0")));
   submit("large", 2);
   submit("backfill", 1);

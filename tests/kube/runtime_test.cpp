@@ -4,7 +4,6 @@
 
 #include "kube/backoff.hpp"
 #include "kube/rfc3339.hpp"
-#include "kube/work_queue.hpp"
 #include "tests/kube/support/paused_loop.hpp"
 
 namespace kube::test {
@@ -30,33 +29,6 @@ TEST(Backoff, SpreadsClientsThatFailedTogether) {
   std::set<Duration> waits;
   for (int i = 0; i < 20; ++i) waits.insert(Backoff(1s).next(loop));
   EXPECT_GT(waits.size(), 15U);
-}
-
-TEST(WorkQueue, WorksOnAKeyOnceHoweverOftenItWasAdded) {
-  PausedLoop loop;
-  std::vector<std::string> done;
-  WorkQueue queue(loop, [&](const std::string& key) {
-    done.push_back(key);
-    if (done.size() > 1) return;
-    queue.add("b");  // Being worked on, so it needs another turn.
-    queue.add("a");  // Still waiting.
-  });
-  for (const char* key : {"b", "a", "b"}) queue.add(key);
-  EXPECT_TRUE(done.empty());
-  loop.advance();
-  EXPECT_THAT(done, ElementsAre("b", "a", "b"));
-}
-
-TEST(WorkQueue, KeepsTheEarliestAlarmUnlessForgotten) {
-  PausedLoop loop;
-  std::vector<std::string> done;
-  WorkQueue queue(loop, [&](const std::string& key) { done.push_back(key); });
-  for (const auto delay : {5s, 2s, 9s}) queue.add_after("a", delay);
-  queue.add_after("gone", 1s);
-  queue.forget("gone");
-  loop.advance(2s);
-  EXPECT_THAT(done, ElementsAre("a"));
-  EXPECT_TRUE(loop.idle());
 }
 
 constexpr WallTime kLeapDay{1'709'210'096'789ms};

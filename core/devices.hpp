@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/basics.hpp"
+#include "core/index.hpp"
+
+namespace taskworker {
+
+// A whole, exclusive GPU that a DRA driver publishes.
+struct PublishedGpu {
+  std::string name;  // Within its pool.
+  std::string uuid;
+  std::string product;
+  std::int64_t memory_mib = 0;
+  bool taken = false;  // By a claim that is not ours.
+};
+
+// A ResourceSlice.
+struct DeviceSlice {
+  std::string name;
+  std::string node;
+  std::string pool;
+  std::int64_t generation = 0;
+  std::vector<PublishedGpu> gpus;
+};
+
+// A ResourceClaim that is not ours.
+struct DeviceClaim {
+  Uid uid;
+  std::vector<std::pair<std::string, std::string>> gpus;  // Pools and names, once allocated.
+};
+
+// What DRA knows of each node's GPUs. Each change returns the nodes that it concerns.
+class DeviceDirectory {
+ public:
+  using Nodes = std::set<std::string>;
+
+  Nodes put(DeviceSlice slice);
+  Nodes put(DeviceClaim claim);
+  Nodes remove_slice(const std::string& name);
+  Nodes remove_claim(const Uid& uid);
+
+  // From the newest generation of each pool, in the driver's order, and each UUID once.
+  [[nodiscard]] std::vector<PublishedGpu> gpus_on(const std::string& node) const;
+
+  [[nodiscard]] const std::map<std::string, DeviceSlice>& slices() const { return slices_; }
+  [[nodiscard]] const std::map<Uid, DeviceClaim>& claims() const { return claims_; }
+
+ private:
+  void add_nodes_of(const DeviceClaim& claim, Nodes& nodes) const;
+  [[nodiscard]] bool outdated(const DeviceSlice& slice) const;
+
+  std::map<std::string, DeviceSlice> slices_;
+  std::map<Uid, DeviceClaim> claims_;
+  Index<std::string, std::string> slices_on_node_;
+  Index<std::string, std::string> slices_in_pool_;
+  Index<std::pair<std::string, std::string>> claims_on_gpu_;
+};
+
+}  // namespace taskworker

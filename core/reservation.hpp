@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "core/fleet.hpp"
+#include "core/needs.hpp"
+
+namespace taskworker {
+
+// What a task with a reservation still needs once it has its template: whatever that adds, on the
+// reserved node. Nullopt if the reserved GPUs are no longer there to be used.
+std::optional<Needs> needs_beyond(const Grant& reserved, Needs needs, const Fleet& fleet);
+
+// The reserved grant, together with the one for `needs_beyond`.
+Grant extended(Grant reserved, const Grant& more);
+
+}  // namespace taskworker
