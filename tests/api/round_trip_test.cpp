@@ -70,7 +70,7 @@ void find_vague_fields(const YAML::Node& schema, const std::string& path, Compla
 }
 
 TEST(Schemas, DescribeAndLimitEveryField) {
-  for (const char* plural : {"taskworkers", "attestations", "tombstones"}) {
+  for (const char* plural : {"taskworkers", "attestations", "tombstones", "nodeinventories"}) {
     Complaints vague;
     find_vague_fields(load_schema(plural), "", vague);
     EXPECT_THAT(vague, testing::ElementsAre(".apiVersion", ".kind", ".metadata")) << plural;

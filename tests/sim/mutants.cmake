@@ -11,6 +11,9 @@ function(mutant safeguard source original replacement)
             -DOUTPUT=${name}.cpp -P "${CMAKE_CURRENT_SOURCE_DIR}/mutate.cmake"
     DEPENDS "${PROJECT_SOURCE_DIR}/${source}" "${edit}" mutate.cmake
     VERBATIM)
+  get_filename_component(folder "${PROJECT_SOURCE_DIR}/${source}" DIRECTORY)
+  set_source_files_properties("${PROJECT_SOURCE_DIR}/${source}" DIRECTORY "${folder}"
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE sim_main sim_model)
   target_compile_options(${name} PRIVATE -O0 -w)
@@ -37,6 +40,6 @@ mutant(reboot_baseline core/worker.cpp "last_boot = node->machine" "last_boot = 
 mutant(hold_on_lost_reply controller/worker_reconciler.cpp
   "if (custody.discharged) return admission_"
   "if (custody.discharged || (custody.claim == Claim::Pending && custody.worker.pod && custody.worker.pod->gated)) return admission_")
-mutant(owner_turn core/turns.cpp "ledger.holder_of(turn)" "nullptr")
+mutant(owner_turn core/turns.cpp "ledger.holder_of(turn, task.ref.uid)" "nullptr")
 mutant(owner_order core/turns.cpp "own != line->begin()" "false")
 mutant(tombstone core/custody.cpp "return WorkerStep::WriteTombstone" "")
