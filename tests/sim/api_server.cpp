@@ -125,6 +125,38 @@ void ApiServer::edit_node(const std::string& name, const Edit<Node>& edit) {
   if (Node node = *stored; edit(node)) nodes.put(name, std::move(node));
 }
 
+Result<Done> ApiServer::create_inventory(const std::string& node, const Override& spec) {
+  if (inventories.find(node)) return already_exists();
+  inventories.put(node, {.name = node, .uid = new_uid("i"), .spec = spec});
+  return Done{};
+}
+
+Result<Done> ApiServer::write_status(const NodeInventory& seen, const InventoryStatus& status) {
+  NodeInventory reported = seen;
+  reported.status = status;
+  return without_value(create_or_replace(inventories, seen.name, reported));
+}
+
+Result<Done> ApiServer::delete_inventory(const NodeInventory& seen) {
+  const NodeInventory* stored = inventories.find(seen.name);
+  if (!stored) return not_found();
+  if (stored->version != seen.version) return conflict();
+  inventories.erase(seen.name);
+  return Done{};
+}
+
+Result<Done> ApiServer::create_claim(const WorkerClaim& claim) {
+  if (worker_claims.find(claim.pod.path())) return already_exists();
+  worker_claims.put(claim.pod.path(), claim);
+  return Done{};
+}
+
+Result<Done> ApiServer::delete_claim(const Ref& pod) {
+  if (!worker_claims.find(pod.path())) return not_found();
+  worker_claims.erase(pod.path());
+  return Done{};
+}
+
 Result<Tombstone> ApiServer::write_tombstone(const Tombstone& tombstone) {
   return create_or_replace(tombstones, tombstone.pod.uid.str(), tombstone);
 }

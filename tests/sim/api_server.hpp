@@ -18,6 +18,12 @@ inline constexpr const char* kLeaseName = "leader";
 inline constexpr const char* kOrphanFinalizer = "orphan";
 inline constexpr const char* kForegroundFinalizer = "foregroundDeletion";
 
+// The ResourceClaim of a DRA grant. It has the name of the pod that owns it.
+struct WorkerClaim {
+  Ref pod;
+  std::vector<Device> devices;
+};
+
 // The rules of the API server: versions, preconditions, finalizers, grace periods and quota.
 class ApiServer {
   Version revision_ = 0;
@@ -45,6 +51,13 @@ class ApiServer {
 
   void edit_node(const std::string& name, const Edit<Node>& edit);
 
+  Result<Done> create_inventory(const std::string& node, const Override& spec);
+  Result<Done> write_status(const NodeInventory& seen, const InventoryStatus& status);
+  Result<Done> delete_inventory(const NodeInventory& seen);
+
+  Result<Done> create_claim(const WorkerClaim& claim);
+  Result<Done> delete_claim(const Ref& pod);
+
   Result<Tombstone> write_tombstone(const Tombstone& tombstone);
   Result<Attestation> create_attestation(Attestation attestation);
   Result<Attestation> write_status(const Attestation& seen, const Attestation::Status& status);
@@ -54,6 +67,10 @@ class ApiServer {
   Table<Neighbour> neighbours{revision_};
   Table<VolumeClaim> claims{revision_};
   Table<Volume> volumes{revision_};
+  Table<NodeInventory> inventories{revision_};
+  Table<DeviceSlice> slices{revision_};
+  Table<DeviceClaim> foreign_claims{revision_};
+  Table<WorkerClaim> worker_claims{revision_};
   Table<Task> tasks{revision_};
   Table<Pod> pods{revision_};
   Table<Tombstone> tombstones{revision_};
@@ -69,6 +86,11 @@ class ApiServer {
 };
 
 inline kube::Error not_found() { return {404, "NotFound", "not found"}; }
+
+template <class T>
+Result<Done> without_value(const Result<T>& result) {
+  return result.ok() ? Result<Done>(Done{}) : result.error();
+}
 
 template <class T>
 Result<T> found(const T* object) {

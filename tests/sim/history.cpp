@@ -20,7 +20,8 @@ Settings draw_settings(std::uint64_t seed, bool tracing) {
   Dice dice(~seed);
   Settings settings{.seed = seed, .tracing = tracing, .gpus = {2}};
   for (int more = dice.between(0, 2); more > 0; --more) settings.gpus.push_back(dice.between(1, 3));
-  settings.policy = {dice.chance(0.25), dice.chance(0.25)};
+  settings.policy = {.attest_deleted_nodes = dice.chance(0.25),
+                     .attest_out_of_service = dice.chance(0.25)};
   settings.quirks = dice.chance(0.2) ? 0 : dice.fraction();
   return settings;
 }

@@ -9,8 +9,19 @@
 
 namespace taskworker::sim {
 
-enum class Topic { Nodes, Neighbours, Storage, Tasks, Pods, Tombstones, Attestations, Lease };
-inline constexpr int kTopics = 8;
+enum class Topic {
+  Nodes,
+  Neighbours,
+  Storage,
+  Inventories,
+  Devices,
+  Tasks,
+  Pods,
+  Tombstones,
+  Attestations,
+  Lease
+};
+inline constexpr int kTopics = 10;
 
 // What becomes of one request.
 struct Fate {

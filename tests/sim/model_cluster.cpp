@@ -1,13 +1,6 @@
 #include "tests/sim/model_cluster.hpp"
 
 namespace taskworker::sim {
-namespace {
-
-Result<Done> without_value(const Result<Task>& result) {
-  return result.ok() ? Result<Done>(Done{}) : result.error();
-}
-
-}  // namespace
 
 Handle ModelCluster::watch_nodes(Feed<Node> feed) {
   return link_.watch(Topic::Nodes, api_.nodes, feed);
@@ -23,6 +16,18 @@ Handle ModelCluster::watch_volume_claims(Feed<VolumeClaim> feed) {
 
 Handle ModelCluster::watch_volumes(Feed<Volume> feed) {
   return link_.watch(Topic::Storage, api_.volumes, feed);
+}
+
+Handle ModelCluster::watch_inventories(Feed<NodeInventory> feed) {
+  return link_.watch(Topic::Inventories, api_.inventories, feed);
+}
+
+Handle ModelCluster::watch_device_slices(Feed<DeviceSlice> feed) {
+  return link_.watch(Topic::Devices, api_.slices, feed);
+}
+
+Handle ModelCluster::watch_device_claims(Feed<DeviceClaim> feed) {
+  return link_.watch(Topic::Devices, api_.foreign_claims, feed);
 }
 
 Handle ModelCluster::watch_tasks(Feed<Task> feed) {
@@ -95,7 +100,8 @@ Handle ModelCluster::delete_task(const Task& task, Reply<Done> reply) {
   return link_.call<Done>("delete task", task.ref.uid.str(), serve, std::move(reply));
 }
 
-Handle ModelCluster::create_pod(const Task& task, const Assignment& assignment, Reply<Pod> reply) {
+Handle ModelCluster::create_pod(const Task& task, const Assignment& assignment,
+                                const Precautions& /*precautions*/, Reply<Pod> reply) {
   const auto serve = [this, assignment, known = known_tombstones_] {
     Result<Pod> result = api_.create_pod(assignment);
     if (result.ok()) stage_.truth.pods.at(result.value().ref.uid).known_tombstones = known;
@@ -158,6 +164,35 @@ Handle ModelCluster::release_pod(const Pod& pod, Reply<Pod> reply) {
     return changes;
   };
   return edit_pod("release pod", pod, release, std::move(reply));
+}
+
+Handle ModelCluster::create_device_claim(const Ref& pod, const Assignment& assignment,
+                                         Reply<Done> reply) {
+  const auto serve = [this, claim = WorkerClaim{pod, assignment.grant.devices}] {
+    return api_.create_claim(claim);
+  };
+  return link_.call<Done>("create claim", pod.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::delete_device_claim(const Ref& pod, Reply<Done> reply) {
+  const auto serve = [this, pod] { return api_.delete_claim(pod); };
+  return link_.call<Done>("delete claim", pod.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::create_inventory(const std::string& node, Reply<Done> reply) {
+  const auto serve = [this, node] { return api_.create_inventory(node, {}); };
+  return link_.call<Done>("create inventory", node, serve, std::move(reply));
+}
+
+Handle ModelCluster::write_status(const NodeInventory& inventory, const InventoryStatus& status,
+                                  Reply<Done> reply) {
+  auto serve = [this, inventory, status] { return api_.write_status(inventory, status); };
+  return link_.call<Done>("write inventory", inventory.name, std::move(serve), std::move(reply));
+}
+
+Handle ModelCluster::delete_inventory(const NodeInventory& inventory, Reply<Done> reply) {
+  const auto serve = [this, inventory] { return api_.delete_inventory(inventory); };
+  return link_.call<Done>("delete inventory", inventory.name, serve, std::move(reply));
 }
 
 Handle ModelCluster::write_tombstone(const Tombstone& tombstone, Reply<Tombstone> reply) {

@@ -21,6 +21,9 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle watch_neighbours(Feed<Neighbour> feed) override;
   Handle watch_volume_claims(Feed<VolumeClaim> feed) override;
   Handle watch_volumes(Feed<Volume> feed) override;
+  Handle watch_inventories(Feed<NodeInventory> feed) override;
+  Handle watch_device_slices(Feed<DeviceSlice> feed) override;
+  Handle watch_device_claims(Feed<DeviceClaim> feed) override;
   Handle watch_tasks(Feed<Task> feed) override;
   Handle watch_pods(Feed<Pod> feed) override;
   Handle watch_tombstones(Feed<Tombstone> feed) override;
@@ -35,12 +38,22 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle write_status(const Task& task, const TaskStatus& status, Reply<Task> reply) override;
   Handle delete_task(const Task& task, Reply<Done> reply) override;
 
-  Handle create_pod(const Task& task, const Assignment& assignment, Reply<Pod> reply) override;
+  Handle create_pod(const Task& task, const Assignment& assignment, const Precautions& precautions,
+                    Reply<Pod> reply) override;
   Handle check_template(const Task& task, Reply<Done> reply) override;
   Handle lift_gate(const Pod& pod, Reply<Pod> reply) override;
   Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) override;
   Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) override;
   Handle release_pod(const Pod& pod, Reply<Pod> reply) override;
+
+  Handle create_device_claim(const Ref& pod, const Assignment& assignment,
+                             Reply<Done> reply) override;
+  Handle delete_device_claim(const Ref& pod, Reply<Done> reply) override;
+
+  Handle create_inventory(const std::string& node, Reply<Done> reply) override;
+  Handle write_status(const NodeInventory& inventory, const InventoryStatus& status,
+                      Reply<Done> reply) override;
+  Handle delete_inventory(const NodeInventory& inventory, Reply<Done> reply) override;
 
   Handle write_tombstone(const Tombstone& tombstone, Reply<Tombstone> reply) override;
   Handle delete_tombstone(const Tombstone& tombstone, Reply<Done> reply) override;
