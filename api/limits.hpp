@@ -10,6 +10,7 @@ inline constexpr std::size_t kMaxName = 253;
 inline constexpr std::size_t kMaxId = 128;  // A UID, a system UUID or a boot ID.
 inline constexpr std::size_t kMaxIdSet = 65536;
 inline constexpr std::size_t kMaxGpusOnNode = 4096;
+inline constexpr std::size_t kMaxPath = 512;
 inline constexpr std::size_t kMaxHash = 64;
 inline constexpr std::size_t kMaxReason = 256;
 inline constexpr std::size_t kMaxMessage = 4096;

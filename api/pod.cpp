@@ -7,6 +7,7 @@
 #include "api/limits.hpp"
 #include "api/names.hpp"
 #include "api/pod_load.hpp"
+#include "api/staging.hpp"
 #include "api/text.hpp"
 
 namespace taskworker::api {
@@ -61,10 +62,8 @@ std::string worker_name(const Json& object) {
   return containers.empty() ? "" : as_text(member(containers.front(), "name"));
 }
 
-std::vector<Container> decode_containers(const Json& object) {
+std::vector<Container> decode_containers(const Json& status, const std::string& worker) {
   using enum Container::Kind;
-  const Json& status = member(object, "status");
-  const std::string worker = worker_name(object);
   std::vector<Container> containers;
   for (const Json& entry : elements(member(status, "initContainerStatuses"))) {
     containers.push_back(decode_container(entry, Init));
@@ -121,7 +120,10 @@ Pod decode_pod(const Json& object) {
   pod.terminal = phase == "Succeeded" || phase == "Failed";
   if (!as_text(member(status, "reason")).empty()) pod.rejection = as_explanation(status, kMaxQuote);
   decode_pod_conditions(member(status, "conditions"), pod);
-  pod.containers = decode_containers(object);
+  const std::string worker = worker_name(object);
+  pod.containers = decode_containers(status, worker);
+  const Json& worker_status = find_element(member(status, "containerStatuses"), "name", worker);
+  pod.report = parse_report(as_text(member(worker_status, "state", "terminated", "message")));
   return pod;
 }
 

@@ -9,6 +9,7 @@
 #include "api/names.hpp"
 #include "api/quantity.hpp"
 #include "api/scheduling.hpp"
+#include "api/staging.hpp"
 #include "api/text.hpp"
 #include "core/gpu_features.hpp"
 
@@ -19,12 +20,6 @@ namespace {
 void set_variable(Json& container, const char* name, const std::string& value) {
   Json& env = container["env"];
   if (find_element(env, "name", name).is_null()) env.push_back({{"name", name}, {"value", value}});
-}
-
-// An image may say NVIDIA_VISIBLE_DEVICES=all, which shows every GPU to a pod that asks for none.
-void mask_gpus(Json& container) {
-  set_variable(container, kNvidiaDevicesVariable, "void");
-  set_variable(container, kCudaDevicesVariable, "");
 }
 
 void size_worker(Json& worker, const Demand& demand, const std::string& gpu_resource) {
@@ -99,6 +94,11 @@ void write_pod_metadata(Json& metadata, const Ref& task, const Assignment& assig
 
 }  // namespace
 
+void mask_gpus(Json& container) {
+  set_variable(container, kNvidiaDevicesVariable, "void");
+  set_variable(container, kCudaDevicesVariable, "");
+}
+
 Json prepare_template(Json pod_template, const Demand& demand, std::string_view gpu_resource) {
   Json& spec = pod_template["spec"];
   spec["restartPolicy"] = "Never";
@@ -134,6 +134,7 @@ Json build_pod(const Task& task, const Assignment& assignment, const Precautions
   bind_gpus(pod, assignment.grant, settings.gpu_resource);
   set_variable(spec["containers"][0], kNameVariable, task.ref.name);
   set_variable(spec["containers"][0], kAttemptVariable, std::to_string(assignment.attempt));
+  if (task.work->staging) wrap_command(spec["containers"][0], assignment, precautions);
   return pod;
 }
 

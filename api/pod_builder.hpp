@@ -11,6 +11,9 @@
 
 namespace taskworker::api {
 
+// An image may say NVIDIA_VISIBLE_DEVICES=all, which shows every GPU to a pod that asks for none.
+void mask_gpus(Json& container);
+
 // Adds to a template that passed check_template what every attempt shares: the worker's resources,
 // the masks on containers without GPUs, and the toleration for GPU nodes.
 Json prepare_template(Json pod_template, const Demand& demand, std::string_view gpu_resource);

@@ -4,6 +4,7 @@
 
 #include "api/assignment.hpp"
 #include "api/limits.hpp"
+#include "api/staging.hpp"
 #include "core/names.hpp"
 #include "core/rv1/resource_set.hpp"
 
@@ -96,6 +97,8 @@ Json encode_attempt(const Attempt& attempt) {
     if (attempt.exit->signal != 0) object["signal"] = attempt.exit->signal;
     put_text(object, "exitReason", attempt.exit->reason, kMaxReason);
   }
+  if (attempt.report.result) object["result"] = encode_result(*attempt.report.result);
+  put_text(object, "stagingError", attempt.report.error, kMaxReason);
   if (attempt.stop) object["stop"] = encode_stop(*attempt.stop);
   if (attempt.failure) put_explanation(object["failure"] = Json::object(), *attempt.failure);
   if (attempt.evidence) object["evidence"] = encode_evidence(*attempt.evidence);
@@ -117,6 +120,7 @@ Attempt decode_attempt(const Json& object) {
                         .signal = as_int(member(object, "signal")),
                         .reason = as_text(member(object, "exitReason"))};
   }
+  attempt.report = {as_result(member(object, "result")), as_text(member(object, "stagingError"))};
   if (const Json& stop = member(object, "stop"); stop.is_object()) attempt.stop = decode_stop(stop);
   if (const Json& failure = member(object, "failure"); failure.is_object()) {
     attempt.failure = as_explanation(failure, kMaxMessage);
@@ -146,7 +150,9 @@ Json encode_status(const TaskStatus& status) {
   for (const Attempt& attempt : status.attempts) {
     object["attempts"].push_back(encode_attempt(attempt));
   }
+  if (status.result) object["result"] = encode_result(*status.result);
   put_time(object, "finishedAt", status.finished_at);
+  put_time(object, "receiptAt", status.receipt_at);
   return object;
 }
 
@@ -155,8 +161,10 @@ TaskStatus decode_status(const Json& object) {
                     .why = as_explanation(object, kMaxMessage),
                     .spec_hash = as_text(member(object, "specHash")),
                     .requested_gpus = as_int(member(object, "requestedGPUs")),
+                    .result = as_result(member(object, "result")),
                     .gpu_seconds = as_integer(member(object, "gpuSeconds")),
-                    .finished_at = as_time(member(object, "finishedAt"))};
+                    .finished_at = as_time(member(object, "finishedAt")),
+                    .receipt_at = as_time(member(object, "receiptAt"))};
   for (const Json& entry : elements(member(object, "conditions"))) {
     if (auto condition = decode_condition(entry))
       status.conditions.push_back(*std::move(condition));

@@ -4,6 +4,7 @@
 
 #include "api/status.hpp"
 #include "api/work.hpp"
+#include "core/names.hpp"
 
 namespace taskworker::api {
 namespace {
@@ -38,6 +39,12 @@ Task decode_task(const Json& object, const Settings& settings) {
   }
   if (const Json& ttl = member(spec, "ttlSecondsAfterFinished"); ttl.is_number_integer()) {
     task.ttl = Seconds(as_int(ttl));
+  }
+  const Json& receipt = member(spec, "receipt");
+  if (const auto state = from_name<Receipt::State>(as_text(member(receipt, "state")))) {
+    const Json& accepted = member(receipt, "accepted");
+    task.receipt = {*state,
+                    accepted.is_boolean() ? std::optional(is_true(accepted)) : std::nullopt};
   }
   return task;
 }

@@ -1,6 +1,10 @@
 #include "api/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <span>
 
 namespace taskworker::api {
 namespace {
@@ -44,6 +48,12 @@ std::string clip(std::string_view text, std::size_t limit) {
 std::string name_prefix(std::string_view name, std::size_t limit) {
   name = name.substr(0, limit);
   return std::string(name.substr(0, name.find_last_not_of("-.") + 1));
+}
+
+std::string short_hash(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(std::span(digest).first(16), ""));
 }
 
 std::string escape_controls(std::string_view text) {

@@ -13,6 +13,9 @@ std::string clip(std::string_view text, std::size_t limit);
 // The start of an object's name, of at most `limit` characters and ending in a letter or digit.
 std::string name_prefix(std::string_view name, std::size_t limit);
 
+// The first 128 bits of its SHA-256, in hexadecimal.
+std::string short_hash(std::string_view text);
+
 // `text` for one line of a terminal or a log, with control characters written as escapes.
 std::string escape_controls(std::string_view text);
 

@@ -1,9 +1,7 @@
 #include "api/work.hpp"
 
 #include <fmt/format.h>
-#include <openssl/sha.h>
 
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "api/field.hpp"
@@ -11,6 +9,7 @@
 #include "api/pod_builder.hpp"
 #include "api/pod_load.hpp"
 #include "api/scheduling.hpp"
+#include "api/staging.hpp"
 #include "api/template_checks.hpp"
 #include "api/text.hpp"
 
@@ -88,14 +87,20 @@ void resolve_reservation(const Json& reservation, const Settings& settings, Work
   if (demand.gpus > 0) work.needs.tolerations = {{settings.gpu_resource, true, "", "NoSchedule"}};
 }
 
-void resolve_template(const Field& written, const Settings& settings, Work& work) {
+void resolve_template(const Field& written, const Field& staging, const Settings& settings,
+                      Work& work) {
   Needs& needs = work.needs;
   check_template(written, needs.demand, settings.gpu_resource);
   needs.selectors = read_node_selectors(written["spec"]);
-  work.volume_claims = read_volume_claims(written["spec"]);
   std::ignore = read_tolerations(written["spec"]);  // They must be well formed to be added to.
 
-  const Json prepared = prepare_template(written.json(), needs.demand, settings.gpu_resource);
+  Json prepared = prepare_template(written.json(), needs.demand, settings.gpu_resource);
+  if (staging.present()) {
+    check_stageable(staging, written, settings);
+    add_runner(prepared["spec"], staging["claimName"].text(), settings);
+    mask_gpus(prepared["spec"]["initContainers"].back());
+  }
+  work.volume_claims = read_volume_claims(Field(prepared, "spec.template")["spec"]);
   needs.tolerations = read_tolerations(Field(prepared, "spec.template")["spec"]);
   needs.load = pod_load(prepared, settings.gpu_resource);
 
@@ -117,7 +122,8 @@ Work decode_work(const Json& task, const Settings& settings) {
             .retries = as_int(member(spec, "retries")),
             .timeouts = {.queue = as_timeout(member(spec, "timeouts", "queueSeconds")),
                          .start = as_timeout(member(spec, "timeouts", "startSeconds")),
-                         .run = as_timeout(member(spec, "timeouts", "runSeconds"))}};
+                         .run = as_timeout(member(spec, "timeouts", "runSeconds"))},
+            .staging = member(spec, "staging").is_object()};
   try {
     resolve_demand(task, settings, work);
     resolve_constraints(Field(member(spec, "constraints"), "spec.constraints"), settings, work);
@@ -126,7 +132,8 @@ Work decode_work(const Json& task, const Settings& settings) {
         reservation.is_object() && !pod_template.present()) {
       resolve_reservation(reservation, settings, work);
     } else {
-      resolve_template(pod_template, settings, work);
+      resolve_template(pod_template, Field(member(spec, "staging"), "spec.staging"), settings,
+                       work);
     }
   } catch (const InvalidInput& error) {
     work.problem = clip(error.what(), kMaxQuote);
@@ -145,10 +152,7 @@ std::string spec_hash(const Json& spec) {
     }
   }
   canonical += '}';
-
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(canonical.data()), canonical.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(std::span(digest).first(16), ""));
+  return short_hash(canonical);
 }
 
 }  // namespace taskworker::api

@@ -57,6 +57,8 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
   app.add_option("--admission", admission,
                  "passthrough approves every task and leaves placement to Kubernetes")
       ->check(CLI::IsMember({"managed", "passthrough"}));
+  app.add_option("--runner-image", flags.settings.runner_image,
+                 "The image from which tasks with staging copy /usr/bin/taskworker-run");
   app.add_option("--lease-namespace", flags.lease_namespace, "Where the leader's Lease is kept")
       ->check(check_namespace);
   app.add_option("--lease-name", flags.lease_name,

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "core/outcome.hpp"
+
 namespace taskworker {
 namespace {
 
@@ -86,7 +88,11 @@ void Records::see(Task task) {
     leave_turn(known);
   }
   known = std::move(task);
-  if (!is_final(known.status.phase)) turns.enter(known);
+  if (!is_final(known.status.phase)) {
+    turns.enter(known);
+  } else if (known.work->staging && failures(known.status) > 0 && !known.status.result) {
+    failed_after_running.insert(Turn(known.ref, known.work->owner), Seniority::of(known));
+  }
 
   // A settled pod that lost its label is in no list, and may still have our finalizer.
   const bool inherited = added && (known.guarded || !is_final(known.status.phase));
@@ -172,6 +178,7 @@ void Records::reindex(WorkerRecord& record) {
 }
 
 void Records::leave_turn(const Task& task) {
+  failed_after_running.erase(Turn(task.ref, task.work->owner), Seniority::of(task));
   if (const auto behind = turns.leave(task)) task_agenda.mark(*behind);
 }
 

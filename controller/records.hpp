@@ -72,6 +72,7 @@ class Records {
   Index<std::string> workers_on_node;
   Index<Uid> attestations_of_worker;
   Turns turns;
+  Index<Turn, Seniority> failed_after_running;  // Staging tasks, whose state must not pass on.
 
   Agenda task_agenda;
   Agenda worker_agenda;

@@ -13,11 +13,17 @@ using Outcome = Agenda::Outcome;
 
 constexpr Seconds kLongestRefusalPause{30};
 constexpr std::size_t kMostNodesAvoided = 100;
+constexpr std::size_t kMostFailuresNamed = 32;
 
 Precautions precautions_for(const Assignment& offer, const Context& context) {
   Precautions precautions;
   if (offer.grant.node.empty() && offer.grant.load.gpus > 0) {
     precautions.fenced_nodes = context.fleet.ledger().nodes_with_fenced_gpus(kMostNodesAvoided);
+  }
+  const auto& failed = context.records.failed_after_running[Turn(offer.task, offer.owner)];
+  for (auto task = failed.rbegin(); task != failed.rend(); ++task) {
+    if (precautions.failed_tasks.size() == kMostFailuresNamed) break;
+    precautions.failed_tasks.push_back(task->task);
   }
   return precautions;
 }

@@ -22,6 +22,7 @@ add_library(taskworker_core STATIC
   resource_spec.cpp
   review.cpp
   settlement.cpp
+  staging.cpp
   turns.cpp
   volumes.cpp
   wording.cpp

@@ -5,6 +5,7 @@
 
 #include "core/basics.hpp"
 #include "core/grant.hpp"
+#include "core/staging.hpp"
 
 namespace taskworker {
 
@@ -66,6 +67,7 @@ struct Attempt {
   std::optional<Time> started_at;
   std::optional<Time> finished_at;
   std::optional<Exit> exit;  // Of the worker container.
+  RunnerReport report;       // With staging.
   std::optional<Stop> stop;
   std::optional<Explanation> failure;  // Once settled, unless it succeeded.
   std::optional<Evidence> evidence;    // Present exactly when it has settled.

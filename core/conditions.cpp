@@ -38,6 +38,43 @@ Condition completion(const TaskStatus& status) {
   return {Type::Completed, Truth::False, {"Pending", "No worker has exited with code 0 yet."}};
 }
 
+Condition staged(const TaskStatus& status) {
+  if (status.result)
+    return {Type::Staged,
+            Truth::True,
+            {"Staged", "The result is whole, and can be read with no worker."}};
+  if (is_final(status.phase)) return {Type::Staged, Truth::False, status.why};
+  return {Type::Staged, Truth::False, {"Pending", "No result has been committed yet."}};
+}
+
+Condition published(const std::optional<Receipt>& receipt) {
+  if (!receipt) {
+    return {Type::Published,
+            Truth::Unknown,
+            {"NoReceipt", "Set spec.receipt once the result has been sent."}};
+  }
+  const bool received = receipt->state == Receipt::State::Received;
+  return {Type::Published,
+          received ? Truth::True : Truth::False,
+          {std::string(name_of(receipt->state)),
+           received ? "The result was received."
+                    : "The result was not received, and will not be sent again."}};
+}
+
+Condition accepted(const std::optional<Receipt>& receipt) {
+  if (receipt && receipt->state != Receipt::State::Received) {
+    return {Type::Accepted, Truth::False, {"NotPublished", "The result was not received."}};
+  }
+  if (!receipt || !receipt->accepted) {
+    return {Type::Accepted,
+            Truth::Unknown,
+            {"NoAnswer", "Set spec.receipt.accepted once that is known."}};
+  }
+  if (*receipt->accepted)
+    return {Type::Accepted, Truth::True, {"Accepted", "The receiver used the result."}};
+  return {Type::Accepted, Truth::False, {"Rejected", "The receiver did not use the result."}};
+}
+
 // True only at the end, and not between attempts, so that it can be waited for.
 Condition settled(const TaskStatus& status) {
   if (status.phase == Phase::Fenced) return {Type::Settled, Truth::False, status.why};
@@ -54,8 +91,14 @@ Condition settled(const TaskStatus& status) {
 
 }  // namespace
 
-void update_conditions(TaskStatus& status, const Work& work, Time now) {
-  std::vector conditions{admitted(status, work), completion(status), settled(status)};
+void update_conditions(TaskStatus& status, const Task& task, Time now) {
+  std::vector conditions{admitted(status, *task.work), completion(status)};
+  if (task.work->staging) conditions.push_back(staged(status));
+  conditions.push_back(settled(status));
+  if (is_final(status.phase)) {
+    conditions.push_back(published(task.receipt));
+    conditions.push_back(accepted(task.receipt));
+  }
   for (Condition& condition : conditions) {
     const auto before = std::ranges::find(status.conditions, condition.type, &Condition::type);
     const bool same = before != status.conditions.end() && before->status == condition.status;

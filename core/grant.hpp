@@ -58,6 +58,7 @@ struct Assignment {
 // What a pod must keep clear of, as things stand when it is created.
 struct Precautions {
   std::vector<std::string> fenced_nodes;  // For a pod that is not pinned.
+  std::vector<Uid> failed_tasks;          // Its owner's latest, whose state it must not start from.
 };
 
 }  // namespace taskworker

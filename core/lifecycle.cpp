@@ -162,6 +162,7 @@ void follow_worker(const Situation& situation, TaskStatus& status, Alarm& alarm)
   }
   Attempt& attempt = status.attempts.back();
   advance(attempt, task, worker, situation.current->verdict, situation.node, alarm);
+  status.result = completed(attempt) ? attempt.report.result : std::nullopt;
   if (auto& allocation = status.allocation; allocation && allocation->grant.node.empty()) {
     allocation->grant.node = attempt.grant.node;
   }
@@ -188,17 +189,24 @@ TaskStatus next_status(const Situation& situation, Alarm& alarm) {
   status.requested_gpus = task.work->needs.demand.gpus;
   if (status.spec_hash.empty()) status.spec_hash = task.work->hash;
   if (is_final(status.phase)) status.finished_at = alarm.now();
-  update_conditions(status, *task.work, alarm.now());
+  update_conditions(status, task, alarm.now());
   return status;
 }
 
-TaskStep after_the_end(const Situation& situation, Alarm& alarm) {
+Decision after_the_end(const Situation& situation, Alarm& alarm) {
   const Task& task = situation.task;
-  if (situation.workers_remain) return TaskStep::None;
-  if (task.guarded) return TaskStep::Release;
-  const auto& finished_at = task.status.finished_at;
-  const bool expired = task.ttl && finished_at && alarm.elapsed(*finished_at, *task.ttl);
-  return expired && !task.deleting ? TaskStep::Delete : TaskStep::None;
+  if (task.receipt) {
+    TaskStatus status = task.status;
+    if (!status.receipt_at) status.receipt_at = alarm.now();
+    update_conditions(status, task, alarm.now());
+    if (status != task.status) return {TaskStep::WriteStatus, std::move(status)};
+  }
+  if (situation.workers_remain) return {};
+  if (task.guarded) return {TaskStep::Release};
+  // The status is all that says where an unpublished result is.
+  const auto& done_at = task.work->staging ? task.status.receipt_at : task.status.finished_at;
+  const bool expired = task.ttl && done_at && alarm.elapsed(*done_at, *task.ttl);
+  return {expired && !task.deleting ? TaskStep::Delete : TaskStep::None};
 }
 
 bool needs_guard(const Task& task) {
@@ -228,7 +236,7 @@ bool wants_grant(const Situation& situation, Alarm& alarm) {
 Decision decide(const Situation& situation, Alarm& alarm) {
   const Task& task = situation.task;
   const Launch& launch = situation.launch;
-  if (is_final(task.status.phase)) return {after_the_end(situation, alarm)};
+  if (is_final(task.status.phase)) return after_the_end(situation, alarm);
 
   TaskStatus status = next_status(situation, alarm);
   if (needs_guard(task) && !is_final(status.phase)) return {TaskStep::Guard};

@@ -24,7 +24,8 @@ inline constexpr auto kNames<Phase> =
     spellings("Queued", "Reserved", "Starting", "Running", "Settling", "Fenced", "Succeeded",
               "Failed", "Cancelled");
 template <>
-inline constexpr auto kNames<Condition::Type> = spellings("Admitted", "Completed", "Settled");
+inline constexpr auto kNames<Condition::Type> =
+    spellings("Admitted", "Completed", "Staged", "Settled", "Published", "Accepted");
 template <>
 inline constexpr auto kNames<Condition::Status> = spellings("False", "True", "Unknown");
 template <>
@@ -38,6 +39,8 @@ inline constexpr auto kNames<Stop::Cause> =
 template <>
 inline constexpr auto kNames<Attestation::State> = spellings("Pending", "Accepted", "Refused");
 
+template <>
+inline constexpr auto kNames<Receipt::State> = spellings("Received", "TaskClosed", "Abandoned");
 template <>
 inline constexpr auto kNames<Binding> = spellings("DevicePlugin", "Visibility", "DRA");
 

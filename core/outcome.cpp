@@ -77,6 +77,7 @@ Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
   }
   const auto& pod = worker.pod;
   if (pod && pod->rejection) return {pod->rejection->reason, excerpt(pod->rejection->message)};
+  if (!attempt.report.error.empty()) return explain_unstaged(attempt.report, attempt.pod_name);
   if (attempt.exit) return explain_exit(attempt, *attempt.exit);
   if (const Container* init = pod ? failed_init_container(*pod) : nullptr) {
     return {"InitContainerFailed",

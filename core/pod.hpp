@@ -6,6 +6,7 @@
 
 #include "core/basics.hpp"
 #include "core/grant.hpp"
+#include "core/staging.hpp"
 
 namespace taskworker {
 
@@ -51,6 +52,7 @@ struct Pod {
   std::optional<Explanation> rejection;   // status.reason and message, as in OutOfcpu or Evicted.
   std::optional<Explanation> disruption;  // DisruptionTarget=True.
   std::vector<Container> containers;
+  RunnerReport report;  // From the worker container, once it has terminated.
 };
 
 // Stands in for a pod that vanished before its proof came, so that the fence outlives the

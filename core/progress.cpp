@@ -165,7 +165,10 @@ void advance(Attempt& attempt, const Task& task, const Worker& worker, const Ver
   attempt.machine = worker.assignment.machine;
   attempt.node_replaced = worker.node_replaced;
   if (pod) {
-    if (!worker.node_replaced) copy_worker_container(attempt, *pod, alarm.now());
+    if (!worker.node_replaced) {
+      copy_worker_container(attempt, *pod, alarm.now());
+      if (task.work->staging) attempt.report = pod->report;
+    }
     const bool bound_after_all =
         attempt.stop && attempt.stop->cause == Cause::Unschedulable && !pod->node.empty();
     if (bound_after_all) attempt.stop.reset();
@@ -173,7 +176,11 @@ void advance(Attempt& attempt, const Task& task, const Worker& worker, const Ver
   }
   if (!verdict.evidence) return;
   attempt.evidence = verdict.evidence;
-  if (!completed(attempt)) attempt.failure = explain_failure(attempt, worker);
+  if (!completed(attempt)) {
+    attempt.failure = explain_failure(attempt, worker);
+  } else if (task.work->staging && !attempt.report.result) {
+    attempt.failure = explain_unstaged(attempt.report, attempt.pod_name);
+  }
 }
 
 }  // namespace taskworker

@@ -29,6 +29,7 @@ struct Work {
   Timeouts timeouts;
   Needs needs;
   std::vector<std::string> volume_claims;
+  bool staging = false;
   std::optional<Seconds> reserving;  // A reservation's length, for as long as it has no template.
   std::string pod_template;          // JSON text, which only the pod builder reads.
 };
@@ -50,7 +51,7 @@ enum class Phase {
 }
 
 struct Condition {
-  enum class Type { Admitted, Completed, Settled };
+  enum class Type { Admitted, Completed, Staged, Settled, Published, Accepted };
   enum class Status { False, True, Unknown };
 
   Type type = Type::Admitted;
@@ -86,8 +87,10 @@ struct TaskStatus {
   std::optional<Allocation> allocation;    // The latest grant, kept after its release.
   std::optional<Reservation> reservation;  // Until an attempt takes it over.
   std::vector<Attempt> attempts;
+  std::optional<StagedResult> result;
   std::int64_t gpu_seconds = 0;
   std::optional<Time> finished_at;
+  std::optional<Time> receipt_at;
 
   bool operator==(const TaskStatus&) const = default;
 };
@@ -111,6 +114,7 @@ struct Task {
   bool cancel = false;
   int priority = 0;
   std::optional<Seconds> ttl;
+  std::optional<Receipt> receipt;
 
   TaskStatus status;
 };

@@ -20,6 +20,7 @@ spec:
     - {name: GPU-IDs, type: string, jsonPath: .status.allocation.gpus}
     - {name: Owner, type: string, jsonPath: .spec.owner}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Receipt, type: string, jsonPath: .spec.receipt.state, priority: 1}
     - {name: Pod, type: string, jsonPath: ".status.attempts[-1:].podName", priority: 1}
     - {name: Message, type: string, jsonPath: .status.message, priority: 1}
     schema:
@@ -35,12 +36,17 @@ spec:
             !has(oldSelf.status.phase) || !(oldSelf.status.phase in ['Succeeded', 'Failed', 'Cancelled'])
           fieldPath: .spec.template
           message: the reservation has ended and holds nothing; create a new TaskWorker
+        - rule: >-
+            !has(self.spec.receipt) || (has(self.status) && has(self.status.phase) &&
+            self.status.phase in ['Succeeded', 'Failed', 'Cancelled'])
+          fieldPath: .spec.receipt
+          message: the task has not settled; wait for the condition Settled, then give the receipt
         properties:
           apiVersion: {type: string}
           kind: {type: string}
           metadata: {type: object}
           spec:
-            description: What to run. Only cancel, priority and ttlSecondsAfterFinished can change,
+            description: What to run. Only cancel, receipt, priority and ttlSecondsAfterFinished can change,
               and a reservation can be given its template.
             type: object
             # These sit here because a rule on a field does not see it being added or removed.
@@ -75,6 +81,17 @@ spec:
             - rule: has(self.reservation) == has(oldSelf.reservation) && (!has(self.reservation) || self.reservation == oldSelf.reservation)
               fieldPath: .reservation
               message: reservation cannot change; create a new TaskWorker instead
+            - rule: has(self.staging) == has(oldSelf.staging) && (!has(self.staging) || self.staging == oldSelf.staging)
+              fieldPath: .staging
+              message: staging cannot change; create a new TaskWorker instead
+            - rule: "!has(oldSelf.receipt) || (has(self.receipt) && self.receipt.state == oldSelf.receipt.state)"
+              fieldPath: .receipt
+              message: a receipt cannot be taken back, nor its state changed; only accepted may follow
+            - rule: >-
+                !has(oldSelf.receipt) || !has(oldSelf.receipt.accepted) ||
+                (has(self.receipt) && has(self.receipt.accepted) && self.receipt.accepted == oldSelf.receipt.accepted)
+              fieldPath: .receipt.accepted
+              message: accepted cannot change once it is set
             - rule: has(self.retries) == has(oldSelf.retries) && (!has(self.retries) || self.retries == oldSelf.retries)
               fieldPath: .retries
               message: retries cannot change; create a new TaskWorker instead
@@ -199,6 +216,33 @@ spec:
                 properties:
                   seconds:
                     {description: "How long to hold them, from 1 to 315360000.", type: integer, minimum: 1, maximum: 315360000}
+              staging:
+                description: Runs the worker's command inside taskworker-run, which runs it at most once
+                  and keeps the file that it writes to $TASKWORKER_OUTPUT. The worker needs a command.
+                type: object
+                required: [claimName]
+                properties:
+                  claimName:
+                    description: A PersistentVolumeClaim that the coordinator mounts too.
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+              receipt:
+                description: The coordinator's word on what became of the result. It is refused before a
+                  final phase, and cannot be taken back. Without it, publication is unknown.
+                type: object
+                required: [state]
+                x-kubernetes-validations:
+                - rule: "!has(self.accepted) || !self.accepted || self.state == 'Received'"
+                  fieldPath: .accepted
+                  message: only a result that was Received can be accepted; remove accepted
+                properties:
+                  state:
+                    description: Received makes it Published. TaskClosed says that the receiver no longer
+                      wanted it, and Abandoned that the coordinator gave up.
+                    type: string
+                    enum: [Received, TaskClosed, Abandoned]
+                  accepted: {description: Whether the receiver used the result. It may follow later., type: boolean}
               retries:
                 description: How often to run again after a failure, from 0 (the default) to 100.
                 type: integer
@@ -225,8 +269,8 @@ spec:
                 description: Set to true to stop the task. It cannot be undone.
                 type: boolean
               ttlSecondsAfterFinished:
-                description: Deletes the TaskWorker this long after its final phase, from 0 to
-                  315360000 (ten years). Without it, it is kept. May be changed.
+                description: Deletes the TaskWorker this long after its final phase or, with staging,
+                  its receipt. From 0 to 315360000 (ten years). Without it, it is kept. May be changed.
                 type: integer
                 minimum: 0
                 maximum: 315360000
@@ -243,8 +287,9 @@ spec:
               reason: &reason {description: "Why, in one word for programs.", type: string, maxLength: 256}
               message: &message {description: "Why, in a sentence for people.", type: string, maxLength: 4096}
               conditions:
-                description: Admitted (it was granted resources), Completed (the worker exited with 0)
-                  and Settled (its processes are proven gone).
+                description: Admitted (it was granted resources), Completed (the worker exited with 0),
+                  Staged (its result is durable; with staging only), Settled (its processes are proven
+                  gone) and, from then on, Published and Accepted (as the receipt says).
                 type: array
                 maxItems: 16
                 x-kubernetes-list-type: map
@@ -342,6 +387,14 @@ spec:
                     exitCode: {description: The worker's exit code., type: integer, minimum: -2147483648, maximum: 2147483647}
                     signal: {description: The signal that ended the worker., type: integer, minimum: -2147483648, maximum: 2147483647}
                     exitReason: {description: "The kubelet's word for the exit, such as OOMKilled.", type: string, maxLength: 256}
+                    result: &result
+                      description: The staged file.
+                      type: object
+                      properties:
+                        path: {description: Its path from the root of the staging volume., type: string, maxLength: 512}
+                        size: {description: Its size in bytes., type: integer, format: int64, minimum: 0}
+                        sha256: {description: "Its SHA-256, in hexadecimal.", type: string, maxLength: 64}
+                    stagingError: {description: "Why nothing was staged, in one word.", type: string, maxLength: 256}
                     stop:
                       description: Why the pod is being deleted, or was.
                       type: object
@@ -364,6 +417,8 @@ spec:
                         detail: {description: What was seen or attested., type: string, maxLength: 4096}
                         attestation: {description: The name of the Attestation., type: string, maxLength: 253}
                         at: {description: When it was recorded., type: string, format: date-time}
+              result: *result
+              receiptAt: {description: When the controller saw the receipt., type: string, format: date-time}
               gpuSeconds:
                 description: GPUs times the seconds that they were held, over all settled attempts.
                 type: integer

@@ -34,7 +34,7 @@ TEST(ControllerFlags, SetEachSetting) {
                    "--log-level=debug"})
           .result);
   EXPECT_THAT(flags.config, testing::FieldsAre("k", "c"));
-  EXPECT_THAT(flags.settings, testing::FieldsAre("s", "amd.com/gpu", false));
+  EXPECT_THAT(flags.settings, testing::FieldsAre("s", "amd.com/gpu", false, ""));
   EXPECT_THAT(flags.policy, testing::FieldsAre(false, false, true));
   EXPECT_EQ(flags.lease_namespace + "/" + flags.lease_name, "ns/a.b");
   EXPECT_EQ(flags.lease_duration, std::chrono::seconds(4));

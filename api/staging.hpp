@@ -1,0 +1,28 @@
+// How taskworker-run gets into a pod, and what comes back from it.
+#pragma once
+
+#include <string>
+
+#include "api/field.hpp"
+#include "api/settings.hpp"
+#include "core/staging.hpp"
+#include "core/task.hpp"
+
+namespace taskworker::api {
+
+// Throws InvalidInput if the runner cannot be put around this template's worker.
+void check_stageable(const Field& staging, const Field& pod_template, const Settings& settings);
+
+// Adds the volumes, and the init container that copies the runner in, to a prepared pod spec.
+void add_runner(Json& spec, const std::string& claim, const Settings& settings);
+
+// Makes the worker's command the argument of the runner.
+void wrap_command(Json& worker, const Assignment& assignment, const Precautions& precautions);
+
+// From a termination message, which can hold anything.
+RunnerReport parse_report(const std::string& message);
+
+Json encode_result(const StagedResult& result);
+std::optional<StagedResult> as_result(const Json& object);  // Empty unless it is well formed.
+
+}  // namespace taskworker::api

@@ -1,0 +1,95 @@
+#include "runner/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "runner/failure.hpp"
+
+namespace runner {
+namespace {
+
+template <class Result>
+Result checked(Result result, const char* action, const fs::path& path) {
+  if (result >= 0) return result;
+  throw std::system_error(errno, std::generic_category(), action + (" " + path.string()));
+}
+
+unsigned mode_of(const fs::path& folder) {
+  return static_cast<unsigned>(fs::status(folder).permissions() & ~fs::perms::sticky_bit);
+}
+
+void sync_folder(const fs::path& folder) { File(folder / ".", O_RDONLY | O_DIRECTORY).sync(); }
+
+}  // namespace
+
+File::File(fs::path path, int flags, unsigned mode)
+    : path_(std::move(path)),
+      descriptor_(
+          checked(open(path_.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, mode), "open", path_)) {}
+
+File::~File() { close(descriptor_); }
+
+std::size_t File::read(char* buffer, std::size_t size) const {
+  return static_cast<std::size_t>(checked(::read(descriptor_, buffer, size), "read", path_));
+}
+
+void File::write(std::string_view text) const {
+  while (!text.empty()) {
+    text.remove_prefix(static_cast<std::size_t>(
+        checked(::write(descriptor_, text.data(), text.size()), "write", path_)));
+  }
+}
+
+void File::sync() const { checked(fsync(descriptor_), "sync", path_); }
+
+bool make_folder(const fs::path& path) {
+  // Not by chmod afterwards: another user's task could come in between, and Linux would drop an
+  // inherited set-group-ID bit.
+  const unsigned mode = mode_of(path.parent_path());
+  const mode_t usual = umask(0);
+  const int result = mkdir(path.c_str(), mode);
+  umask(usual);
+  if (result < 0 && errno == EEXIST) return false;
+  checked(result, "create", path);
+  sync_folder(path.parent_path());
+  return true;
+}
+
+fs::path enter(const fs::path& root, const fs::path& relative) {
+  fs::path path = root;
+  for (const fs::path& part : relative) {
+    path /= part;
+    if (!present(path)) make_folder(path);
+    if (!fs::is_directory(fs::symlink_status(path))) {
+      throw Failure("NotAFolder", path.string() + " must be a folder, and not a link to one");
+    }
+  }
+  return path;
+}
+
+void write_atomically(const fs::path& path, std::string_view text) {
+  const fs::path draft = path.string() + ".draft";
+  fs::remove_all(draft);
+  {
+    const File file(draft, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    file.write(text);
+    file.sync();
+  }
+  fs::rename(draft, path);
+  sync_folder(path.parent_path());
+}
+
+void sync_tree(const fs::path& path) {
+  const fs::file_status status = fs::symlink_status(path);
+  if (fs::is_directory(status)) {
+    for (const auto& entry : fs::directory_iterator(path)) sync_tree(entry.path());
+  }
+  if (fs::is_directory(status) || fs::is_regular_file(status)) File(path, O_RDONLY).sync();
+}
+
+bool present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
+
+}  // namespace runner

@@ -1,0 +1,96 @@
+#include "runner/lineage.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "runner/failure.hpp"
+
+namespace runner {
+namespace {
+
+constexpr char kCommitted[] = "committed";
+
+struct Generation {
+  fs::path folder;  // Named NUMBER-UID.
+  std::string task;
+};
+
+std::multimap<std::uint64_t, Generation, std::greater<>> newest_first(const fs::path& folder) {
+  std::multimap<std::uint64_t, Generation, std::greater<>> generations;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename().string();
+    std::uint64_t number = 0;
+    const auto [rest, error] = std::from_chars(name.c_str(), name.c_str() + name.size(), number);
+    if (error != std::errc() || *rest != '-' || !fs::is_directory(entry.symlink_status())) continue;
+    generations.emplace(number, Generation{entry.path(), rest + 1});
+  }
+  return generations;
+}
+
+// A link may point to a neighbour, as checkpoint tools' `latest` does, but nowhere else.
+void check_self_contained(const fs::path& path, const fs::path& state) {
+  const fs::file_status status = fs::symlink_status(path);
+  if (fs::is_directory(status)) {
+    for (const auto& entry : fs::directory_iterator(path)) check_self_contained(entry, state);
+    return;
+  }
+  if (fs::is_regular_file(status)) return;
+  if (fs::is_symlink(status) && path != state) {
+    const fs::path target = fs::read_symlink(path);
+    if (target.is_relative() && std::ranges::count(target, fs::path("..")) == 0) return;
+  }
+  throw Failure("InvalidState", path.string() + " is a special file, or a link out of its folder");
+}
+
+// Without its marker a folder counts for nothing, so the rest may go as far as permissions allow.
+void discard(const fs::path& folder) {
+  fs::remove(folder / kCommitted);
+  std::error_code ignored;
+  fs::remove_all(folder, ignored);
+}
+
+}  // namespace
+
+Lineage::Lineage(const fs::path& folder, const std::string& task,
+                 const std::vector<std::string>& failed) {
+  const auto generations = newest_first(folder);
+  const std::uint64_t last = generations.empty() ? 0 : generations.begin()->first;
+  own_ = folder / (std::to_string(last + 1) + "-" + task);
+  make_folder(own_);
+
+  fs::path start;
+  for (const auto& [number, generation] : generations) {
+    const bool valid = generation.task != task &&
+                       std::ranges::count(failed, generation.task) == 0 &&
+                       present(generation.folder / kCommitted);
+    if (valid && start.empty()) {
+      start = generation.folder / "state";
+    } else {
+      discard(generation.folder);
+    }
+  }
+  if (start.empty()) return;
+  check_self_contained(start, start);
+  fs::copy(start, state_in(), fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+}
+
+Lineage::~Lineage() {
+  std::error_code ignored;
+  if (!fs::is_directory(fs::symlink_status(own_, ignored))) return;
+  if (!kept_) {
+    fs::remove(own_ / kCommitted, ignored);
+    fs::remove_all(state_out(), ignored);
+  }
+  fs::remove_all(state_in(), ignored);
+}
+
+void Lineage::commit() const {
+  enter(own_.parent_path(), own_.filename());
+  if (!present(state_out())) return;
+  check_self_contained(state_out(), state_out());
+  sync_tree(state_out());
+  write_atomically(own_ / kCommitted, "");
+}
+
+}  // namespace runner

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runner/files.hpp"
+
+namespace runner {
+
+// One attempt's place in the line of its owner's states. Each attempt has a numbered folder, and
+// starts from the highest one that is committed. So an attempt that was wrongly attested dead, and
+// commits late, can never outrank its retry.
+//
+// The owner's turn ensures that every earlier attempt has settled.
+class Lineage {
+ public:
+  // Takes the next number, and removes all folders but the one that it starts from. That is none
+  // of `task`'s own, nor of the `failed` tasks, which may have committed just before they failed.
+  Lineage(const fs::path& folder, const std::string& task, const std::vector<std::string>& failed);
+  Lineage(const Lineage&) = delete;
+  Lineage& operator=(const Lineage&) = delete;
+
+  // Removes the copy, and the new state too unless `keep` was called.
+  ~Lineage();
+
+  // A copy of the last state, so that no attempt can damage it. Absent for an owner's first task.
+  [[nodiscard]] fs::path state_in() const { return own_ / "previous"; }
+  [[nodiscard]] fs::path state_out() const { return own_ / "state"; }
+
+  // Makes the new state durable. If the command wrote none, the last one stays in force.
+  void commit() const;
+  void keep() { kept_ = true; }
+
+ private:
+  fs::path own_;
+  bool kept_ = false;
+};
+
+}  // namespace runner
