@@ -3,7 +3,7 @@ find_package(yaml-cpp REQUIRED)
 
 taskworker_test(api_test
   SOURCES api_cluster_test.cpp binding_test.cpp decode_test.cpp flags_test.cpp pod_builder_test.cpp
-          round_trip_test.cpp task_test.cpp text_test.cpp
+          round_trip_test.cpp staging_test.cpp task_test.cpp text_test.cpp
   LIBRARIES taskworker_edge rapidcheck
             $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 

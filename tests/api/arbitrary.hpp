@@ -75,6 +75,11 @@ inline Assignment any_assignment() {
           any_machine()};
 }
 
+inline StagedResult any_result() {
+  return {"taskworker-v1/tasks/a/b-1/output", any_amount() + 1,
+          std::string(64, below(2) ? 'a' : '0')};
+}
+
 inline Attempt any_attempt() {
   return {below(200),
           any_text(kMaxName),
@@ -86,6 +91,7 @@ inline Attempt any_attempt() {
           maybe(any_time),
           maybe(any_time),
           maybe([] { return Exit{below(3) - 1, below(2) * 9, any_text(kMaxReason)}; }),
+          {maybe(any_result), any_text(kMaxReason)},
           maybe([] { return Stop{any_enum<Stop::Cause>(), any_text(kMaxMessage), any_time()}; }),
           maybe(any_explanation),
           maybe([] {
@@ -101,8 +107,10 @@ inline TaskStatus any_status() {
                     .requested_gpus = below(kMaxGpus + 1),
                     .allocation = maybe([] { return Allocation{any_grant(), any_time()}; }),
                     .reservation = maybe([] { return Reservation{any_grant(), maybe(any_time)}; }),
+                    .result = maybe(any_result),
                     .gpu_seconds = any_amount(),
-                    .finished_at = maybe(any_time)};
+                    .finished_at = maybe(any_time),
+                    .receipt_at = maybe(any_time)};
   for (int type = below(kNames<Condition::Type>.size() + 1); type-- > 0;) {
     status.conditions.push_back({static_cast<Condition::Type>(type), any_enum<Condition::Status>(),
                                  any_explanation(), any_time()});

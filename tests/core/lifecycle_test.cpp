@@ -224,6 +224,40 @@ TEST_F(Lifecycle, BadInputFailsWithoutAFinalizerAndExpiresAfterItsTtl) {
   EXPECT_EQ(look(), TaskStep::Delete);
 }
 
+TEST_F(Lifecycle, WithStagingExitZeroIsNotEnough) {
+  start({.staging = true});
+  show(PodBuilder().reported(0).with([](Pod& pod) { pod.report.error = "NoOutput"; }));
+  expect_status(Phase::Failed, "NoOutput");
+  EXPECT_TRUE(holds(Condition::Type::Completed));
+  EXPECT_FALSE(holds(Condition::Type::Staged));
+}
+
+TEST_F(Lifecycle, StagedSettledPublishedAndAcceptedComeOneByOne) {
+  const auto staged = [](Pod& pod) { pod.report.result = {"path", 3, "hash"}; };
+  start({.staging = true});
+  task.ttl = Seconds(0);
+  show(PodBuilder().bound().sandbox(true).exited(0).with(staged));
+  expect_status(Phase::Settling, "WorkerExited");
+  EXPECT_TRUE(holds(Condition::Type::Staged));
+
+  show(PodBuilder().reported(0).with(staged));
+  expect_status(Phase::Succeeded, "Succeeded");
+  task.guarded = false;
+  now += Seconds(3600);
+  EXPECT_EQ(look(), TaskStep::None) << "the TTL waits for the receipt";
+  EXPECT_FALSE(holds(Condition::Type::Published));
+
+  task.receipt = Receipt{};
+  look();
+  EXPECT_TRUE(holds(Condition::Type::Published));
+  EXPECT_FALSE(holds(Condition::Type::Accepted));
+  task.receipt->accepted = true;
+  look();
+  EXPECT_TRUE(holds(Condition::Type::Accepted));
+  now += Seconds(1);
+  EXPECT_EQ(look(), TaskStep::Delete);
+}
+
 TEST_F(Lifecycle, TheSpecHashCatchesAnEditThatGotPastTheSchema) {
   start({.retries = 5});
   task.status.spec_hash = "another";
