@@ -1,0 +1,115 @@
+"""A folder held by its descriptor. Workers write to the same volume, so no link is followed."""
+
+from __future__ import annotations
+
+import errno
+import os
+import secrets
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from taskworker.errors import StagingError
+
+
+class Folder:
+    def __init__(self, descriptor: int, path: Path) -> None:
+        self._descriptor = descriptor
+        self.path = path
+
+    @classmethod
+    @contextmanager
+    def at(cls, root: Path, *names: str, create: bool = False) -> Iterator[Folder]:
+        try:
+            folder = cls(os.open(root, os.O_RDONLY | os.O_DIRECTORY), root)
+        except OSError as error:
+            raise StagingError(f"no staging volume at {root}: {error.strerror}") from error
+        with ExitStack() as stack:
+            stack.callback(os.close, folder._descriptor)
+            for name in names:
+                if create:
+                    folder._make(name)
+                folder = stack.enter_context(folder.enter(name))
+            yield folder
+
+    @contextmanager
+    def enter(self, name: str) -> Iterator[Folder]:
+        descriptor = self._open(name, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            yield Folder(descriptor, self.path / name)
+        finally:
+            os.close(descriptor)
+
+    def names(self) -> list[str]:
+        return sorted(os.listdir(self._descriptor))
+
+    def open(self, name: str) -> BinaryIO:
+        descriptor = self._open(name, os.O_RDONLY | os.O_NONBLOCK)  # A FIFO would block.
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise StagingError(f"{self.path / name} is not a plain file")
+        return os.fdopen(descriptor, "rb")
+
+    def write_once(self, name: str, chunks: Iterable[bytes]) -> None:
+        """Makes the file appear whole and durable, unless it is there already."""
+        if name in self.names():
+            return
+        draft = f"{name}.{secrets.token_hex(8)}.draft"
+        try:
+            with os.fdopen(self._open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb") as file:
+                os.fchmod(file.fileno(), self._mode & 0o644)
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            with suppress(FileExistsError):  # Unlike a rename, a link never replaces.
+                os.link(draft, name, src_dir_fd=self._descriptor, dst_dir_fd=self._descriptor)
+        finally:
+            self.remove(draft)
+        os.fsync(self._descriptor)
+
+    def remove(self, name: str) -> None:
+        """Removes it and all that it holds, if it is there."""
+        with suppress(FileNotFoundError):
+            if not stat.S_ISDIR(os.lstat(name, dir_fd=self._descriptor).st_mode):
+                os.unlink(name, dir_fd=self._descriptor)
+                return
+            with self.enter(name) as folder:
+                # What vouches for the rest goes first, in case this is cut short.
+                for entry in ("manifest.json", "committed", *folder.names()):
+                    folder.remove(entry)
+            os.rmdir(name, dir_fd=self._descriptor)
+
+    def remove_if_empty(self, name: str) -> None:
+        try:
+            os.rmdir(name, dir_fd=self._descriptor)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTEMPTY, errno.EEXIST):
+                raise
+
+    @property
+    def _mode(self) -> int:
+        return stat.S_IMODE(os.fstat(self._descriptor).st_mode) & ~stat.S_ISVTX
+
+    def _make(self, name: str) -> None:
+        try:
+            os.mkdir(name, self._mode, dir_fd=self._descriptor)
+        except FileExistsError:
+            return
+        # As open as its parent, whatever the umask: the worker may be another user.
+        with self.enter(name) as made:
+            if made._mode != self._mode:
+                os.fchmod(made._descriptor, self._mode)
+        os.fsync(self._descriptor)
+
+    def _open(self, name: str, flags: int) -> int:
+        if name in ("", ".", "..") or "/" in name:
+            raise StagingError(f"{name!r} leads out of {self.path}")
+        try:
+            return os.open(name, flags | os.O_NOFOLLOW, 0o600, dir_fd=self._descriptor)
+        except OSError as error:
+            if error.errno in (errno.ELOOP, errno.ENOTDIR):
+                raise StagingError(f"{self.path / name} is a link, or in a folder's way") from error
+            error.filename = str(self.path / name)
+            raise
