@@ -60,4 +60,5 @@ kill_namespace() {
   rm -f "$1"
 }
 
-go_architecture() { uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/'; }
+# shellcheck disable=SC2154 # common.sh sets $root
+source "$root/hack/lib/image.sh"
