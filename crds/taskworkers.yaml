@@ -202,12 +202,26 @@ spec:
                 maxProperties: 1024
                 additionalProperties:
                   description: The needs of one site, or of all.
+                  type: object
                   nullable: true
+                  maxProperties: 64
                   x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    num_of_cpus: {description: "CPUs, such as 0.5.", nullable: true, x-kubernetes-preserve-unknown-fields: true}
+                    memory: {description: "A whole number with Mi, Gi or Ti.", nullable: true, x-kubernetes-preserve-unknown-fields: true}
               constraints:
                 description: 'Which nodes may run it, as a Flux constraint (RFC 31) on their NodeInventory,
                   such as {properties: [a100]}. At most 64 deep, with 4096 operands and 64 KiB of text.'
+                type: object
                 x-kubernetes-preserve-unknown-fields: true
+                # Named, or CEL would not see one operator being swapped for another.
+                properties:
+                  properties: {description: "Names that all hold; ^name must not.", x-kubernetes-preserve-unknown-fields: true}
+                  hostlist: {description: "Hostlists, one of which has the node's name.", x-kubernetes-preserve-unknown-fields: true}
+                  ranks: {description: "Idsets, one of which has the node's rank.", x-kubernetes-preserve-unknown-fields: true}
+                  and: {description: Constraints that all match., x-kubernetes-preserve-unknown-fields: true}
+                  or: {description: Constraints of which one matches., x-kubernetes-preserve-unknown-fields: true}
+                  not: {description: A list of one constraint that does not match., x-kubernetes-preserve-unknown-fields: true}
               reservation:
                 description: Without a template, holds the resources until one is set. If they are not
                   free it fails at once, unless timeouts.queueSeconds lets it wait.
