@@ -50,9 +50,8 @@ void Fleet::remove_neighbour(const Uid& uid) {
   const auto removed = neighbours_.extract(uid);
   if (!removed) return;
   const Neighbour& neighbour = removed.mapped();
-  if ((neighbour_load_[neighbour.node] -= neighbour.load) == Load{}) {
-    neighbour_load_.erase(neighbour.node);
-  }
+  const Load left = neighbour_load_[neighbour.node] -= neighbour.load;
+  if (left == Load{}) neighbour_load_.erase(neighbour.node);
   recount(neighbour.node);
 }
 

@@ -41,14 +41,15 @@ Json encode_lease_spec(const Lease& lease) {
 Handle send_for_lease(Client& client, Request request, Reply<Lease> reply) {
   request.urgent = true;
   const bool creating = request.method == "POST";
-  return client.send(std::move(request), [creating, reply](const Result<Json>& result) {
-    if (result.ok()) return reply(decode_lease(result.value()));
-    const Error& error = result.error();
-    if (!error.conflict() && (creating || !error.not_found())) {
-      spdlog::warn("a request for the election's Lease failed: {}", error.message);
-    }
-    reply(error);
-  });
+  return client.send(
+      std::move(request), [creating, reply = std::move(reply)](const Result<Json>& result) {
+        if (result.ok()) return reply(decode_lease(result.value()));
+        const Error& error = result.error();
+        if (!error.conflict() && (creating || !error.not_found())) {
+          spdlog::warn("a request for the election's Lease failed: {}", error.message);
+        }
+        reply(error);
+      });
 }
 
 }  // namespace

@@ -26,8 +26,8 @@ thread_local bool on_pool_thread = false;
 // cpprestsdk calls this for every connection, before we replace the result. Parsing the system's
 // authorities takes many times as long as the handshake, so this definition stands in for
 // OpenSSL's.
-extern "C" int SSL_CTX_set_default_verify_paths(SSL_CTX* context) {
-  return on_pool_thread ? 1 : X509_STORE_set_default_paths(SSL_CTX_get_cert_store(context));
+extern "C" int SSL_CTX_set_default_verify_paths(SSL_CTX* ctx) {
+  return on_pool_thread ? 1 : X509_STORE_set_default_paths(SSL_CTX_get_cert_store(ctx));
 }
 
 namespace kube {

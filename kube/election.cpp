@@ -119,8 +119,8 @@ class Election::Candidate {
     if (const auto elected = std::exchange(callbacks_.elected, nullptr)) elected(term);
   }
 
-  void depose(const std::string& holder) {
-    const std::string successor = holder;  // `holder` may belong to what is dropped next.
+  // A copy, since the original may belong to what is dropped here.
+  void depose(std::string successor) {  // NOLINT(performance-unnecessary-value-param)
     may_hold_ = false;
     withdraw();
     if (const auto deposed = std::exchange(callbacks_.deposed, nullptr)) deposed(successor);

@@ -92,7 +92,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   }
 
   // Returns the rest of the page. Only one item exists as a JSON tree at a time.
-  Json hand_over_items(std::string_view page) {
+  Json hand_over_items(std::string_view page) const {
     bool in_items = false;
     const auto keep = [&](int depth, Json::parse_event_t event, Json& parsed) {
       if (depth == 1 && event == Json::parse_event_t::key) in_items = parsed == "items";

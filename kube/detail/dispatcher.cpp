@@ -119,7 +119,8 @@ void Dispatcher::admit_waiting() {
 
 void Dispatcher::authenticate(Call& call, std::optional<Error> unauthorized) {
   call.waits_for = "credentials";
-  call.step = credentials_->get([this, &call, unauthorized](Result<Credential> credential) {
+  call.step = credentials_->get([this, &call, unauthorized = std::move(unauthorized)](
+                                    Result<Credential> credential) {
     if (!credential.ok()) return finish(call, credential.error());
     if (unauthorized && credential.value() == call.credential) return finish(call, *unauthorized);
     if (!fits_in_header(credential.value().token)) {
