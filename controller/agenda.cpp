@@ -73,7 +73,7 @@ Agenda::Item* Agenda::admit(const Uid& uid, Lane lane) {
 }
 
 // `uid` is a copy, since the reply that holds it ends here.
-void Agenda::conclude(Uid uid, Outcome outcome) {  // NOLINT(performance-unnecessary-value-param)
+void Agenda::conclude(Uid uid, Outcome outcome) {
   Item& item = items_.at(uid);
   if (const auto lane = std::exchange(item.lane, std::nullopt)) --traffic(*lane).in_flight;
   item.request = {};

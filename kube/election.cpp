@@ -120,7 +120,7 @@ class Election::Candidate {
   }
 
   // A copy, since the original may belong to what is dropped here.
-  void depose(std::string successor) {  // NOLINT(performance-unnecessary-value-param)
+  void depose(std::string successor) {
     may_hold_ = false;
     withdraw();
     if (const auto deposed = std::exchange(callbacks_.deposed, nullptr)) deposed(successor);
