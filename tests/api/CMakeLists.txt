@@ -7,8 +7,8 @@ taskworker_test(api_test
   LIBRARIES taskworker_edge rapidcheck
             $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
-# It needs an API server, so it is built and run by hand: see the top of its source.
-add_executable(api_live_test EXCLUDE_FROM_ALL live_test.cpp)
+# It needs an API server, so e2e/test_api_live.py runs it, and ctest does not.
+add_executable(api_live_test live_test.cpp)
 target_link_libraries(api_live_test PRIVATE taskworker_edge rapidcheck GTest::gmock
                       GTest::gtest_main)
 target_compile_options(api_live_test PRIVATE -O0)

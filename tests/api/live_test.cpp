@@ -1,8 +1,7 @@
 // Every ApiCluster call against a real API server, which needs the CRDs, no nodes and no
 // controller. It runs only on the throw-away cluster that TASKWORKER_TEST_KUBECONFIG names:
 //
-//   cmake --build build --target api_live_test
-//   TASKWORKER_TEST_KUBECONFIG=FILE build/tests/api_live_test
+//   ./dev test e2e -- e2e/test_api_live.py
 #include <gmock/gmock.h>
 
 #include "api/pod.hpp"
