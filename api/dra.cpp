@@ -55,22 +55,27 @@ DeviceClaim decode_device_claim(const Json& object) {
     }
     claim.gpus.emplace_back(as_text(member(result, "pool")), as_text(member(result, "device")));
   }
+  const std::string& listed = as_text(member(object, "metadata", "annotations", kUuidsAnnotation));
+  const Json uuids = Json::parse(listed, nullptr, /*allow_exceptions=*/false);
+  for (const Json& uuid : elements(uuids)) claim.granted.push_back(as_text(uuid));
   return claim;
 }
 
 Json build_device_claim(const Ref& pod, const Assignment& assignment) {
   Json uuids = Json::array();
   for (const Device& device : assignment.grant.devices) uuids.push_back(device.name);
+  const std::string listed = uuids.dump(-1, ' ', false, Json::error_handler_t::replace);
   // A JSON list of strings is a CEL literal too, so no UUID can end the expression early. A device
   // with no such attribute must not match, and must not be an error either.
   const std::string expression =
       fmt::format(R"("uuid" in device.attributes["{0}"] && device.attributes["{0}"].uuid in {1})",
-                  kDraDriver, uuids.dump(-1, ' ', false, Json::error_handler_t::replace));
+                  kDraDriver, listed);
 
   Json claim{{"apiVersion", kDraApiVersion}, {"kind", "ResourceClaim"}};
   Json& metadata = claim["metadata"];
   metadata = {{"name", pod.name}, {"namespace", pod.ns}};
   metadata["labels"][kTaskUidLabel] = assignment.task.uid.str();
+  metadata["annotations"][kUuidsAnnotation] = listed;
   metadata["ownerReferences"].push_back(
       {{"apiVersion", "v1"}, {"kind", "Pod"}, {"name", pod.name}, {"uid", pod.uid.str()}});
 

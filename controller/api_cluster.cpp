@@ -161,9 +161,7 @@ Handle ApiCluster::watch_device_slices(Feed<DeviceSlice> feed) {
 }
 
 Handle ApiCluster::watch_device_claims(Feed<DeviceClaim> feed) {
-  return watch_dra(client_,
-                   {.path = {api::kDraApiVersion, "resourceclaims"},
-                    .label_selector = std::string("!") + api::kTaskUidLabel},
+  return watch_dra(client_, {.path = {api::kDraApiVersion, "resourceclaims"}},
                    api::decode_device_claim, std::move(feed));
 }
 

@@ -48,7 +48,10 @@ std::vector<PublishedGpu> DeviceDirectory::gpus_on(const std::string& node) cons
     if (outdated(slice)) continue;
     for (const PublishedGpu& gpu : slice.gpus) {
       if (std::ranges::find(gpus, gpu.uuid, &PublishedGpu::uuid) != gpus.end()) continue;
-      gpus.emplace_back(gpu).taken = !claims_on_gpu_[{slice.pool, gpu.name}].empty();
+      gpus.emplace_back(gpu).taken =
+          std::ranges::any_of(claims_on_gpu_[{slice.pool, gpu.name}], [&](const Uid& claim) {
+            return std::ranges::count(claims_.at(claim).granted, gpu.uuid) == 0;
+          });
     }
   }
   return gpus;

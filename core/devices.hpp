@@ -16,7 +16,7 @@ struct PublishedGpu {
   std::string uuid;
   std::string product;
   std::int64_t memory_mib = 0;
-  bool taken = false;  // By a claim that is not ours.
+  bool taken = false;  // By a claim, other than one of ours for this UUID.
 };
 
 // A ResourceSlice.
@@ -28,10 +28,11 @@ struct DeviceSlice {
   std::vector<PublishedGpu> gpus;
 };
 
-// A ResourceClaim that is not ours.
+// A ResourceClaim. It knows a device by its name, which another GPU may have taken since.
 struct DeviceClaim {
   Uid uid;
   std::vector<std::pair<std::string, std::string>> gpus;  // Pools and names, once allocated.
+  std::vector<std::string> granted;  // Its UUIDs, if it is ours. The ledger answers for those.
 };
 
 // What DRA knows of each node's GPUs. Each change returns the nodes that it concerns.

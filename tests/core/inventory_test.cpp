@@ -119,6 +119,15 @@ TEST_F(Inventories, OtherClaimsAreCounted) {
   EXPECT_EQ(take("b", 1), "0=GPU-a");
 }
 
+TEST_F(Inventories, OurClaimBlocksOnlyAGpuThatHasTakenItsDevicesName) {
+  override_with({.binding = Binding::Dra});
+  publish({"GPU-a", "GPU-b"});
+  fleet.put(DeviceClaim{Uid("ours"), {{"pool", "gpu-0"}}, {"GPU-a"}});
+  EXPECT_EQ(status().free.gpus.str(), "0-1") << "the ledger alone says whether GPU-a is held";
+  publish({"GPU-b", "GPU-a"});
+  EXPECT_EQ(status().free.gpus.str(), "0");
+}
+
 TEST_F(Inventories, AChangeOfBindingOrOfNamingWaitsForHeldGpus) {
   EXPECT_EQ(take("a", 1), "slots 0");
   override_with({.gpu_devices = {"0", "1"}});
