@@ -31,6 +31,10 @@ void check_text_depth(std::string_view text) {
 
 nlohmann::json parse_json(std::string_view text) {
   check_text_depth(text);
+  // The library would take it for the end of the text, and ignore the rest.
+  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
+    throw Error("invalid JSON at character " + std::to_string(nul + 1) + ": a zero byte");
+  }
   // The library's own messages repeat the offending token, however long it is.
   try {
     return nlohmann::json::parse(text);
