@@ -7,6 +7,7 @@ add_subdirectory(core)
 add_subdirectory(kube)
 add_subdirectory(api)
 add_subdirectory(controller)
+add_subdirectory(cli)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)
