@@ -3,6 +3,7 @@
 #
 #   unit       every suite, in the optimised build with warnings as errors
 #   sanitize   the suites under ASan and UBSan, and the threaded ones under TSan
+#   fuzz       a short, seeded run of libFuzzer on each parser
 #   lint       the same as ./dev lint
 #   e2e        the tests in e2e/, on a real cluster (asks for root)
 #
@@ -14,6 +15,10 @@ source "$root/hack/lib/python.sh"
 source "$root/hack/lib/linters.sh"
 source "$root/hack/lib/timing.sh"
 cd "$root"
+
+# The RFCs' own examples are not in this repository. They run too if they lie beside it.
+rfc_vectors=$root/../shared/vectors/rv1-rfc.jsonl
+[[ ! -e $rfc_vectors ]] || export RV1_EXTRA_VECTORS=$rfc_vectors${RV1_EXTRA_VECTORS:+:$RV1_EXTRA_VECTORS}
 
 # The suites that each sanitizer's tree builds and runs, as ctest selects them.
 declare -rA selection=([address]='--label-exclude unsanitized' [thread]='--label-regex threaded')
@@ -66,6 +71,7 @@ succeeded() { grep -q "^$1  *ok " "$timings"; }
 
 cpu_bound_stages() {
   if wanted lint; then timed lint hack/lint.sh; fi
+  if wanted fuzz; then timed fuzz hack/fuzz.sh; fi
   if wanted sanitize; then
     for tree in address thread; do timed "build $tree" build_sanitized "$tree"; done
   fi
@@ -91,14 +97,15 @@ clean_up() {
 stages=() background=
 trap clean_up EXIT
 while (($# > 0)) && [[ $1 != -- ]]; do
-  [[ $1 =~ ^(unit|sanitize|lint|e2e)$ ]] || { usage >&2 && exit 2; }
+  [[ $1 =~ ^(unit|sanitize|fuzz|lint|e2e)$ ]] || { usage >&2 && exit 2; }
   stages+=("$1") && shift
 done
 pytest_arguments=("${@:2}")
-((${#stages[@]} > 0)) || stages=(unit sanitize lint e2e)
+((${#stages[@]} > 0)) || stages=(unit sanitize fuzz lint e2e)
 
 # Up front, since a stage in the background cannot ask for a password.
 need_test_tools
+if wanted fuzz; then need_fuzzer; fi
 if wanted lint; then need_linters; elif wanted e2e; then use_python_tools; fi
 
 if wanted unit; then

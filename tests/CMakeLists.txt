@@ -15,6 +15,7 @@ function(taskworker_test name)
 endfunction()
 
 add_subdirectory(rv1)
+add_subdirectory(fuzz)
 add_subdirectory(core)
 add_subdirectory(kube)
 add_subdirectory(api)

@@ -14,6 +14,13 @@ need_build_tools() {
 
 need_test_tools() { need_build_tools libgtest-dev libgmock-dev librapidcheck-dev; }
 
+# Some distributions package clang's runtime libraries apart from it.
+need_fuzzer() {
+  need_programs clang++:clang
+  clang++ -fsanitize=fuzzer,address -x c++ -o /dev/null - 2>/dev/null \
+    <<<'extern "C" int LLVMFuzzerTestOneInput() { return 0; }' || need_packages libclang-rt-dev
+}
+
 # configure FOLDER OPTION...: options that are not named keep their last value.
 configure() {
   # Plain `cmake -B build` picks Make, and CMake cannot switch generators in place.
