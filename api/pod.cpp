@@ -23,6 +23,15 @@ Assignment assignment_of(const Json& metadata, const std::string& ns) {
   return {.task = {.ns = ns, .name = clip(name, kMaxName), .uid = Uid(clip(uid, kMaxId))}};
 }
 
+std::vector<std::string> avoided_nodes_of(const Json& metadata) {
+  std::vector<std::string> nodes;
+  const std::string& listed = as_text(member(metadata, "annotations", kAvoidedNodesAnnotation));
+  if (listed.empty()) return nodes;
+  const Json names = Json::parse(listed, nullptr, /*allow_exceptions=*/false);
+  for (const Json& name : elements(names)) nodes.push_back(as_text(name));
+  return nodes;
+}
+
 // A container that failed to start has the epoch as its start.
 std::optional<Time> as_container_time(const Json& value) {
   const std::optional<Time> time = as_time(value);
@@ -107,6 +116,7 @@ Pod decode_pod(const Json& object) {
 
   Pod pod{.ref = ref_of(object), .version = version_of(object)};
   pod.assignment = assignment_of(metadata, pod.ref.ns);
+  pod.avoided_nodes = avoided_nodes_of(metadata);
   pod.labelled = member(metadata, "labels", kTaskUidLabel).is_string();
   pod.guarded = std::ranges::any_of(elements(member(metadata, "finalizers")),
                                     [](const Json& name) { return as_text(name) == kFinalizer; });

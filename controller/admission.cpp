@@ -91,6 +91,12 @@ void Admission::set_hold(const Uid& holder, std::optional<Hold> hold) {
        context_.records.turns.waiting_for(hold ? hold->turn : before->turn, affected)) {
     context_.records.task_agenda.mark(task);
   }
+  // Pods that have no node yet may be keeping off this one.
+  if (fence_changed) {
+    for (const Hold* unbound : fleet.ledger().usage("")) {
+      context_.records.task_agenda.mark(unbound->task.uid);
+    }
+  }
   if (hold) {
     fleet.hold(holder, std::move(*hold));
   } else {

@@ -22,6 +22,15 @@ Precautions precautions_for(const Assignment& offer, const Context& context) {
   return precautions;
 }
 
+// A pod's affinity cannot be changed, so it would outlast the fences that it was made for.
+bool avoids_needlessly(const std::optional<Pod>& pod, const Ledger& ledger) {
+  if (!pod || pod->avoided_nodes.empty() || !pod->node.empty() || !pod->unschedulable) return false;
+  const auto fenced = ledger.nodes_with_fenced_gpus(ledger.size());
+  return std::ranges::any_of(pod->avoided_nodes, [&](const std::string& node) {
+    return !std::ranges::binary_search(fenced, node);
+  });
+}
+
 // The spec is immutable, so these refusals would come again for ever.
 bool is_permanent(const kube::Error& error) {
   return error.invalid() ||
@@ -68,6 +77,7 @@ Situation TaskReconciler::gather(const TaskRecord& record) const {
     if (attempt ? attempt->pod_uid != uid : custody.claim != Claim::Pending) continue;
     situation.current = &custody;
     situation.node = context_.fleet.node(custody.worker.node());
+    situation.avoids_needlessly = avoids_needlessly(custody.worker.pod, context_.fleet.ledger());
   }
   return situation;
 }

@@ -162,6 +162,11 @@ void follow_worker(const Situation& situation, TaskStatus& status, Alarm& alarm)
   }
   Attempt& attempt = status.attempts.back();
   advance(attempt, task, worker, situation.current->verdict, situation.node, alarm);
+  if (situation.avoids_needlessly && !attempt.stop && !attempt.evidence) {
+    attempt.stop = {Stop::Cause::Unschedulable,
+                    "The pod keeps off a node whose fence has ended, so another takes its place.",
+                    alarm.now()};
+  }
   if (auto& allocation = status.allocation; allocation && allocation->grant.node.empty()) {
     allocation->grant.node = attempt.grant.node;
   }

@@ -31,6 +31,7 @@ struct Situation {
   const Node* node = nullptr;          // Its node.
   bool workers_remain = false;         // One of its pods or tombstones still needs a request.
   std::optional<Explanation> waiting;  // Why it has no grant, once that is known.
+  bool avoids_needlessly = false;      // Its pod keeps off a node whose fence has ended.
 };
 
 enum class TaskStep {

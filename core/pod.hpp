@@ -35,6 +35,7 @@ struct Pod {
   Ref ref;
   Version version = 0;
   Assignment assignment;  // With attempt 0 if the annotation is missing or damaged.
+  std::vector<std::string> avoided_nodes;  // They were fenced when it was created unpinned.
 
   bool labelled = true;   // Without our label the watch does not see it.
   bool guarded = true;    // It has our finalizer.

@@ -65,6 +65,7 @@ TEST(Passthrough, AvoidsFencedNodesAndEnforcesGpuMemoryByAffinity) {
   EXPECT_EQ(pod["spec"]["affinity"]["nodeAffinity"].front()["nodeSelectorTerms"], parsed(R"([{
     "matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["n2"]}],
     "matchExpressions": [{"key": "nvidia.com/gpu.memory", "operator": "Gt", "values": ["16383"]}]}])"));
+  EXPECT_THAT(decode_pod(pod).avoided_nodes, testing::ElementsAre("n2"));
 
   const Task constrained =
       TaskBuilder().spec(R"({"constraints": {"properties": ["a100"]}})").decode(passthrough);
