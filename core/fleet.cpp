@@ -59,6 +59,7 @@ void Fleet::remove_neighbour(const Uid& uid) {
 void Fleet::put(NodeInventory stored) {
   const auto entry = stored_.try_emplace(stored.name).first;
   entry->second = std::move(stored);
+  adopt_stored_rank(entry->first);
   recount(entry->first);
 }
 
@@ -101,6 +102,7 @@ void Fleet::adopt_stored_ids() {
 }
 
 std::optional<InventoryStatus> Fleet::inventory_status(const std::string& name) {
+  adopt_stored_rank(name);
   const Host* host = lookup(hosts_, name);
   const NodeInventory* stored = lookup(stored_, name);
   const Ledger::Usage usage = ledger_.usage(name);
@@ -119,6 +121,26 @@ const Node* Fleet::node(const std::string& name) const {
   return host ? &host->node : nullptr;
 }
 
+// A leader whose cache was behind has made up ranks, and they give way to those on record.
+void Fleet::adopt_stored_rank(const std::string& name) {
+  const auto on_record = [this](const std::string& node) {
+    const NodeInventory* stored = lookup(stored_, node);
+    return stored && stored->status ? std::optional(stored->status->rank) : std::nullopt;
+  };
+  const auto rank = on_record(name);
+  const rv1::Id* own = lookup(ranks_, name);
+  if (!rank || (own && *own == *rank)) return;
+  const auto rival = std::ranges::find(ranks_, *rank, &decltype(ranks_)::value_type::second);
+  if (rival != ranks_.end() && on_record(rival->first) == rank) return;
+
+  ranks_[name] = *rank;
+  next_rank_ = std::max(next_rank_, *rank + 1);
+  recount(name);
+  if (rival == ranks_.end()) return;
+  rival->second = next_rank_++;
+  recount(rival->first);
+}
+
 rv1::Id Fleet::rank_of(const std::string& name) {
   const auto [entry, added] = ranks_.try_emplace(name, next_rank_);
   if (added) ++next_rank_;
@@ -135,9 +157,10 @@ Inventory Fleet::derive(const Host& host, const Ledger::Usage& usage) {
       if (std::ranges::count(sources.known, device) == 0) sources.known.push_back(device);
     }
   };
+  // The record comes first, as the others may have been made up while the cache was behind.
+  if (stored && stored->status) remember(stored->status->devices);
   for (const Hold* hold : usage) remember(hold->grant.devices);
   remember(host.inventory.devices);
-  if (stored && stored->status) remember(stored->status->devices);
   return derive_inventory(sources, rank_of(name));
 }
 

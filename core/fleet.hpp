@@ -35,7 +35,7 @@ class Fleet {
   void release(const Uid& holder);
 
   // Takes ranks and device IDs from the stored inventories, in place of any made up so far. A new
-  // leader calls it once, and is their source from then on.
+  // leader calls it once. Those that its cache brings later are taken as they come.
   void adopt_stored_ids();
 
   // What the NodeInventory of this name should show, or nullopt if there should be none.
@@ -60,6 +60,7 @@ class Fleet {
   void recount(const std::string& name);
   void recount(const std::set<std::string>& names);
   Inventory derive(const Host& host, const Ledger::Usage& usage);
+  void adopt_stored_rank(const std::string& name);
   rv1::Id rank_of(const std::string& name);
 
   Ledger ledger_;

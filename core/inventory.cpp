@@ -120,6 +120,7 @@ void number_devices(const InventorySources& sources, Inventory& inventory) {
 void describe_gpus(const InventorySources& sources, Inventory& inventory) {
   rv1::IdSet undescribed = inventory.ids.gpus;
   for (const PublishedGpu& gpu : sources.published) {
+    if (inventory.binding == Binding::DevicePlugin) break;
     const auto device = std::ranges::find(inventory.devices, gpu.uuid, &Device::name);
     if (device == inventory.devices.end() || !inventory.ids.gpus.contains(device->id)) continue;
     add_product_features(gpu.product, inventory.features);
@@ -156,13 +157,12 @@ Inventory derive_inventory(const InventorySources& sources, rv1::Id rank) {
 
   inventory.ids.cores =
       spec.resources ? spec.resources->cores : first_ids(node.allocatable.milli_cpus / 1000);
-  if (inventory.binding != Binding::DevicePlugin) {
-    number_devices(sources, inventory);
-  } else if (spec.resources) {
+  // Slots name no devices, but those of an earlier binding keep their IDs for its return.
+  number_devices(sources, inventory);
+  if (inventory.binding == Binding::DevicePlugin) {
+    const auto slots = static_cast<std::size_t>(node.allocatable.gpus);
     inventory.ids.gpus =
-        spec.resources->gpus.lowest(static_cast<std::size_t>(node.allocatable.gpus));
-  } else {
-    inventory.ids.gpus = first_ids(node.allocatable.gpus);
+        spec.resources ? spec.resources->gpus.lowest(slots) : first_ids(node.allocatable.gpus);
   }
 
   if (const auto sign = sign_of_sharing(node)) {
