@@ -92,7 +92,8 @@ def test_a_task_waits_for_its_claim_and_follows_its_volume(
     claim = {"metadata": {"name": "data"}, "spec": spec}
     namespace.api.create(f"{namespace.path}/persistentvolumeclaims", claim)
 
-    assert [attempt["node"] for attempt in task.wait_for("Running")["attempts"]] == [far.name]
+    # The scheduler refuses the pod until Kubernetes has bound the claim, so it may queue again.
+    assert {attempt["node"] for attempt in task.wait_for("Running")["attempts"]} == {far.name}
 
 
 def test_constraints_choose_among_nodes_and_bad_ones_fail_the_task(namespace, nodes, start):
