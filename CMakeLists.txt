@@ -8,6 +8,7 @@ add_subdirectory(kube)
 add_subdirectory(api)
 add_subdirectory(controller)
 add_subdirectory(runner)
+add_subdirectory(cli)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)
