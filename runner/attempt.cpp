@@ -73,7 +73,7 @@ class Attempt {
     set("TASKWORKER_INPUT", volume_ / folder_.parent_path() / "input");
     set("TASKWORKER_OUTPUT", volume_ / folder_ / "output");
     if (options_.owner.empty()) return;
-    lineage_.emplace(enter(volume_, owner_folder_), options_.uid, options_.failed);
+    lineage_.emplace(volume_, owner_folder_, options_.uid, options_.failed);
     set("TASKWORKER_STATE_IN", lineage_->state_in());
     set("TASKWORKER_STATE_OUT", lineage_->state_out());
   }
@@ -82,10 +82,7 @@ class Attempt {
     // The command could have put a link in place of any folder on the way.
     const fs::path folder = enter(volume_, folder_);
     const Digest digest = seal(folder / "output");
-    if (lineage_) {
-      enter(volume_, owner_folder_);
-      lineage_->commit();
-    }
+    if (lineage_) lineage_->commit();
     std::string manifest = R"({"taskworker":1,"path":")" + (folder_ / "output").string() +
                            R"(","size":)" + std::to_string(digest.size) + R"(,"sha256":")" +
                            digest.sha256 + "\"}\n";

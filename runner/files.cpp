@@ -92,4 +92,13 @@ void sync_tree(const fs::path& path) {
 
 bool present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 
+bool leads_to_folder(const fs::path& root, const fs::path& relative) {
+  fs::path path = root;
+  std::error_code ignored;
+  for (const fs::path& part : relative) {
+    if (!fs::is_directory(fs::symlink_status(path /= part, ignored))) return false;
+  }
+  return true;
+}
+
 }  // namespace runner

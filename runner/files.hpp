@@ -43,4 +43,7 @@ void sync_tree(const fs::path& path);
 // Whether anything has this name, a dangling link included.
 bool present(const fs::path& path);
 
+// Whether `enter` would find nothing to make or refuse.
+bool leads_to_folder(const fs::path& root, const fs::path& relative);
+
 }  // namespace runner

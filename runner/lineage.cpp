@@ -52,8 +52,10 @@ void discard(const fs::path& folder) {
 
 }  // namespace
 
-Lineage::Lineage(const fs::path& folder, const std::string& task,
-                 const std::vector<std::string>& failed) {
+Lineage::Lineage(fs::path volume, const fs::path& owner, const std::string& task,
+                 const std::vector<std::string>& failed)
+    : volume_(std::move(volume)) {
+  const fs::path folder = enter(volume_, owner);
   const auto generations = newest_first(folder);
   const std::uint64_t last = generations.empty() ? 0 : generations.begin()->first;
   own_ = folder / (std::to_string(last + 1) + "-" + task);
@@ -76,8 +78,8 @@ Lineage::Lineage(const fs::path& folder, const std::string& task,
 }
 
 Lineage::~Lineage() {
+  if (!leads_to_folder(volume_, own_.lexically_relative(volume_))) return;
   std::error_code ignored;
-  if (!fs::is_directory(fs::symlink_status(own_, ignored))) return;
   if (!kept_) {
     fs::remove(own_ / kCommitted, ignored);
     fs::remove_all(state_out(), ignored);
@@ -86,7 +88,7 @@ Lineage::~Lineage() {
 }
 
 void Lineage::commit() const {
-  enter(own_.parent_path(), own_.filename());
+  enter(volume_, own_.lexically_relative(volume_));
   if (!present(state_out())) return;
   check_self_contained(state_out(), state_out());
   sync_tree(state_out());

@@ -16,7 +16,8 @@ class Lineage {
  public:
   // Takes the next number, and removes all folders but the one that it starts from. That is none
   // of `task`'s own, nor of the `failed` tasks, which may have committed just before they failed.
-  Lineage(const fs::path& folder, const std::string& task, const std::vector<std::string>& failed);
+  Lineage(fs::path volume, const fs::path& owner, const std::string& task,
+          const std::vector<std::string>& failed);
   Lineage(const Lineage&) = delete;
   Lineage& operator=(const Lineage&) = delete;
 
@@ -32,6 +33,7 @@ class Lineage {
   void keep() { kept_ = true; }
 
  private:
+  fs::path volume_;
   fs::path own_;
   bool kept_ = false;
 };
