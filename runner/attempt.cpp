@@ -37,6 +37,17 @@ class Attempt {
         volume_(fs::absolute(options.volume)),
         folder_(fs::path(kLayout) / "tasks" / options.task / (options.uid + "-" + options.attempt)),
         owner_folder_(fs::path(kLayout) / "owners" / options.owner) {}
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+
+  // What was not staged would fill the volume. A manifest is there if only its last sync failed.
+  ~Attempt() {
+    if (!unstaged_ || !leads_to_folder(volume_, folder_)) return;
+    std::error_code ignored;
+    for (const char* name : {kManifest, "output"}) {
+      fs::remove_all(volume_ / folder_ / name, ignored);
+    }
+  }
 
   // Fills in `outcome` as far as it gets.
   void run(Outcome& outcome) {
@@ -46,6 +57,7 @@ class Attempt {
       outcome = {0, earlier_manifest()};
       return;
     }
+    unstaged_ = true;
     prepare();
     const Ending ending = supervisor.run(options_.command);
     outcome.exit_code = ending.exit_code;
@@ -54,6 +66,7 @@ class Attempt {
       throw Failure("Interrupted", "the command was asked to stop, so its output may be partial");
     }
     outcome.report = stage();
+    unstaged_ = false;
   }
 
  private:
@@ -96,6 +109,7 @@ class Attempt {
   fs::path folder_;  // These two are relative to the volume.
   fs::path owner_folder_;
   std::optional<Lineage> lineage_;
+  bool unstaged_ = false;
 };
 
 }  // namespace
