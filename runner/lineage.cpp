@@ -92,6 +92,11 @@ void Lineage::commit() const {
   if (!present(state_out())) return;
   check_self_contained(state_out(), state_out());
   sync_tree(state_out());
+  // A later attempt has removed this folder, so the command may have made only part of it again.
+  const auto generations = newest_first(own_.parent_path());
+  if (generations.empty() || generations.begin()->second.folder != own_) {
+    throw Failure("InvalidState", "a later attempt of this owner has begun");
+  }
   write_atomically(own_ / kCommitted, "");
 }
 
