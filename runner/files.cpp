@@ -45,6 +45,16 @@ void File::write(std::string_view text) const {
 
 void File::sync() const { checked(fsync(descriptor_), "sync", path_); }
 
+void File::share() const {
+  struct stat status {};
+  checked(fstat(descriptor_, &status), "inspect", path_);
+  const bool folder = S_ISDIR(status.st_mode);
+  if (!folder && status.st_nlink > 1) return;  // Its other name may be in a private place.
+  const unsigned wanted = mode_of(path_.parent_path()) & (folder ? 07777U : 0644U);
+  // Some file systems have fixed modes, and refuse.
+  if ((status.st_mode & wanted) != wanted) fchmod(descriptor_, status.st_mode | wanted);
+}
+
 bool make_folder(const fs::path& path) {
   // Not by chmod afterwards: another user's task could come in between, and Linux would drop an
   // inherited set-group-ID bit.
@@ -76,6 +86,7 @@ void write_atomically(const fs::path& path, std::string_view text) {
   {
     const File file(draft, O_WRONLY | O_CREAT | O_EXCL, 0666);
     file.write(text);
+    file.share();
     file.sync();
   }
   fs::rename(draft, path);
@@ -84,10 +95,13 @@ void write_atomically(const fs::path& path, std::string_view text) {
 
 void sync_tree(const fs::path& path) {
   const fs::file_status status = fs::symlink_status(path);
+  if (!fs::is_directory(status) && !fs::is_regular_file(status)) return;
+  const File file(path, O_RDONLY);
+  file.share();
   if (fs::is_directory(status)) {
     for (const auto& entry : fs::directory_iterator(path)) sync_tree(entry.path());
   }
-  if (fs::is_directory(status) || fs::is_regular_file(status)) File(path, O_RDONLY).sync();
+  file.sync();
 }
 
 bool present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }

@@ -21,6 +21,8 @@ class File {
   std::size_t read(char* buffer, std::size_t size) const;  // 0 at the end.
   void write(std::string_view text) const;
   void sync() const;
+  // Opens it to whoever can use its folder, since the coordinator may be another user.
+  void share() const;
 
  private:
   fs::path path_;

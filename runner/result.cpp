@@ -39,6 +39,7 @@ Digest seal(const fs::path& output) {
   check_room(output.parent_path());
   check_kind(output);
   const File file(output, O_RDONLY | O_NONBLOCK);
+  file.share();
   file.sync();
 
   Digest digest;
