@@ -66,6 +66,7 @@ class Outage:
     def __init__(self, refusal_seconds: float) -> None:
         self._refusal_seconds = refusal_seconds
         self._began: float | None = None
+        self._refusals_pass_until = 0.0
         self._pause = 0.05
 
     @property
@@ -73,11 +74,13 @@ class Outage:
         return 0 if self._began is None else time.monotonic() - self._began
 
     def may_pass(self, error: ApiError) -> bool:
+        now = time.monotonic()
         if error.code in (0, 410, 429) or error.code >= 500:
-            self._began = self._began or time.monotonic()
+            self._began = self._began or now
+            self._refusals_pass_until = now + self._refusal_seconds
             return True
         # A server that has just started refuses everyone until it has read its roles.
-        return error.code in (401, 403) and 0 < self.seconds < self._refusal_seconds
+        return error.code in (401, 403) and now < self._refusals_pass_until
 
     def next_pause(self) -> float:
         self._pause = min(self._pause * 2, 2)
@@ -135,7 +138,7 @@ class Api:
         return dict(json.loads(self.request(method, path, body, fieldValidation="Strict", **query)))
 
     def items(self, path: str, **query: object) -> list[Json]:
-        return list(json.loads(self.request("GET", path, **query))["items"])
+        return list(json.loads(self.request("GET", path, None, **query))["items"])
 
     def find(self, path: str, name: str) -> Json | None:
         # By a list, so that a missing CRD is an error and not a missing task.

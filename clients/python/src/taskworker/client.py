@@ -154,7 +154,7 @@ class Client:
         """Cancels and returns the owner's unsettled tasks. It does not wait for them."""
         unsettled = [task for task in self._owned_by(owner) if not task.settled]
         # The queued ones first, or each could start as the one before it ends.
-        for task in sorted(unsettled[::-1], key=lambda task: task.phase != "Queued"):
+        for task in sorted(unsettled, key=lambda task: task.phase != "Queued"):
             task.cancel()
         return unsettled
 

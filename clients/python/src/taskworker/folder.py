@@ -45,6 +45,10 @@ class Folder:
     def names(self) -> list[str]:
         return sorted(os.listdir(self._descriptor))
 
+    def folder_names(self) -> list[str]:
+        with os.scandir(self._descriptor) as entries:
+            return sorted(each.name for each in entries if each.is_dir(follow_symlinks=False))
+
     def open(self, name: str) -> BinaryIO:
         descriptor = self._open(name, os.O_RDONLY | os.O_NONBLOCK)  # A FIFO would block.
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):

@@ -42,7 +42,7 @@ class Staging:
 
     def task_names(self) -> list[str]:
         with suppress(FileNotFoundError), self._folder("tasks") as tasks:
-            return tasks.names()
+            return tasks.folder_names()
         return []
 
     def mark_done(self, name: str, uid: str) -> None:
