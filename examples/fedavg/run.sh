@@ -1,0 +1,4 @@
+#!/usr/bin/env bash
+# Runs the job in this folder three ways on a throw-away cluster, and compares them.
+# See docs/nvflare.md.
+exec "$(dirname "$(readlink -f "$0")")/../../hack/flare.sh" -m fedavg.main "$@"

@@ -1,0 +1,47 @@
+"""What a site's administrator provides, made of folders on this machine."""
+
+import os
+from pathlib import Path
+
+from fedavg import IMAGE
+from harness.api import Json
+from harness.namespace import Namespace
+
+RUNNER_IMAGE = "localhost/taskworker-run:dev"
+CLAIM = "results"
+
+
+def make_claim(namespace: Namespace, folder: Path) -> None:
+    folder.mkdir()
+    size = {"storage": "1Gi"}
+    common = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
+    volume = {
+        **common,
+        "capacity": size,
+        "hostPath": {"path": str(folder)},
+        "claimRef": {"namespace": namespace.name, "name": CLAIM},
+    }
+    claim = {**common, "resources": {"requests": size}, "volumeName": namespace.name}
+    create = namespace.api.create
+    create("/api/v1/persistentvolumes", {"metadata": {"name": namespace.name}, "spec": volume})
+    create(f"{namespace.path}/persistentvolumeclaims", {"metadata": {"name": CLAIM}, "spec": claim})
+
+
+def pod_template(shared: Path, **variables: str) -> Json:
+    """The worker sees `shared` at the same path, and as the same user."""
+    worker = {
+        "name": "worker",
+        "image": IMAGE,
+        "imagePullPolicy": "Never",
+        "env": [
+            {"name": name, "value": value}
+            for name, value in {"OPENBLAS_NUM_THREADS": "1", **variables}.items()
+        ],
+        "volumeMounts": [{"name": "shared", "mountPath": str(shared)}],
+    }
+    pod = {
+        "containers": [worker],
+        "volumes": [{"name": "shared", "hostPath": {"path": str(shared)}}],
+        "securityContext": {"runAsUser": os.getuid(), "runAsGroup": os.getgid()},
+    }
+    return {"spec": pod}
