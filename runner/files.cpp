@@ -46,7 +46,7 @@ void File::write(std::string_view text) const {
 void File::sync() const { checked(fsync(descriptor_), "sync", path_); }
 
 void File::share() const {
-  struct stat status {};
+  struct stat status{};
   checked(fstat(descriptor_, &status), "inspect", path_);
   const bool folder = S_ISDIR(status.st_mode);
   if (!folder && status.st_nlink > 1) return;  // Its other name may be in a private place.

@@ -8,8 +8,8 @@
 namespace runner {
 
 // One attempt's place in the line of its owner's states. Each attempt has a numbered folder, and
-// starts from the highest one that is committed. So an attempt that was wrongly attested dead can never
-// outrank its retry, and may not commit once that has begun.
+// starts from the highest one that is committed. So an attempt that was wrongly attested dead can
+// never outrank its retry, and may not commit once that has begun.
 //
 // The owner's turn ensures that every earlier attempt has settled.
 class Lineage {
