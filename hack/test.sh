@@ -100,6 +100,7 @@ pytest_arguments=("${@:2}")
 # Up front, since a stage in the background cannot ask for a password.
 need_test_tools
 if wanted lint; then need_linters; elif wanted e2e; then use_python_tools; fi
+if wanted e2e; then need_programs git strace readelf:binutils; fi
 
 if wanted unit; then
   timed "build unit" build_unit
