@@ -1,0 +1,46 @@
+"""What staging needs on a test cluster: the runner's image, and a claim on a host folder."""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import ROOT
+from harness.cluster import Cluster
+from harness.namespace import Namespace
+from harness.runner import RUNNER
+from harness.waiting import eventually
+
+RUNNER_IMAGE = "localhost/taskworker-run:dev"
+_VOLUMES = "/api/v1/persistentvolumes"
+
+
+def import_runner_image(cluster: Cluster, scratch: Path) -> None:
+    archive = str(scratch / "runner.tar")
+    subprocess.run([ROOT / "dev", "runner-image", "--program", RUNNER, archive], check=True)
+    cluster.run("import", archive)
+
+
+@contextmanager
+def claim_on(folder: Path, namespace: Namespace, name: str = "results") -> Iterator[str]:
+    """All nodes see the host's folder, so it serves as ReadWriteMany."""
+    api, volume = namespace.api, f"{namespace.name}-{name}"
+    claims = f"{namespace.path}/persistentvolumeclaims"
+    size = {"storage": "1Gi"}
+    common = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
+
+    def bound() -> bool:
+        # The binder can miss a new claim, and by itself looks again only after 15 s.
+        nudge = {"metadata": {"annotations": {"nudged": str(time.time())}}}
+        return bool(api.patch(f"{claims}/{name}", nudge)["status"]["phase"] == "Bound")
+
+    offer = {**common, "capacity": size, "hostPath": {"path": str(folder), "type": "Directory"}}
+    api.create(_VOLUMES, {"metadata": {"name": volume}, "spec": offer})
+    try:
+        request = {**common, "volumeName": volume, "resources": {"requests": size}}
+        api.create(claims, {"metadata": {"name": name}, "spec": request})
+        eventually(bound, f"the claim {name} to be bound")
+        yield name
+    finally:
+        api.delete(f"{_VOLUMES}/{volume}")

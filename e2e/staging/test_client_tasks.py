@@ -1,0 +1,136 @@
+"""The client with the real controller: endings, roles and reservations."""
+
+import pytest
+
+from harness.api import GROUP
+from harness.manifests import IMAGE
+from harness.waiting import eventually
+from taskworker import ApiError, NoResult, TaskCancelled, TaskFailed, TaskFenced, TaskTimedOut
+
+pytestmark = pytest.mark.usefixtures("controller")
+
+WHOLE_NODE = {"@default": {"num_of_gpus": 2}}
+ON_N1 = {"hostlist": ["n1"]}
+
+
+def running(task):
+    return task.phase == "Running"
+
+
+def test_each_ending_has_its_exception(client, submit):
+    too_many = {"@default": {"num_of_gpus": 99}}
+    failed = submit("failed", "echo oops; exit 3", staged=False)
+    late = submit("late", staged=False, resource_spec=too_many, timeouts={"queueSeconds": 1})
+    cancelled = submit("to be cancelled", staged=False, resource_spec=too_many)
+    deleted = submit("deleted", staged=False, resource_spec=too_many)
+
+    for identity in "to be cancelled", "to be cancelled", "unknown":
+        client.cancel(identity)
+    with pytest.raises(TaskCancelled):
+        deleted.wait_until(lambda task: task.reason == "FitsNowhere" and task.delete(), 60)
+    with pytest.raises(TaskCancelled):
+        cancelled.wait(60)
+    with pytest.raises(TaskTimedOut, match="QueueTimeout"):
+        late.wait(60)
+    with pytest.raises(TaskFailed) as failure:
+        failed.wait(60)
+
+    assert failure.type is TaskFailed
+    assert (failure.value.task.exit_code, failed.logs()) == (3, "oops\n")
+    assert (cancelled.exit_code, cancelled.logs()) == (None, "")
+
+
+def test_a_fence_stays_up_after_the_client_gives_up(cluster, client, namespace, template):
+    task = client.submit("task", template("task"), owner="job", staged=False)
+    behind = client.submit("behind", template("behind"), owner="job", staged=False)
+    [attempt] = task.wait_until(running, 60).attempts
+    eventually(lambda: namespace.journal.runs("task"), "the worker's own word")
+    pod = f"{namespace.path}/pods/{attempt['podName']}"
+    attestation = {
+        "apiVersion": "taskworker.dev/v1alpha1",
+        "kind": "Attestation",
+        "metadata": {"name": namespace.name},
+        "spec": {"attemptUID": attempt["podUID"], "reason": "Its processes were seen to end."},
+    }
+    cluster.run("freeze", attempt["node"])
+    try:
+        namespace.api.delete(pod, gracePeriodSeconds=0)
+        namespace.api.patch(pod, {"metadata": {"finalizers": None}})
+
+        with pytest.raises(TaskFenced, match="PodVanished"):
+            task.wait(60, fence_patience=0)
+        with pytest.raises(TaskFenced, match="OwnerFenced"):
+            behind.wait(60, fence_patience=0)
+
+        assert {each.name for each in client.cancel_owner("job")} == {"task", "behind"}
+
+        with pytest.raises(TaskCancelled):
+            behind.wait(60)
+        assert task.refresh().phase == "Fenced"
+        assert namespace.processes
+    finally:
+        cluster.run("thaw", attempt["node"])
+        eventually(lambda: not namespace.processes, "the worker to end")
+        namespace.api.create(f"{GROUP}/attestations", attestation)
+    task.wait_until(lambda task: task.settled, 60)
+    namespace.api.delete(f"{GROUP}/attestations/{namespace.name}")
+
+
+def test_a_coordinator_runs_beside_its_resident_and_cancelling_the_owner_ends_all(
+    client, submit, template
+):
+    resident = client.submit("resident", template("resident"), role="Resident", owner="job")
+    queued = submit("queued", owner="job", staged=False)
+    sized = {"@default": {"num_of_cpus": 0.1}}
+    coordinator = submit(
+        "coordinator",
+        "echo $GREETING $NVIDIA_VISIBLE_DEVICES",
+        env={"GREETING": "hello"},
+        role="Coordinator",
+        owner="job",
+        resource_spec=WHOLE_NODE,
+        cj_resource_spec=sized,
+    )
+
+    with pytest.raises(NoResult, match="no staging"):
+        coordinator.wait(60).read()
+
+    assert coordinator.logs() == "hello void\n"
+    assert coordinator.status["allocation"]["requests"]["milliCPU"] == 100
+    resident.wait_until(running, 60)
+    assert {task.name for task in client.cancel_owner("job")} == {"resident", "queued"}
+    for task in resident, queued:
+        with pytest.raises(TaskCancelled):
+            task.wait(60)
+    assert not queued.attempts
+
+
+def test_a_reservation_holds_gpus_until_it_is_started_or_cancelled(client):
+    def reserve(identity, **options):
+        return client.reserve(identity, WHOLE_NODE, seconds=600, constraints=ON_N1, **options)
+
+    def await_gpus(free, held):
+        def shown():
+            [n1] = (each for each in client.inventories() if each.node == "n1")
+            return (n1.state, n1.total_gpus, n1.free_gpus, n1.held_gpus, n1.fenced_gpus)
+
+        eventually(lambda: shown() == ("Ready", 2, free, held, 0), f"{free} GPUs to be free")
+
+    first = reserve("first", timeout=60)
+    assert reserve("first", timeout=60).uid == first.uid
+    await_gpus(free=0, held=2)
+    with pytest.raises(TaskFailed):
+        reserve("too many", timeout=60)
+
+    first.cancel()
+    second = reserve("second", role="Resident", timeouts={"queueSeconds": 60})
+
+    with pytest.raises(ApiError, match="reservation has ended"):
+        first.start(image=IMAGE, command=["true"])
+    for _ in range(2):
+        second.start(image=IMAGE, command=["echo", "started"])
+    with pytest.raises(ApiError, match="template cannot change"):
+        second.start(image=IMAGE, command=["false"])
+    second.wait(60)
+    assert (second.logs(), second.attempts[0]["gpus"]) == ("started\n", "0-1")
+    await_gpus(free=2, held=0)
