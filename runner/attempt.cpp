@@ -37,6 +37,17 @@ class Attempt {
         volume_(fs::absolute(options.volume)),
         folder_(fs::path(kLayout) / "tasks" / options.task / (options.uid + "-" + options.attempt)),
         owner_folder_(fs::path(kLayout) / "owners" / options.owner) {}
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+
+  // What was not staged would fill the volume. A manifest is there if only its last sync failed.
+  ~Attempt() {
+    if (!unstaged_ || !leads_to_folder(volume_, folder_)) return;
+    std::error_code ignored;
+    for (const char* name : {kManifest, "output"}) {
+      fs::remove_all(volume_ / folder_ / name, ignored);
+    }
+  }
 
   // Fills in `outcome` as far as it gets.
   void run(Outcome& outcome) {
@@ -46,6 +57,7 @@ class Attempt {
       outcome = {0, earlier_manifest()};
       return;
     }
+    unstaged_ = true;
     prepare();
     const Ending ending = supervisor.run(options_.command);
     outcome.exit_code = ending.exit_code;
@@ -54,6 +66,7 @@ class Attempt {
       throw Failure("Interrupted", "the command was asked to stop, so its output may be partial");
     }
     outcome.report = stage();
+    unstaged_ = false;
   }
 
  private:
@@ -73,7 +86,7 @@ class Attempt {
     set("TASKWORKER_INPUT", volume_ / folder_.parent_path() / "input");
     set("TASKWORKER_OUTPUT", volume_ / folder_ / "output");
     if (options_.owner.empty()) return;
-    lineage_.emplace(enter(volume_, owner_folder_), options_.uid, options_.failed);
+    lineage_.emplace(volume_, owner_folder_, options_.uid, options_.failed);
     set("TASKWORKER_STATE_IN", lineage_->state_in());
     set("TASKWORKER_STATE_OUT", lineage_->state_out());
   }
@@ -82,10 +95,7 @@ class Attempt {
     // The command could have put a link in place of any folder on the way.
     const fs::path folder = enter(volume_, folder_);
     const Digest digest = seal(folder / "output");
-    if (lineage_) {
-      enter(volume_, owner_folder_);
-      lineage_->commit();
-    }
+    if (lineage_) lineage_->commit();
     std::string manifest = R"({"taskworker":1,"path":")" + (folder_ / "output").string() +
                            R"(","size":)" + std::to_string(digest.size) + R"(,"sha256":")" +
                            digest.sha256 + "\"}\n";
@@ -99,6 +109,7 @@ class Attempt {
   fs::path folder_;  // These two are relative to the volume.
   fs::path owner_folder_;
   std::optional<Lineage> lineage_;
+  bool unstaged_ = false;
 };
 
 }  // namespace

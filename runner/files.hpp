@@ -21,6 +21,8 @@ class File {
   std::size_t read(char* buffer, std::size_t size) const;  // 0 at the end.
   void write(std::string_view text) const;
   void sync() const;
+  // Opens it to whoever can use its folder, since the coordinator may be another user.
+  void share() const;
 
  private:
   fs::path path_;
@@ -42,5 +44,8 @@ void sync_tree(const fs::path& path);
 
 // Whether anything has this name, a dangling link included.
 bool present(const fs::path& path);
+
+// Whether `enter` would find nothing to make or refuse.
+bool leads_to_folder(const fs::path& root, const fs::path& relative);
 
 }  // namespace runner

@@ -8,15 +8,16 @@
 namespace runner {
 
 // One attempt's place in the line of its owner's states. Each attempt has a numbered folder, and
-// starts from the highest one that is committed. So an attempt that was wrongly attested dead, and
-// commits late, can never outrank its retry.
+// starts from the highest one that is committed. So an attempt that was wrongly attested dead can
+// never outrank its retry, and may not commit once that has begun.
 //
 // The owner's turn ensures that every earlier attempt has settled.
 class Lineage {
  public:
   // Takes the next number, and removes all folders but the one that it starts from. That is none
   // of `task`'s own, nor of the `failed` tasks, which may have committed just before they failed.
-  Lineage(const fs::path& folder, const std::string& task, const std::vector<std::string>& failed);
+  Lineage(fs::path volume, const fs::path& owner, const std::string& task,
+          const std::vector<std::string>& failed);
   Lineage(const Lineage&) = delete;
   Lineage& operator=(const Lineage&) = delete;
 
@@ -32,6 +33,7 @@ class Lineage {
   void keep() { kept_ = true; }
 
  private:
+  fs::path volume_;
   fs::path own_;
   bool kept_ = false;
 };
