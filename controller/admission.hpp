@@ -33,7 +33,7 @@ class Admission {
   std::optional<Explanation> queue_up(const Task& task, int priority, const Needs& needs);
   void dequeue(const Uid& task);
   void update_hold(const Uid& task);
-  void offer(const Uid& task, Grant grant);
+  void offer(const Uid& uid, Grant grant);
 
   const Context& context_;
   Queue queue_{context_.policy.passthrough};
