@@ -11,8 +11,9 @@ from harness.leftovers import leftovers
 
 
 @pytest.fixture
-def demo():
-    with subprocess.Popen([ROOT / "dev", "demo"], stdout=subprocess.PIPE, text=True) as demo:
+def demo(request):
+    command = [ROOT / "dev", "demo", *getattr(request, "param", [])]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         yield demo
         demo.terminate()
         demo.communicate()
@@ -25,6 +26,16 @@ def test_it_shows_tasks_queue_run_settle_and_hand_over(demo):
     assert "advertised, not physical" in output
     for step in "queued", "runs", r"settled; frees n\d GPU \d", r"gets n\d GPU \d from \w+-\d":
         assert re.search(step, output), output
+    assert not leftovers(f"demo-{demo.pid}")
+
+
+@pytest.mark.parametrize("demo", [["fence"]], indirect=True, ids=["fence"])
+def test_it_shows_a_job_running_twice_beside_a_fenced_taskworker(demo):
+    output, _ = demo.communicate(timeout=300)
+
+    assert demo.returncode == 0, output
+    assert re.search(r"Job +2 copies +PID \d+, \d+\n +TaskWorker +1 copy", output), output
+    assert "no proof" in output
     assert not leftovers(f"demo-{demo.pid}")
 
 
