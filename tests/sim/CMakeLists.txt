@@ -1,11 +1,13 @@
 # Objects and not an archive, so that the model's `log` is linked in place of the controller's.
 add_library(sim_model OBJECT
-  api_server.cpp chaos.cpp clock.cpp computer.cpp containers.cpp control_plane.cpp
-  controller_faults.cpp ending.cpp history.cpp journal.cpp link.cpp model_cluster.cpp narrator.cpp
-  node_faults.cpp object_faults.cpp people.cpp referee.cpp replica.cpp replica_loop.cpp stream.cpp
-  world.cpp)
+  api_server.cpp chaos.cpp clock.cpp computer.cpp constraint.cpp containers.cpp control_plane.cpp
+  controller_faults.cpp ending.cpp gpus.cpp history.cpp inventory_faults.cpp journal.cpp link.cpp
+  model_cluster.cpp narrator.cpp node_faults.cpp object_faults.cpp people.cpp placement_referee.cpp
+  referee.cpp replica.cpp replica_loop.cpp scheduler.cpp stream.cpp world.cpp)
 target_link_libraries(sim_model PUBLIC taskworker_controller)
 set_target_properties(sim_model PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(constraint.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                      COMPILE_OPTIONS -O0)
 
 add_library(sim_main OBJECT main.cpp)
 target_link_libraries(sim_main PUBLIC taskworker_controller)
@@ -22,7 +24,8 @@ endif()
 set_tests_properties(taskworker-sim PROPERTIES TIMEOUT 600)
 
 taskworker_test(sim_test
-  SOURCES attestation_test.cpp failover_test.cpp fence_test.cpp history_test.cpp race_test.cpp
+  SOURCES attestation_test.cpp binding_test.cpp failover_test.cpp fence_test.cpp history_test.cpp
+          queue_test.cpp race_test.cpp reservation_test.cpp
   LIBRARIES sim_model)
 
 include(mutants.cmake)

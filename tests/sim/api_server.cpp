@@ -33,12 +33,18 @@ bool removable(const Pod& pod) { return pod.deletion && pod.deletion->grace == 0
 
 }  // namespace
 
+Load requests_of(const Pod& pod) {
+  Load load = pod.assignment.grant.load;
+  if (pod.assignment.grant.binding != Binding::DevicePlugin) load.gpus = 0;
+  return load;
+}
+
 ApiServer::ApiServer(const Clock& clock) : clock_(clock) {
   // Without our label, a worker's pod matches the selector for other people's pods.
   pods.listen([this](const auto& change) {
     const Pod& pod = change.after ? *change.after : *change.before;
     if (change.after && !pod.labelled && !pod.node.empty() && !pod.terminal) {
-      neighbours.put(pod.ref.uid.str(), {pod.ref.uid, pod.node, pod.assignment.grant.load});
+      neighbours.put(pod.ref.uid.str(), {pod.ref.uid, pod.node, requests_of(pod)});
     } else {
       neighbours.erase(pod.ref.uid.str());
     }
@@ -54,6 +60,13 @@ Uid ApiServer::new_uid(std::string_view kind) {
 const Task* ApiServer::find_task(const Ref& ref) const { return find_by_ref(tasks, ref); }
 const Pod* ApiServer::find_pod(const Ref& ref) const { return find_by_ref(pods, ref); }
 
+const DeviceSlice* ApiServer::slice_of(const std::string& node) const {
+  for (const DeviceSlice* slice : slices.all()) {
+    if (slice->node == node) return slice;
+  }
+  return nullptr;
+}
+
 // An update that takes off the last finalizer is never stored: watchers see the state before it.
 Result<Task> ApiServer::edit_task(const Ref& ref, Version version, const Edit<Task>& edit) {
   const Task* stored = find_task(ref);
@@ -63,6 +76,9 @@ Result<Task> ApiServer::edit_task(const Ref& ref, Version version, const Edit<Ta
   if (!edit(task)) return *stored;
   if (stored->deleting && task.guarded && !stored->guarded) {
     return kube::Error{422, "Invalid", "no new finalizers can be added"};
+  }
+  if (stored->work->reserving && !task.work->reserving && is_final(stored->status.phase)) {
+    return kube::Error{422, "Invalid", "the reservation has ended"};
   }
   if (!removable(task)) return tasks.put(ref.path(), std::move(task));
   tasks.erase(ref.path());
@@ -77,14 +93,16 @@ Result<Task> ApiServer::delete_task(const Ref& ref, Version version, const char*
   });
 }
 
-Result<Pod> ApiServer::create_pod(const Assignment& assignment) {
+Result<Pod> ApiServer::create_pod(const Assignment& assignment, const Precautions& precautions) {
   const auto live = std::ranges::count(pods.all(), false, &Pod::terminal);
   if (pod_quota && live >= *pod_quota) return kube::Error{403, "Forbidden", "exceeded quota: pods"};
   const Ref& task = assignment.task;
   Ref ref{task.ns, fmt::format("{}-{}-{}", task.name, task.uid.str(), assignment.attempt)};
   if (pods.find(ref.path())) return already_exists();
   ref.uid = new_uid("p");
-  return pods.put(ref.path(), {.ref = ref, .assignment = assignment});
+  return pods.put(
+      ref.path(),
+      {.ref = ref, .assignment = assignment, .avoided_nodes = precautions.fenced_nodes});
 }
 
 Result<Pod> ApiServer::edit_pod(const Ref& ref, const Edit<Pod>& edit) {

@@ -22,6 +22,7 @@ inline constexpr const char* kForegroundFinalizer = "foregroundDeletion";
 struct WorkerClaim {
   Ref pod;
   std::vector<Device> devices;
+  bool late = false;  // It was created after its pod had settled.
 };
 
 // The rules of the API server: versions, preconditions, finalizers, grace periods and quota.
@@ -41,11 +42,13 @@ class ApiServer {
   [[nodiscard]] const Task* find_task(const Ref& ref) const;
   [[nodiscard]] const Pod* find_pod(const Ref& ref) const;
 
+  [[nodiscard]] const DeviceSlice* slice_of(const std::string& node) const;
+
   Result<Task> edit_task(const Ref& ref, Version version, const Edit<Task>& edit);
   // `cascade` is the garbage collector's finalizer, or null for a background deletion.
   Result<Task> delete_task(const Ref& ref, Version version, const char* cascade = nullptr);
 
-  Result<Pod> create_pod(const Assignment& assignment);
+  Result<Pod> create_pod(const Assignment& assignment, const Precautions& precautions);
   Result<Pod> edit_pod(const Ref& ref, const Edit<Pod>& edit);
   Result<Pod> delete_pod(const Ref& ref, DeleteMode mode, Version version = kAnyVersion);
 
@@ -69,7 +72,7 @@ class ApiServer {
   Table<Volume> volumes{revision_};
   Table<NodeInventory> inventories{revision_};
   Table<DeviceSlice> slices{revision_};
-  Table<DeviceClaim> foreign_claims{revision_};
+  Table<DeviceClaim> allocations{revision_};  // Of all claims. A worker's has its pod's UID.
   Table<WorkerClaim> worker_claims{revision_};
   Table<Task> tasks{revision_};
   Table<Pod> pods{revision_};
@@ -84,6 +87,9 @@ class ApiServer {
   const Clock& clock_;
   int uids_ = 0;
 };
+
+// What kube-scheduler counts. An exact binding asks nothing of the device plugin.
+Load requests_of(const Pod& pod);
 
 inline kube::Error not_found() { return {404, "NotFound", "not found"}; }
 

@@ -70,6 +70,16 @@ void Chaos::submit_random_task(const std::string& name) {
   if (dice.chance(0.1)) task.timeouts.start = Seconds(dice.between(2, 20));
   if (dice.chance(0.1)) task.timeouts.run = Seconds(dice.between(2, 20));
   if (dice.chance(0.25)) task.ttl = Seconds(dice.between(0, 20));
+  if (dice.chance(0.15)) task.role = dice.chance(0.5) ? Role::Resident : Role::Coordinator;
+  if (!world.policy.passthrough && dice.chance(0.15)) {
+    task.property = fmt::format("{}{}", dice.chance(0.5) ? "^" : "", kFast);
+    // Only n0 is sure to be large enough.
+    if (task.property != kFast) task.timeouts.queue = 60s;
+  }
+  if (dice.chance(0.25)) {
+    task.reservation = Seconds(dice.between(2, 40));
+    if (dice.chance(0.5)) task.timeouts.queue = 60s;
+  }
 
   Program& program = task.program;
   program.starts_in = dice.between(100ms, 5s);
@@ -81,7 +91,22 @@ void Chaos::submit_random_task(const std::string& name) {
     program.flaw =
         program.has_init_container ? Program::Flaw::InitFails : Program::Flaw::ImageMissing;
   }
-  submit(world, task);
+  const Ref ref = submit(world, task);
+  if (task.reservation) follow_up_reservation(ref, *task.reservation);
+}
+
+// Often just as it expires.
+void Chaos::follow_up_reservation(const Ref& task, Seconds length) {
+  const Duration soonest = dice.chance(0.4) ? Duration(length) : 10ms;
+  later(soonest, length + 1500ms, [this, task] {
+    const Task* stored = world.api.find_task(task);
+    if (!stored || !stored->sequence_stored) return;
+    if (dice.chance(0.15)) return cancel(world, task);
+    const int cpus = dice.chance(0.3) ? 15 : 1;
+    const int memory_gib = dice.chance(0.3) ? 40 : 0;
+    if (!set_template(world, task, cpus, memory_gib))
+      world.journal.count("reservation: template refused");
+  });
 }
 
 }  // namespace taskworker::sim

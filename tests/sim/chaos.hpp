@@ -41,6 +41,8 @@ class Chaos {
   Dice& dice;
 
  private:
+  void follow_up_reservation(const Ref& task, Seconds length);
+
   int parts_to_come_ = 0;
   std::set<std::string> seized_;
 };
@@ -54,6 +56,7 @@ struct Fault {
 };
 
 std::span<const Fault> controller_faults();
+std::span<const Fault> inventory_faults();
 std::span<const Fault> node_faults();
 std::span<const Fault> object_faults();
 

@@ -32,6 +32,13 @@ class Dice {
     return choices.empty() ? nullptr : choices[next() % choices.size()];
   }
 
+  template <class T>
+  void shuffle(std::vector<T>& items) {
+    for (std::size_t left = items.size(); left > 1; --left) {
+      std::swap(items[left - 1], items[next() % left]);
+    }
+  }
+
  private:
   std::uint64_t next();
 

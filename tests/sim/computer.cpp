@@ -4,8 +4,11 @@
 namespace taskworker::sim {
 
 Computer::Computer(Stage& stage, Referee& referee, Options options)
-    : stage_(stage), referee_(referee), options_(std::move(options)) {
-  machine_.system_uuid = stage.api.new_uid("machine").str();
+    : stage_(stage),
+      referee_(referee),
+      options_(std::move(options)),
+      machine_{stage.api.new_uid("machine").str()},
+      gpus_(machine_.system_uuid, options_.gpus, options_.setup) {
   stage.api.pods.listen([this](const auto& change) {
     if ((change.after ? change.after : change.before)->node == options_.node) sync_soon();
   });
@@ -54,6 +57,13 @@ void Computer::lose_sandbox(const Uid& pod) {
   stop(entry->second);
 }
 
+void Computer::set_gpu_working(rv1::Id socket, bool working) {
+  stage_.journal.note(options_.node, "{} device {}", working ? "regains" : "loses", socket);
+  gpus_.set_working(socket, working);
+  gpus_changed_ = true;
+  sync_soon();
+}
+
 void Computer::sync_soon() {
   if (!reporting() || std::exchange(sync_due_, true)) return;
   stage_.clock.after(stage_.dice.between(5ms, quirk() ? 1500ms : 100ms), [this] {
@@ -83,12 +93,30 @@ void Computer::sync() {
 void Computer::sync_node() {
   const Node* stored = stage_.api.nodes.find(options_.node);
   const bool may_create = !std::exchange(registered_, true);
-  if (stored ? stored->ready && stored->machine.boot_id == machine_.boot_id : !may_create) return;
-  Node node = stored ? *stored : Node{.name = options_.node};
+  const bool current = stored && stored->ready && stored->machine.boot_id == machine_.boot_id;
+  if (stored ? current && !gpus_changed_ : !may_create) return;
+  gpus_changed_ = false;
+  Node node = stored ? *stored : Node{.name = options_.node, .labels = options_.labels};
   node.machine = machine_;
   node.ready = true;
-  node.allocatable = {.gpus = options_.gpus, .milli_cpus = 16'000, .pods = 110};
+  node.allocatable = {.gpus = static_cast<std::int64_t>(gpus_.advertised().size()),
+                      .milli_cpus = 16'000,
+                      .memory_bytes = 64 * kGiB,
+                      .pods = 110};
   stage_.api.nodes.put(options_.node, std::move(node));
+  publish_devices();
+}
+
+// The new generation of a pool is there before the old one goes.
+void Computer::publish_devices() {
+  Table<DeviceSlice>& slices = stage_.api.slices;
+  const DeviceSlice* before = stage_.api.slice_of(options_.node);
+  if (auto gpus = gpus_.published(); !gpus.empty()) {
+    const std::string name = stage_.api.new_uid("slice").str();
+    const std::int64_t generation = before ? before->generation + 1 : 1;
+    slices.put(name, {name, options_.node, options_.node, generation, std::move(gpus)});
+  }
+  if (before) slices.erase(before->name);
 }
 
 void Computer::sync_pod(const Pod& pod) {
@@ -109,10 +137,6 @@ void Computer::sync_pod(const Pod& pod) {
 }
 
 void Computer::admit(const Pod& pod) {
-  rv1::IdSet free = rv1::IdSet::range(0, options_.gpus - 1);
-  for (const auto& [uid, other] : sandboxes_) {
-    if (other.devices_counted) free -= other.devices;
-  }
   Sandbox& sandbox = sandboxes_[pod.ref.uid];
   sandbox.report = pod;
   sandbox.program = stage_.truth.tasks.at(pod.assignment.task.uid).program;
@@ -127,17 +151,42 @@ void Computer::admit(const Pod& pod) {
   if (pod.deletion || (ran_before && !quirk())) {
     return finish(sandbox, "ContainerStatusUnknown", 137);
   }
-  const std::size_t wanted = pod.assignment.grant.gpus.size();
-  if (free.size() < wanted) return reject(sandbox, "UnexpectedAdmissionError");
+  PodFacts& facts = stage_.truth.pods.at(pod.ref.uid);
+  const auto devices = find_devices(facts);
+  if (!devices) return reject(sandbox, "UnexpectedAdmissionError");
 
   if (ran_before) stage_.journal.count("kubelet: starts a container again");
-  if (!pod.assignment.machine.is(machine_)) stage_.truth.pods.at(pod.ref.uid).taken_over = true;
+  if (!facts.assignment.machine.is(machine_)) facts.taken_over = true;
   containers.back() = {.name = "worker", .reason = "ContainerCreating"};
   sandbox.report.sandbox_ready = false;
-  sandbox.devices = free.lowest(wanted);
-  sandbox.devices_counted = true;
+  sandbox.devices = *devices;
+  sandbox.devices_counted = pod.assignment.grant.binding == Binding::DevicePlugin;
   move_to(sandbox, Step::Starting);
   later(sandbox, sandbox.program.starts_in / 2, [this](Sandbox& same) { prepare(same); });
+}
+
+// Only the device plugin's devices are kept apart. With the other bindings a pod gets what it
+// names.
+std::optional<rv1::IdSet> Computer::find_devices(PodFacts& pod) {
+  const Grant& grant = pod.assignment.grant;
+  if (grant.binding == Binding::Visibility) return gpus_.sockets(names_of(grant.devices));
+  if (grant.binding == Binding::Dra) {
+    const DeviceClaim* claim = stage_.api.allocations.find(pod.ref.uid.str());
+    if (!claim) return std::nullopt;
+    std::vector<std::string> names;
+    for (const auto& [pool, name] : claim->gpus) names.push_back(name);
+    auto prepared = gpus_.sockets(names);
+    if (prepared && prepared != gpus_.sockets(names_of(grant.devices))) {
+      referee_.excuse(pod, "window: GPUs renumbered under a claim");
+    }
+    return prepared;
+  }
+  rv1::IdSet free = gpus_.advertised();
+  for (const auto& [uid, other] : sandboxes_) {
+    if (other.devices_counted) free -= other.devices;
+  }
+  const auto wanted = static_cast<std::size_t>(grant.load.gpus);
+  return free.size() < wanted ? std::nullopt : std::optional(free.lowest(wanted));
 }
 
 // It also takes back a phase that someone else wrote.

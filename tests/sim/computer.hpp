@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "tests/sim/gpus.hpp"
 #include "tests/sim/referee.hpp"
 
 namespace taskworker::sim {
@@ -14,6 +15,8 @@ class Computer {
   struct Options {
     std::string node;
     int gpus = 1;
+    GpuSetup setup = GpuSetup::DevicePlugin;
+    Labels labels;
     double quirks = 0;  // How often it takes the rarer and more misleading of two courses.
   };
 
@@ -27,9 +30,15 @@ class Computer {
   // The pod's pause container dies, and the kubelet stops the rest.
   void lose_sandbox(const Uid& pod);
 
+  // Only while it is off.
+  void renumber_gpus() { gpus_.renumber(stage_.dice); }
+  // A process on a GPU that fails lives on.
+  void set_gpu_working(rv1::Id socket, bool working);
+
   void set_quirks(double quirks) { options_.quirks = quirks; }
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const Machine& machine() const { return machine_; }
+  [[nodiscard]] const Gpus& gpus() const { return gpus_; }
   [[nodiscard]] bool reporting() const { return powered_ && connected_; }
 
  private:
@@ -49,8 +58,10 @@ class Computer {
   void sync_soon();
   void sync();
   void sync_node();
+  void publish_devices();
   void sync_pod(const Pod& pod);
   void admit(const Pod& pod);
+  std::optional<rv1::IdSet> find_devices(PodFacts& pod);
   void send(Sandbox& sandbox, const Pod& pod);
 
   void prepare(Sandbox& sandbox);
@@ -69,6 +80,8 @@ class Computer {
   Referee& referee_;
   Options options_;
   Machine machine_;
+  Gpus gpus_;
+  bool gpus_changed_ = false;
   bool powered_ = false;
   bool connected_ = true;
   bool registered_ = false;

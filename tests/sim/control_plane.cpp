@@ -6,51 +6,22 @@ namespace taskworker::sim {
 
 ControlPlane::ControlPlane(Stage& stage, Referee& referee,
                            std::function<bool(const std::string&)> reports)
-    : stage_(stage), api_(stage.api), referee_(referee), reports_(std::move(reports)) {
-  api_.pods.listen([this](const auto& change) {
-    if (!change.before || !change.after || !change.before->gated || change.after->gated) return;
-    stage_.clock.after(stage_.dice.between(5ms, 300ms), [this, ref = change.after->ref] {
-      if (const Pod* pod = api_.find_pod(ref)) schedule(*pod);
-    });
-  });
+    : scheduler(stage),
+      stage_(stage),
+      api_(stage.api),
+      referee_(referee),
+      reports_(std::move(reports)) {
   tick();
 }
 
 void ControlPlane::tick() {
   watch_heartbeats();
   for (const Pod* pod : api_.pods.all()) {
-    pod->node.empty() ? schedule(*pod) : collect_from_lost_node(*pod);
+    pod->node.empty() ? scheduler.schedule(*pod) : collect_from_lost_node(*pod);
   }
   collect_garbage();
+  collect_dra_garbage();
   stage_.clock.after(stage_.dice.between(1s, 3s), [this] { tick(); });
-}
-
-void ControlPlane::schedule(const Pod& pod) {
-  if (pod.gated || pod.deletion || pod.terminal || !pod.node.empty()) return;
-  api_.edit_pod(pod.ref, [&](Pod& stored) {
-    if (!fits(pod)) return !std::exchange(stored.unschedulable, "0 nodes are available");
-    stored.unschedulable.reset();
-    stored.node = pod.assignment.grant.node;
-    stored.bound_at = stage_.clock.time();
-    return true;
-  });
-}
-
-// Like the real scheduler, it takes a terminal phase to mean that the GPUs are free.
-bool ControlPlane::fits(const Pod& pod) const {
-  const Grant& grant = pod.assignment.grant;
-  const Node* node = api_.nodes.find(grant.node);
-  if (!node || !node->ready || node->cordoned || !node->taints.empty()) return false;
-  Load room = node->allocatable;
-  for (const Pod* other : api_.pods.all()) {
-    if (other->node == grant.node && other->labelled && !other->terminal) {
-      room -= other->assignment.grant.load;
-    }
-  }
-  for (const Neighbour* neighbour : api_.neighbours.all()) {
-    if (neighbour->node == grant.node) room -= neighbour->load;
-  }
-  return grant.load.fits_in(room) && !refused_nodes.contains(grant.node);
 }
 
 void ControlPlane::watch_heartbeats() {
@@ -120,6 +91,16 @@ void ControlPlane::collect_garbage() {
       stored.other_finalizers.clear();
       return true;
     });
+  }
+}
+
+// A claim belongs to its pod, and a slice to its Node.
+void ControlPlane::collect_dra_garbage() {
+  for (const WorkerClaim* claim : api_.worker_claims.all()) {
+    if (!api_.find_pod(claim->pod)) api_.delete_claim(claim->pod);
+  }
+  for (const DeviceSlice* slice : api_.slices.all()) {
+    if (!api_.nodes.find(slice->node)) api_.slices.erase(slice->name);
   }
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
 #include "tests/sim/referee.hpp"
+#include "tests/sim/scheduler.hpp"
 
 namespace taskworker::sim {
 
@@ -25,16 +25,14 @@ class ControlPlane {
   void write_failed(const Ref& pod);
   void evict(const Ref& pod, const char* reason);
 
-  // Nodes that the scheduler refuses, for a reason that the controller cannot see.
-  std::set<std::string> refused_nodes;
+  Scheduler scheduler;
 
  private:
   void tick();
-  void schedule(const Pod& pod);
-  [[nodiscard]] bool fits(const Pod& pod) const;
   void watch_heartbeats();
   void collect_from_lost_node(const Pod& pod);
   void collect_garbage();
+  void collect_dra_garbage();
 
   Stage& stage_;
   ApiServer& api_;

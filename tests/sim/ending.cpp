@@ -1,6 +1,7 @@
 #include "tests/sim/ending.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "tests/sim/people.hpp"
 
@@ -12,6 +13,9 @@ constexpr Duration kRound = 15s;
 
 bool beyond_proof(World& world, const PodFacts& pod) {
   const Assignment& assignment = pod.assignment;
+  if (pod.machine_unknown && world.truth.replaced_nodes.contains(assignment.grant.node))
+    return true;
+  if (assignment.grant.node.empty()) return pod.vanished;
   return pod.vanished || !assignment.machine.is(world.computer(assignment.grant.node).machine());
 }
 
@@ -42,6 +46,11 @@ std::string leftover(World& world) {
       return "pod " + pod->ref.uid.str() + " is left";
     }
   }
+  for (const WorkerClaim* claim : world.api.worker_claims.all()) {
+    // Garbage collection takes these two kinds with their pod.
+    const bool excused = claim->late || !world.truth.pods.at(claim->pod.uid).window.empty();
+    if (!excused) return "the claim of " + claim->pod.uid.str() + " is left";
+  }
   if (!world.api.tombstones.empty()) return "a tombstone is left";
   if (!world.truth.processes.empty()) return "a process is left";
   return leader->holds() > 0 ? "the ledger still has a hold" : "";
@@ -65,6 +74,52 @@ void check_silence(World& world) {
   if (world.requests() > before) world.referee.fail(Promise::EverythingEnds, "requests when idle");
 }
 
+// Empty if the inventory shows the node as it is, with nothing held.
+std::string untruth_about(World& world, const Node& node) {
+  const NodeInventory* inventory = world.api.inventories.find(node.name);
+  if (!inventory || !inventory->status) return "is missing";
+  const InventoryStatus& status = *inventory->status;
+  const Computer& computer = world.computer(node.name);
+
+  Binding binding = Binding::Visibility;
+  std::vector<std::string> devices = computer.gpus().usual_override().gpu_devices;
+  if (devices.empty()) {
+    binding = computer.options().setup == GpuSetup::Dra ? Binding::Dra : Binding::DevicePlugin;
+    for (const PublishedGpu& gpu : computer.gpus().published()) devices.push_back(gpu.uuid);
+  }
+  std::vector<Device> listed = status.devices;
+  std::erase_if(listed, [&](const Device& device) {
+    return binding == Binding::DevicePlugin || !status.total.gpus.contains(device.id);
+  });
+  if (status.binding != binding) return "has the wrong binding";
+  if (std::cmp_not_equal(status.total.gpus.size(), computer.options().gpus) ||
+      names_of(listed) != devices) {
+    return "has the wrong GPUs";
+  }
+  if (status.held != Ids{} || status.fenced != Ids{}) return "shows a hold";
+
+  const bool open = node.ready && !node.cordoned;
+  if ((status.state.reason == "Ready") != open) return "is " + status.state.reason;
+  const bool alone =
+      std::ranges::count(world.api.neighbours.all(), node.name, &Neighbour::node) == 0;
+  return alone && status.free != (open ? status.total : Ids{}) ? "is wrong about what is free" : "";
+}
+
+void check_inventories(World& world) {
+  std::set<rv1::Id> ranks;
+  for (const std::string& name : world.node_names()) {
+    const Node* node = world.api.nodes.find(name);
+    const NodeInventory* inventory = world.api.inventories.find(name);
+    std::string wrong = node ? untruth_about(world, *node) : "";
+    if (!node && inventory && inventory->spec == Override{}) wrong = "outlives its node";
+    if (inventory && inventory->status && !ranks.insert(inventory->status->rank).second) {
+      wrong = "has another's rank";
+    }
+    if (wrong.empty()) continue;
+    world.referee.fail(Promise::EverythingEnds, fmt::format("the inventory of {} {}", name, wrong));
+  }
+}
+
 // Pods that never ran cost no retry, but come ever more slowly.
 void check_pod_creations(World& world, const Task& task) {
   const Seconds lifetime = task.status.finished_at.value_or(world.clock.time()) - task.created_at;
@@ -81,8 +136,10 @@ void check_ending(World& world) {
     world.run_for(kRound);
   }
   world.power_off_replaced_computers();
+  for (const std::string& node : world.node_names()) world.restore_override(node);
   await_clean_state(world);
   check_silence(world);
+  check_inventories(world);
   if (world.referee.violation()) return;
   for (const Task* task : world.api.tasks.all()) {
     check_pod_creations(world, *task);

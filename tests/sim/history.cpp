@@ -10,7 +10,8 @@ constexpr Duration kTimeOfFaults = 100s;
 
 std::vector<const Fault*> all_faults() {
   std::vector<const Fault*> faults;
-  for (const auto family : {controller_faults(), node_faults(), object_faults()}) {
+  for (const auto family :
+       {controller_faults(), inventory_faults(), node_faults(), object_faults()}) {
     for (const Fault& fault : family) faults.push_back(&fault);
   }
   return faults;
@@ -23,6 +24,11 @@ Settings draw_settings(std::uint64_t seed, bool tracing) {
   settings.policy = {.attest_deleted_nodes = dice.chance(0.25),
                      .attest_out_of_service = dice.chance(0.25)};
   settings.quirks = dice.chance(0.2) ? 0 : dice.fraction();
+  settings.policy.passthrough = dice.chance(0.15);
+  while (!settings.policy.passthrough && settings.setups.size() < settings.gpus.size()) {
+    settings.setups.push_back(dice.chance(0.35) ? GpuSetup::DevicePlugin
+                                                : static_cast<GpuSetup>(dice.between(1, 3)));
+  }
   return settings;
 }
 
@@ -61,6 +67,7 @@ History run_history(std::uint64_t seed, bool tracing) {
   Chaos chaos(world);
   const bool ordinary = world.dice.chance(0.3);
   if (ordinary) world.journal.count("history: ordinary faults only");
+  if (world.policy.passthrough) world.journal.count("history: passthrough");
   plan_tasks(chaos);
   plan_faults(chaos, ordinary);
   if (!world.run_until([&] { return !chaos.busy(); }, 1h)) {
@@ -82,6 +89,10 @@ std::vector<std::string_view> expected_kinds() {
       // Causes of a stop.
       "Deleted", "StartTimeout", "RunTimeout", "CannotStart", "Unschedulable", "Superseded",
       "GateBypassed", "Disrupted", "NodeRebooted", "NodeReplaced",
+      // Placement.
+      "DevicePlugin", "Visibility", "DRA", "grant: under a constraint", "history: passthrough",
+      "Reserved", "reservation: cancelled", "reservation: expired", "reservation: lost",
+      "reservation: template refused", "reservation: used",
       // The rest.
       "attestation: accepted", "attestation: refused", "attestation: by policy", "fence: tombstone",
       "history: ordinary faults only", "kubelet: rejects a pod", "kubelet: reports before the kill",

@@ -55,8 +55,7 @@ std::optional<Arguments> parse_arguments(std::span<char*> words) {
 }
 
 void print_violation(std::uint64_t seed, const Violation& violation) {
-  fmt::print("seed {} breaks promise {}: {}\n", seed, static_cast<int>(violation.promise),
-             violation.what);
+  fmt::print("seed {} breaks {}: {}\n", seed, title_of(violation.promise), violation.what);
 }
 
 // A mutant that merely gets stuck has not shown that its safeguard keeps anything safe.

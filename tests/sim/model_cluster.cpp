@@ -27,7 +27,7 @@ Handle ModelCluster::watch_device_slices(Feed<DeviceSlice> feed) {
 }
 
 Handle ModelCluster::watch_device_claims(Feed<DeviceClaim> feed) {
-  return link_.watch(Topic::Devices, api_.foreign_claims, feed);
+  return link_.watch(Topic::Devices, api_.allocations, feed);
 }
 
 Handle ModelCluster::watch_tasks(Feed<Task> feed) {
@@ -101,9 +101,9 @@ Handle ModelCluster::delete_task(const Task& task, Reply<Done> reply) {
 }
 
 Handle ModelCluster::create_pod(const Task& task, const Assignment& assignment,
-                                const Precautions& /*precautions*/, Reply<Pod> reply) {
-  const auto serve = [this, assignment, known = known_tombstones_] {
-    Result<Pod> result = api_.create_pod(assignment);
+                                const Precautions& precautions, Reply<Pod> reply) {
+  const auto serve = [this, assignment, precautions, known = known_tombstones_] {
+    Result<Pod> result = api_.create_pod(assignment, precautions);
     if (result.ok()) stage_.truth.pods.at(result.value().ref.uid).known_tombstones = known;
     return result;
   };
@@ -168,8 +168,12 @@ Handle ModelCluster::release_pod(const Pod& pod, Reply<Pod> reply) {
 
 Handle ModelCluster::create_device_claim(const Ref& pod, const Assignment& assignment,
                                          Reply<Done> reply) {
-  const auto serve = [this, claim = WorkerClaim{pod, assignment.grant.devices}] {
-    return api_.create_claim(claim);
+  const auto serve = [this, pod, devices = assignment.grant.devices] {
+    PodFacts& facts = stage_.truth.pods.at(pod.uid);
+    facts.claimed = true;
+    const bool late = !facts.released_by.empty();
+    if (late) stage_.journal.count("request: claim lands after settlement");
+    return api_.create_claim({pod, devices, late});
   };
   return link_.call<Done>("create claim", pod.uid.str(), serve, std::move(reply));
 }

@@ -43,3 +43,10 @@ mutant(hold_on_lost_reply controller/worker_reconciler.cpp
 mutant(owner_turn core/turns.cpp "ledger.holder_of(turn, task.ref.uid)" "nullptr")
 mutant(owner_order core/turns.cpp "own != line->begin()" "false")
 mutant(tombstone core/custody.cpp "return WorkerStep::WriteTombstone" "")
+
+mutant(reservation_fence controller/task_reconciler.cpp "return context_.election.confirm("
+  "if (context_.records.tasks.at(task.ref.uid).launch.reserving) return context_.loop.after({}, [reply] { reply(Done{}); }); return context_.election.confirm(")
+mutant(reservation_hold controller/admission.cpp "!offer && !reservation" "!offer")
+mutant(binding_change core/host.cpp "draining = true" "")
+mutant(held_by_name core/host.cpp "| ids_now(grant, inventory)" "")
+mutant(stored_rank core/fleet.cpp "if (!rank ||" "if (true ||")

@@ -14,6 +14,9 @@ std::string summary(const Pod& pod) {
       grant.gpus.str(), word_if(pod.gated, " gated"), word_if(!pod.node.empty(), " bound"),
       word_if(!pod.guarded, " no-finalizer"), word_if(!pod.labelled, " no-label"),
       word_if(pod.released, " released"), word_if(pod.terminal, " terminal"));
+  for (const Device& device : grant.devices) text += " " + device.name;
+  for (const std::string& node : pod.avoided_nodes) text += " not-on-" + node;
+  if (!pod.node.empty() && grant.node.empty()) text += " on-" + pod.node;
   if (pod.deletion) text += fmt::format(" deleting({}s)", pod.deletion->grace.count());
   if (pod.unschedulable) text += " unschedulable";
   if (pod.rejection) text += " " + pod.rejection->reason;
@@ -31,6 +34,11 @@ std::string summary(const Task& task) {
       "task {} ({}) owner={} {}({}){}{}{}", task.ref.uid.str(), task.ref.path(), task.work->owner,
       name_of(task.status.phase), task.status.why.reason, word_if(!task.guarded, " no-finalizer"),
       word_if(task.cancel, " cancel"), word_if(task.deleting, " deleting"));
+  if (task.work->reserving) text += " no-template";
+  if (const auto& reservation = task.status.reservation) {
+    text += fmt::format(" {} {}[{}]", reservation->expires_at ? "reserves" : "proposes",
+                        reservation->grant.node, reservation->grant.gpus.str());
+  }
   for (const Attempt& attempt : task.status.attempts) {
     text += fmt::format(" #{}:{}:{}:{}", attempt.number, attempt.pod_uid.str(),
                         attempt.stop ? name_of(attempt.stop->cause) : "-",
@@ -46,6 +54,31 @@ std::string summary(const Node& node) {
   for (const Taint& taint : node.taints) text += " " + taint.key;
   return text;
 }
+
+std::string summary(const NodeInventory& inventory) {
+  const Override& spec = inventory.spec;
+  std::string text = fmt::format("inventory {} {} spec:{}", inventory.name, inventory.uid.str(),
+                                 word_if(spec.problem.has_value(), " unreadable"));
+  if (spec.binding) text += fmt::format(" {}", name_of(*spec.binding));
+  if (spec.resources) text += fmt::format(" R[{}]", spec.resources->gpus.str());
+  for (const std::string& name : spec.gpu_devices) text += " " + name;
+  const auto& status = inventory.status;
+  if (!status) return text;
+  text += fmt::format(" status: rank {} {} {} total[{}] free[{}] held[{}] fenced[{}]", status->rank,
+                      name_of(status->binding), status->state.reason, status->total.gpus.str(),
+                      status->free.gpus.str(), status->held.gpus.str(), status->fenced.gpus.str());
+  for (const Device& device : status->devices)
+    text += fmt::format(" {}={}", device.id, device.name);
+  return text;
+}
+
+std::string summary(const DeviceSlice& slice) {
+  std::string text = fmt::format("slice {} of {}", slice.generation, slice.node);
+  for (const PublishedGpu& gpu : slice.gpus) text += fmt::format(" {}={}", gpu.name, gpu.uuid);
+  return text;
+}
+
+std::string summary(const WorkerClaim& claim) { return "claim of " + claim.pod.uid.str(); }
 
 std::string summary(const Tombstone& tombstone) {
   return fmt::format("tombstone {} {}", tombstone.pod.uid.str(),
@@ -71,6 +104,9 @@ void narrate(Stage& stage) {
   narrate_table(stage.api.pods, stage.journal);
   narrate_table(stage.api.tasks, stage.journal);
   narrate_table(stage.api.nodes, stage.journal);
+  narrate_table(stage.api.inventories, stage.journal);
+  narrate_table(stage.api.slices, stage.journal);
+  narrate_table(stage.api.worker_claims, stage.journal);
   narrate_table(stage.api.tombstones, stage.journal);
   narrate_table(stage.api.attestations, stage.journal);
 }

@@ -52,7 +52,7 @@ bool drain(Chaos& chaos) {
 
 bool refuse_node(Chaos& chaos) {
   const std::string node = chaos.pick_node();
-  auto& refused = chaos.world.control_plane.refused_nodes;
+  auto& refused = chaos.world.control_plane.scheduler.refused_nodes;
   refused.insert(node);
   chaos.later(5s, 60s, [&refused, node] { refused.erase(node); });
   return true;

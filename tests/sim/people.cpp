@@ -1,21 +1,39 @@
 #include "tests/sim/people.hpp"
 
+#include <algorithm>
+
+#include "tests/sim/constraint.hpp"
+
 namespace taskworker::sim {
+namespace {
+
+Work work_of(const Submission& submission) {
+  const bool coordinator = submission.role == Role::Coordinator;
+  const Demand demand = coordinator ? Demand{.milli_cpus = 250, .memory_bytes = kGiB / 2}
+                                    : Demand{.gpus = submission.gpus, .milli_cpus = 1000};
+  Work work{
+      .hash = "hash",
+      .owner = coordinator ? "" : submission.owner,
+      .lasting = submission.role != Role::Task,
+      .retries = submission.retries,
+      .timeouts = submission.timeouts,
+      .needs = {.demand = demand, .load = {demand.gpus, demand.milli_cpus, demand.memory_bytes, 1}},
+      .volume_claims = submission.volume_claims,
+      .reserving = submission.reservation};
+  if (!submission.property.empty()) work.needs.constraints = constraint_on(submission.property);
+  return work;
+}
+
+}  // namespace
 
 Ref submit(Stage& stage, const Submission& submission) {
-  const Work work{.hash = "hash",
-                  .owner = submission.owner,
-                  .retries = submission.retries,
-                  .timeouts = submission.timeouts,
-                  .needs = {.demand = {.gpus = submission.gpus, .milli_cpus = 1000},
-                            .load = {.gpus = submission.gpus, .milli_cpus = 1000, .pods = 1}},
-                  .volume_claims = submission.volume_claims};
   Ref ref{submission.ns, submission.name, stage.api.new_uid("t")};
   const int birth = static_cast<int>(stage.truth.tasks.size());
-  stage.truth.tasks[ref.uid] = {.program = submission.program, .birth = birth};
+  stage.truth.tasks[ref.uid] = {
+      .program = submission.program, .property = submission.property, .birth = birth};
   stage.api.tasks.put(ref.path(), {.ref = ref,
                                    .created_at = stage.clock.time(),
-                                   .work = std::make_shared<Work>(work),
+                                   .work = std::make_shared<Work>(work_of(submission)),
                                    .priority = submission.priority,
                                    .ttl = submission.ttl});
   return ref;
@@ -23,6 +41,35 @@ Ref submit(Stage& stage, const Submission& submission) {
 
 void cancel(Stage& stage, const Ref& task) {
   stage.api.edit_task(task, kAnyVersion, [](Task& it) { return !std::exchange(it.cancel, true); });
+}
+
+bool set_template(Stage& stage, const Ref& task, int cpus, int memory_gib) {
+  const auto edit = [&](Task& stored) {
+    Work work = *stored.work;
+    work.reserving.reset();
+    work.needs.load.milli_cpus = std::int64_t{cpus} * 1000;
+    work.needs.load.memory_bytes = std::max(work.needs.demand.memory_bytes, memory_gib * kGiB);
+    stored.work = std::make_shared<Work>(std::move(work));
+    return true;
+  };
+  return stage.api.edit_task(task, kAnyVersion, edit).ok();
+}
+
+void set_override(Stage& stage, const std::string& node, const Override& spec) {
+  const NodeInventory* stored = stage.api.inventories.find(node);
+  if (spec == (stored ? stored->spec : Override{})) return;
+  if (stored) {
+    stage.api.inventories.put(
+        node, {.name = node, .uid = stored->uid, .spec = spec, .status = stored->status});
+  } else {
+    stage.api.create_inventory(node, spec);
+  }
+}
+
+std::string claim_device(Stage& stage, const std::string& node, const std::string& device) {
+  const Uid uid = stage.api.new_uid("claim");
+  stage.api.allocations.put(uid.str(), {uid, {{node, device}}});
+  return uid.str();
 }
 
 void strip_task_finalizer(Stage& stage, const Ref& task) {

@@ -8,11 +8,16 @@
 
 namespace taskworker::sim {
 
+enum class Role { Task, Resident, Coordinator };
+
 struct Submission {
   std::string name;
   std::string ns = "default";
   std::string owner;
+  Role role = Role::Task;
   int gpus = 1;
+  std::string property;                // As in `constraints: {properties: [...]}`.
+  std::optional<Seconds> reservation;  // In place of a template.
   int retries = 0;
   int priority = 0;
   Timeouts timeouts;
@@ -24,6 +29,12 @@ struct Submission {
 // The name must be free.
 Ref submit(Stage& stage, const Submission& submission);
 void cancel(Stage& stage, const Ref& task);
+// Gives a reservation a template with these container resources. Returns whether it was taken.
+bool set_template(Stage& stage, const Ref& task, int cpus = 1, int memory_gib = 0);
+
+void set_override(Stage& stage, const std::string& node, const Override& spec);
+// Someone else's ResourceClaim, allocated. Returns its key.
+std::string claim_device(Stage& stage, const std::string& node, const std::string& device);
 
 void strip_task_finalizer(Stage& stage, const Ref& task);
 void strip_pod_finalizer(Stage& stage, const Ref& pod);

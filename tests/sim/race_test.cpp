@@ -83,6 +83,8 @@ TEST_F(Race, AnOrphanCascadeStillStopsTheWorkerBeforeTheTaskGoes) {
 
 TEST_F(Race, APodWhoseGateSomeoneElseLiftsIsRecordedDeletedAndSettled) {
   World& world = begin({1});
+  // The leader sees the lifted gate before it commits the grant.
+  leader().link.doom("read lease", Fate::served(1s, 1ms));
   leader().link.doom("write status", Fate::served(5s, 1ms));
   const Ref task = submit(world, {.name = "task", .program = kLongRun});
   const Ref pod = pod_of(task);
@@ -111,7 +113,7 @@ TEST_F(Race, CordonedTaintedFullAndUnreachableNodesAreFilteredOut) {
 
 TEST_F(Race, AnUnschedulablePodMovesToAnotherNodeWithoutSpendingARetry) {
   World& world = begin({1, 2});
-  world.control_plane.refused_nodes = {"n0"};
+  world.control_plane.scheduler.refused_nodes = {"n0"};
   const Ref task = run({.name = "task", .retries = 0});
   EXPECT_EQ(attempt(task, 0).stop.value().cause, Stop::Cause::Unschedulable);
   EXPECT_EQ(attempt(task, 1).grant.node, "n1");

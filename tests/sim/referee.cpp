@@ -23,6 +23,19 @@ bool is_true(const TaskStatus& status, Condition::Type type) {
 
 }  // namespace
 
+std::string title_of(Promise promise) {
+  if (promise == Promise::Placement) return "a rule of placement";
+  return fmt::format("promise {}", static_cast<int>(promise));
+}
+
+bool share_a_gpu(const Grant& one, const Grant& other) {
+  const auto in_other = [&](const Device& device) {
+    return std::ranges::count(other.devices, device.name, &Device::name) > 0;
+  };
+  return one.node == other.node &&
+         (!(one.gpus & other.gpus).empty() || std::ranges::any_of(one.devices, in_other));
+}
+
 Referee::Referee(Stage& stage) : stage_(stage), truth_(stage.truth) {
   ApiServer& api = stage.api;
   api.pods.listen([this](const auto& change) { pod_changed(change); });
@@ -41,7 +54,7 @@ Referee::Referee(Stage& stage) : stage_(stage), truth_(stage.truth) {
 
 void Referee::fail(Promise promise, std::string what) {
   if (violation_) return;
-  stage_.journal.note("referee", "PROMISE {} BROKEN: {}", static_cast<int>(promise), what);
+  stage_.journal.note("referee", "BROKEN: {}: {}", title_of(promise), what);
   violation_ = {promise, std::move(what)};
 }
 
@@ -89,9 +102,7 @@ void Referee::check_pair(const PodFacts& first, const PodFacts& second) {
                               second.ref.uid.str(), shared));
   };
   if (one.task == other.task) both(Promise::OnePod, "task");
-  if (one.grant.node == other.grant.node && !(one.grant.gpus & other.grant.gpus).empty()) {
-    both(Promise::OneHolder, "GPU");
-  }
+  if (share_a_gpu(one.grant, other.grant)) both(Promise::OneHolder, "GPU");
   if (!one.owner.empty() && one.owner == other.owner && one.task.ns == other.task.ns) {
     both(Promise::NoGuess, "owner");
   }
@@ -200,9 +211,16 @@ void Referee::process_starts(const Process& process) {
   changed_ = true;
   PodFacts& pod = truth_.pods.at(process.pod);
   ++pod.starts;
+  const Binding binding = pod.assignment.grant.binding;
+  if (!process.devices.empty()) stage_.journal.count(name_of(binding));
   for (const Process& other : truth_.processes) {
     if (other.machine != process.machine || (other.devices & process.devices).empty()) continue;
-    if (!pod.window.empty() || !truth_.pods.at(other.pod).window.empty()) continue;
+    const PodFacts& holder = truth_.pods.at(other.pod);
+    if (!pod.window.empty() || !holder.window.empty()) continue;
+    if (binding != Binding::DevicePlugin || holder.assignment.grant.binding != binding) {
+      return fail(Promise::OneHolder, fmt::format("pods {} and {} run on one device",
+                                                  process.pod.str(), other.pod.str()));
+    }
     if (!pod.known_tombstones.contains(other.pod)) {
       stage_.journal.count("window: kubelet reused a device");
       continue;
@@ -225,7 +243,11 @@ void Referee::status_changed(const TaskStatus& before, const Task& task) {
   if (is_final(status.phase)) task_ended(task.ref.uid);
 
   for (const Attempt& attempt : status.attempts) {
-    truth_.pods.at(attempt.pod_uid).recorded = true;
+    PodFacts& pod = truth_.pods.at(attempt.pod_uid);
+    pod.recorded = true;
+    if (attempt.machine != Machine{} && std::exchange(pod.machine_unknown, false)) {
+      pod.assignment.machine = attempt.machine;
+    }
     if (!attempt.evidence && &attempt != &status.attempts.back()) {
       fail(Promise::OnePod, "task " + name + " has an attempt after an unsettled one");
     }

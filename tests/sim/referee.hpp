@@ -7,7 +7,22 @@
 
 namespace taskworker::sim {
 
-enum class Promise { OneHolder = 1, NoGuess, OnePod, SeparateFacts, EverythingEnds, OnlyStore };
+// The six of docs/settlement.md, and then what docs/placement.md says of grants and inventories.
+enum class Promise {
+  OneHolder = 1,
+  NoGuess,
+  OnePod,
+  SeparateFacts,
+  EverythingEnds,
+  OnlyStore,
+  Placement
+};
+
+// As in "promise 2".
+std::string title_of(Promise promise);
+
+// Whether two grants have a GPU ID or a device's name in common.
+bool share_a_gpu(const Grant& one, const Grant& other);
 
 struct Violation {
   Promise promise = Promise::OneHolder;

@@ -15,8 +15,9 @@ namespace taskworker::sim {
 class Scenario : public testing::Test {
  protected:
   // Starts a cluster with these GPUs on each node, and waits for a leader.
-  World& begin(std::vector<int> gpus, Policy policy = {}) {
-    world_.emplace(Settings{.tracing = true, .gpus = std::move(gpus), .policy = policy});
+  World& begin(std::vector<int> gpus, Policy policy = {}, std::vector<GpuSetup> setups = {}) {
+    world_.emplace(Settings{
+        .tracing = true, .gpus = std::move(gpus), .setups = std::move(setups), .policy = policy});
     EXPECT_TRUE(await_leader());
     return *world_;
   }

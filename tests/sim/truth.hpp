@@ -11,6 +11,8 @@
 
 namespace taskworker::sim {
 
+inline constexpr std::int64_t kGiB = std::int64_t{1} << 30;
+
 // What a task's containers do.
 struct Program {
   enum class Flaw { None, ImageMissing, InitFails };
@@ -25,7 +27,8 @@ struct Program {
 
 struct TaskFacts {
   Program program;
-  int birth = 0;  // Its place in the order of creation.
+  std::string property;  // That its constraint asks of a node; after a ^, that it rules out.
+  int birth = 0;         // Its place in the order of creation.
   int pods_created = 0;
   bool exited_zero = false;
   bool ended = false;  // A controller wrote a final phase, or took off its finalizer.
@@ -33,14 +36,16 @@ struct TaskFacts {
 
 struct PodFacts {
   Ref ref;
-  Assignment assignment;
+  Assignment assignment;  // Under passthrough, with the node and machine that it was bound to.
   std::set<Uid> known_tombstones;  // To the leader that asked for it, at that moment.
   bool abandoned = true;           // No leader was waiting for it when it was created.
 
   bool recorded = false;
   bool ungated = false;
-  bool let_go = false;  // A controller asked for that.
-  int starting = 0;     // Kubelets that are about to start it.
+  bool let_go = false;           // A controller asked for that.
+  bool claimed = false;          // Its ResourceClaim has been created.
+  bool machine_unknown = false;  // It was not pinned, and no attempt names its machine yet.
+  int starting = 0;              // Kubelets that are about to start it.
   int starts = 0;
   bool taken_over = false;           // By a machine that it was not granted.
   bool disturbed = false;            // It or its node has looked unwell.
@@ -54,7 +59,7 @@ struct PodFacts {
 struct Process {
   Uid pod;
   std::string machine;
-  rv1::IdSet devices;
+  rv1::IdSet devices;  // By socket.
 };
 
 // What really is the case, which no controller can see.
@@ -63,6 +68,7 @@ struct Truth {
   std::map<Uid, PodFacts> pods;
   std::vector<Process> processes;
   std::set<std::string> troubled_nodes;  // Ever not ready, or deleted.
+  std::set<std::string> replaced_nodes;
 
   [[nodiscard]] bool lives(const Uid& pod) const {
     for (const Process& process : processes) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tests/sim/narrator.hpp"
+#include "tests/sim/people.hpp"
 
 namespace taskworker::sim {
 
@@ -10,12 +11,13 @@ World::World(const Settings& settings)
     : Stage(settings.seed, settings.tracing),
       policy(settings.policy),
       control_plane(*this, referee,
-                    [this](const std::string& node) { return computer(node).reporting(); }) {
+                    [this](const std::string& node) { return computer(node).reporting(); }),
+      quirks_(settings.quirks) {
   if (settings.tracing) narrate(*this);
-  for (const int gpus : settings.gpus) {
-    const std::string name = fmt::format("n{}", computers_.size());
-    computers_.emplace_back(*this, referee, Computer::Options{name, gpus, settings.quirks});
-  }
+  std::vector<GpuSetup> setups = settings.setups;
+  setups.resize(settings.gpus.size(), GpuSetup::DevicePlugin);
+  for (std::size_t node = 0; node < setups.size(); ++node)
+    add_computer(settings.gpus[node], setups[node]);
   start_replica();
   start_replica();
 }
@@ -69,6 +71,21 @@ void World::check_pace() {
   steps_ = 0;
 }
 
+void World::add_computer(int gpus, GpuSetup setup) {
+  Computer::Options options{.node = fmt::format("n{}", node_names_.size()),
+                            .gpus = gpus,
+                            .setup = setup,
+                            .quirks = quirks_};
+  if (node_names_.size() % 2 == 0) options.labels.emplace(kFast, "true");
+  node_names_.push_back(options.node);
+  computers_.emplace_back(*this, referee, options);
+  restore_override(options.node);
+}
+
+void World::restore_override(const std::string& node) {
+  set_override(*this, node, computer(node).gpus().usual_override());
+}
+
 Computer& World::computer(const std::string& node) {
   return *std::find_if(computers_.rbegin(), computers_.rend(),
                        [&](const Computer& each) { return each.options().node == node; });
@@ -77,7 +94,14 @@ Computer& World::computer(const std::string& node) {
 void World::replace_computer(const std::string& node) {
   computer(node).set_connected(false);
   truth.troubled_nodes.insert(node);
+  truth.replaced_nodes.insert(node);
+  for (auto& [uid, pod] : truth.pods) {
+    if (pod.machine_unknown && pod.assignment.grant.node == node && referee.may_run(pod)) {
+      referee.excuse(pod, "window: replaced before the machine was on record");
+    }
+  }
   computers_.emplace_back(*this, referee, computer(node).options());
+  restore_override(node);
 }
 
 void World::power_off_replaced_computers() {

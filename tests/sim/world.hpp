@@ -5,6 +5,7 @@
 
 #include "tests/sim/computer.hpp"
 #include "tests/sim/control_plane.hpp"
+#include "tests/sim/placement_referee.hpp"
 #include "tests/sim/replica.hpp"
 
 namespace taskworker::sim {
@@ -12,10 +13,14 @@ namespace taskworker::sim {
 struct Settings {
   std::uint64_t seed = 1;
   bool tracing = false;
-  std::vector<int> gpus = {1};  // Of the nodes n0, n1 and so on.
+  std::vector<int> gpus = {1};   // Of the nodes n0, n1 and so on.
+  std::vector<GpuSetup> setups;  // Of the same nodes. Any others have the device plugin.
   Policy policy;
   double quirks = 0;
 };
+
+// The label of n0, n2 and so on, and hence a property that constraints can ask for.
+inline constexpr const char* kFast = "fast";
 
 // A cluster with two replicas of the controller, each restarted whenever it ends.
 class World : public Stage {
@@ -25,6 +30,12 @@ class World : public Stage {
   // Both stop at the first broken promise. `run_until` returns whether `goal` was reached.
   void run_for(Duration length);
   bool run_until(const std::function<bool()>& goal, Duration limit);
+
+  // Under the next free name.
+  void add_computer(int gpus, GpuSetup setup);
+  [[nodiscard]] const std::vector<std::string>& node_names() const { return node_names_; }
+  // Gives the node's inventory the spec that goes with its machine.
+  void restore_override(const std::string& node);
 
   // The newest machine under that name.
   Computer& computer(const std::string& node);
@@ -47,6 +58,9 @@ class World : public Stage {
   Leadership leadership();
   void check_pace();
 
+  PlacementReferee placement_referee_{*this, referee};
+  double quirks_;
+  std::vector<std::string> node_names_;
   std::list<Computer> computers_;
   std::list<Replica> replicas_;
   std::optional<Instant> active_since_;
