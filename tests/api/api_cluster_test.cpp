@@ -130,6 +130,7 @@ TEST_F(ApiClusterTest, SendsEventsAFewAtATimeAndDropsAFlood) {
   EXPECT_EQ(sent["involvedObject"]["uid"], kTaskUid);
   EXPECT_EQ(server.sent.size(), ApiEvents::kMaxInFlight);
 
+  // NOLINTNEXTLINE(modernize-loop-convert): each answer sends another request.
   for (std::size_t answered = 0; answered < server.sent.size(); ++answered) {
     server.sent[answered].answer(403, "");
     server.loop.advance();

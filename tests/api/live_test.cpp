@@ -131,7 +131,7 @@ TEST_F(LiveTest, PodWritesLeaveOtherGatesAndFinalizers) {
   const Task task = create_task(TaskBuilder().pod(R"({"schedulingGates": [{"name": "a.org/x"}]})"));
   Pod pod = create_pod(task);
   EXPECT_EQ(pod.assignment, assignment_for(task));
-  EXPECT_EQ(error<Pod>(CALL(create_pod, task, pod.assignment)).reason, "AlreadyExists");
+  EXPECT_EQ(error<Pod>(CALL(create_pod, task, pod.assignment, {})).reason, "AlreadyExists");
   EXPECT_THAT(listed(&Cluster::watch_pods), Contains(testing::Field(&Pod::ref, pod.ref)));
 
   const kube::Path path{"v1", "pods", "default", pod.ref.name};

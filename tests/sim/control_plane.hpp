@@ -22,8 +22,8 @@ class ControlPlane {
   ControlPlane(Stage& stage, Referee& referee, std::function<bool(const std::string&)> reports);
 
   // Writes the phase Failed and nothing else, as PodGC and other controllers do.
-  void write_failed(const Ref& pod);
-  void evict(const Ref& pod, const char* reason);
+  void write_failed(const Ref& ref);
+  void evict(const Ref& ref, const char* reason);
 
   Scheduler scheduler;
 

@@ -48,7 +48,8 @@ std::optional<Arguments> parse_arguments(std::span<char*> words) {
     }
     if (flag != "--histories" && flag != "--first-seed" && flag != "--seed") return std::nullopt;
     std::uint64_t& number = flag == "--histories" ? arguments.histories : arguments.first_seed;
-    if (++index == words.size() || !parse_number(words[index], number)) return std::nullopt;
+    ++index;
+    if (index == words.size() || !parse_number(words[index], number)) return std::nullopt;
     if (flag == "--seed") arguments.histories = 1;
   }
   return arguments.histories > 0 ? std::optional(arguments) : std::nullopt;
