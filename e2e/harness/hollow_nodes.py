@@ -8,41 +8,24 @@ import secrets
 import threading
 import time
 import uuid
-from datetime import datetime, timezone
 from pathlib import Path
 
+from harness import kubelet_words as words
 from harness.api import Api, ApiError, Json
 from harness.inventory import Inventory
 
 NODES = "/api/v1/nodes"
-LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 LABEL = "taskworker.test/hollow"
-HEARTBEAT_SECONDS = 3
 POLL_SECONDS = 0.15
 
 # As a task's `constraints`, this keeps it off the real nodes.
 HOLLOW: Json = {"properties": [LABEL]}
 
 
-def _now(form: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
-    return datetime.now(timezone.utc).strftime(form)
-
-
-def _renewal() -> Json:
-    return {"spec": {"renewTime": _now("%Y-%m-%dT%H:%M:%S.%fZ")}}
-
-
 def _pod_status(pod: Json, running: bool) -> Json:
-    stopped = {"terminated": {"exitCode": 143, "reason": "Error", "finishedAt": _now()}}
-    state = {"running": {"startedAt": _now()}} if running else stopped
-    return {
-        "phase": "Running" if running else "Failed",
-        "conditions": [{"type": "PodReadyToStartContainers", "status": str(running)}],
-        "containerStatuses": [
-            {"name": each["name"], "image": each["image"], "ready": running, "state": state}
-            for each in pod["spec"]["containers"]
-        ],
-    }
+    stopped = {"terminated": {"exitCode": 143, "reason": "Error", "finishedAt": words.now()}}
+    state = {"running": {"startedAt": words.now()}} if running else stopped
+    return words.pod_status(pod, "Running" if running else "Failed", state)
 
 
 class HollowNode:
@@ -98,19 +81,12 @@ class HollowNodes:
     ) -> HollowNode:
         """Each has 8 CPUs and 32Gi. No name is used twice, as holds go by name."""
         node = HollowNode(self._api, f"{stem}-{secrets.token_hex(2)}")
-        room = {"cpu": "8", "memory": "32Gi", "pods": "110", "nvidia.com/gpu": str(gpus)}
         own_labels = {LABEL: "true", "kubernetes.io/hostname": node.name}
         manifest = {
             "metadata": {"name": node.name, "labels": {**own_labels, **(labels or {})}},
-            "status": {
-                "capacity": room,
-                "allocatable": room,
-                "conditions": [{"type": "Ready", "status": "True"}],
-                "nodeInfo": {"systemUUID": str(uuid.uuid4()), "bootID": str(uuid.uuid4())},
-            },
+            "status": words.node_status(8, "32Gi", gpus),
         }
-        # Once the node controller has seen a Lease with no time, it ignores every renewal.
-        self._api.create(LEASES, {"metadata": {"name": node.name}, **_renewal()})
+        words.create_lease(self._api, node.name)
         self._nodes = {**self._nodes, node.name: node}
         self._api.create(NODES, manifest)
         # This also drops the not-ready taint, which the node controller would take a second over.
@@ -122,7 +98,7 @@ class HollowNodes:
         self._kubelet.join()
         self._api.delete(f"{NODES}?labelSelector={LABEL}")
         for name in self._nodes:
-            self._api.delete(f"{LEASES}/{name}")
+            self._api.delete(f"{words.LEASES}/{name}")
         if self._error:
             raise self._error
 
@@ -134,7 +110,7 @@ class HollowNodes:
                     continue
                 if time.monotonic() > next_heartbeat:
                     self._renew_leases()
-                    next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+                    next_heartbeat = time.monotonic() + words.HEARTBEAT_SECONDS
                 for pod in self._kubelet_api.items("/api/v1/pods"):
                     node = self._nodes.get(pod["spec"].get("nodeName"))
                     if node and node.reports_pods:
@@ -144,7 +120,7 @@ class HollowNodes:
 
     def _renew_leases(self) -> None:
         for name in self._nodes:
-            self._kubelet_api.patch(f"{LEASES}/{name}", _renewal())
+            self._kubelet_api.patch(f"{words.LEASES}/{name}", words.renewal())
 
     def _follow(self, pod: Json) -> None:
         api, metadata, phase = self._kubelet_api, pod["metadata"], pod["status"]["phase"]

@@ -9,46 +9,19 @@ import queue
 import secrets
 import threading
 import time
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from pathlib import Path
 
+from harness import kubelet_words as words
 from harness.api import Api, ApiError, Json
 from harness.faults import path_of
 from harness.grants import devices
 from harness.waiting import eventually
 
 LABEL = "taskworker.test/simulated"
-LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
-HEARTBEAT_SECONDS = 3
 WATCH_SECONDS = 2  # how long close() may have to wait
-
-
-def _now(form: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
-    return datetime.now(timezone.utc).strftime(form)
-
-
-def _renewal() -> Json:
-    return {"spec": {"renewTime": _now("%Y-%m-%dT%H:%M:%S.%fZ")}}
-
-
-def _ready() -> list[Json]:
-    return [{"type": "Ready", "status": "True", "lastHeartbeatTime": _now()}]
-
-
-def _pod_status(pod: Json, phase: str, state: Json) -> Json:
-    running = phase == "Running"
-    containers = [
-        {"name": each["name"], "image": each["image"], "ready": running, "state": state}
-        for each in pod["spec"]["containers"]
-    ]
-    conditions = [
-        {"type": kind, "status": str(running)} for kind in ("PodReadyToStartContainers", "Ready")
-    ]
-    return {"phase": phase, "conditions": conditions, "containerStatuses": containers}
 
 
 @dataclass
@@ -109,26 +82,19 @@ class SimulatedNodes:
             thread.join()
         self._api.delete(f"/api/v1/nodes?labelSelector={LABEL}={self._fleet}")
         for name in self.names:
-            self._api.delete(f"{LEASES}/{name}")
+            self._api.delete(f"{words.LEASES}/{name}")
         if self._errors:
             raise self._errors[0]
 
     def _register(self, name: str, gpus: int) -> None:
-        room = {"cpu": "64", "memory": "512Gi", "pods": "110", "nvidia.com/gpu": str(gpus)}
         labels = {LABEL: self._fleet, "kubernetes.io/hostname": name}
         node = {
             "metadata": {"name": name, "labels": labels},
             "spec": {"taints": [{"key": LABEL, "effect": "NoSchedule"}]},
-            "status": {
-                "capacity": room,
-                "allocatable": room,
-                "conditions": _ready(),
-                "nodeInfo": {"systemUUID": str(uuid.uuid4()), "bootID": str(uuid.uuid4())},
-            },
+            "status": words.node_status(64, "512Gi", gpus),
         }
         self._api.create("/api/v1/nodes", node)
-        # The node controller ignores every renewal of a lease that it first saw without a time.
-        self._api.create(LEASES, {"metadata": {"name": name}, **_renewal()})
+        words.create_lease(self._api, name)
 
     def _schedulable(self) -> bool:
         nodes = self._api.items("/api/v1/nodes", labelSelector=f"{LABEL}={self._fleet}")
@@ -158,20 +124,22 @@ class SimulatedNodes:
 
     def _beat(self, api: Api) -> None:
         """Has a thread and a connection of its own, so that a backlog of pods cannot delay it."""
-        while not self._closing.wait(HEARTBEAT_SECONDS):
+        while not self._closing.wait(words.HEARTBEAT_SECONDS):
             for node in api.items("/api/v1/nodes", labelSelector=f"{LABEL}={self._fleet}"):
                 name = node["metadata"]["name"]
-                api.patch(f"{LEASES}/{name}", _renewal())
+                api.patch(f"{words.LEASES}/{name}", words.renewal())
                 # Only a kubelet's word makes a node ready again after a late heartbeat.
                 if any(each["status"] == "Unknown" for each in node["status"]["conditions"]):
-                    api.patch(f"/api/v1/nodes/{name}/status", {"status": {"conditions": _ready()}})
+                    api.patch(
+                        f"/api/v1/nodes/{name}/status", {"status": {"conditions": words.ready()}}
+                    )
 
     def _see(self, pod: Json) -> None:
         uid = pod["metadata"]["uid"]
         if uid not in self.runs:
             _, seconds = pod["spec"]["containers"][0]["command"]
             now = time.monotonic()
-            run = SimulatedRun(pod, _now(), due=now + float(seconds), first=now)
+            run = SimulatedRun(pod, words.now(), due=now + float(seconds), first=now)
             self.runs[uid] = self._live[uid] = run
             self._report(pod, "Running", {"running": {"startedAt": run.started_at}})
         if pod["metadata"].get("deletionGracePeriodSeconds") is not None and uid in self._live:
@@ -187,9 +155,9 @@ class SimulatedNodes:
         run.last = time.monotonic()
         del self._live[run.pod["metadata"]["uid"]]
         phase, reason = ("Failed", "Error") if exit_code else ("Succeeded", "Completed")
-        times = {"startedAt": run.started_at, "finishedAt": _now()}
+        times = {"startedAt": run.started_at, "finishedAt": words.now()}
         ending = {"exitCode": exit_code, "reason": reason, **times}
         self._report(run.pod, phase, {"terminated": ending})
 
     def _report(self, pod: Json, phase: str, state: Json) -> None:
-        self._api.patch(f"{path_of(pod)}/status", {"status": _pod_status(pod, phase, state)})
+        self._api.patch(f"{path_of(pod)}/status", {"status": words.pod_status(pod, phase, state)})
