@@ -17,8 +17,10 @@ image=$venv/image-$(sha256sum <hack/fedavg/image.py | cut -c-12).tar
 
 cluster() { ./dev cluster --name "$name" "$@"; }
 
+# Without bytecode, each of FLARE's many processes would spend seconds compiling.
 python_inside() {
-  cluster exec env "PYTHONPATH=$root/clients/python/src:$root/e2e:$root/hack" "CI=${CI:-}" \
+  cluster exec env -u PYTHONDONTWRITEBYTECODE -u PYTHONPYCACHEPREFIX \
+    "PYTHONPATH=$root/clients/python/src:$root/e2e:$root/hack" "CI=${CI:-}" \
     "TASKWORKER_CLUSTER=$name" INSIDE_CLUSTER_NETWORK=1 OPENBLAS_NUM_THREADS=1 \
     no_proxy='*' "$venv/bin/python" -u "$@"
 }

@@ -99,8 +99,9 @@ def write_image(destination: Path, layer: Path) -> None:
 
 
 def main(destination: Path) -> None:
-    for module in WORKER_MODULES:
-        importlib.import_module(module)
+    for name in WORKER_MODULES:
+        if not Path(importlib.import_module(name).__cached__).exists():
+            sys.exit(f"importing {name} left no bytecode, so every worker would compile it")
     with tempfile.TemporaryDirectory(dir=destination.parent) as folder:
         write_layer(Path(folder, "layer.tar"))
         write_image(Path(folder, "image.tar"), Path(folder, "layer.tar"))
