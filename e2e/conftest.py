@@ -10,6 +10,8 @@ from harness.controller import Controllers
 from harness.grants import double_holdings
 from harness.namespace import Namespace
 
+collect_ignore = ["flare"]  # test_nvflare.py runs these, inside a cluster's network.
+
 
 @pytest.fixture(scope="session")
 def cluster():

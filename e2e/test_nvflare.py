@@ -1,0 +1,38 @@
+"""Unmodified NVIDIA FLARE. It runs only in a cluster's own network, which has no route out."""
+
+import subprocess
+
+from harness import ROOT
+from harness.leftovers import leftovers
+
+
+def run_with_own_cluster(*command):
+    with subprocess.Popen(
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        output, _ = process.communicate()  # Every wait inside has a deadline.
+    assert process.returncode == 0, output
+    assert not leftovers(f"flare-{process.pid}")
+    return output
+
+
+def test_the_fedavg_example():
+    output = run_with_own_cluster("examples/fedavg/run.sh")
+
+    assert output.count("✓ the weights equal those without the operator") == 2
+    for claim in (
+        "the weights are within 0.001",
+        "6 tasks and one retry each ran once",
+        "all used the one GPU",
+        "the killed worker staged nothing",
+        "the server's receipts",
+        "the privacy filter applied",
+        "each site's job ran as one Resident worker",
+    ):
+        assert f"✓ {claim}" in output
+
+
+def test_the_components_one_by_one():
+    output = run_with_own_cluster("hack/flare.sh", "-m", "pytest", "e2e/flare")
+
+    assert " passed" in output.splitlines()[-1]
