@@ -15,8 +15,8 @@ constexpr std::size_t kMostOffers = 24;
 
 std::optional<Explanation> Admission::apply(TaskRecord& record, Alarm& alarm) {
   const Task& task = record.task;
-  update_hold(task.ref.uid);
   if (!task.status.reservation) record.launch.reservation_lost = false;
+  update_hold(task.ref.uid);
   if (record.launch.offer || record.launch.reservation_lost) return std::nullopt;
   auto obstacle = context_.records.turns.obstacle(task, context_.fleet.ledger());
   if (!obstacle && record.refusal && !alarm.reached(record.refusal->until)) {
@@ -45,7 +45,7 @@ std::optional<Explanation> Admission::enqueue(TaskRecord& record, Alarm& alarm) 
   auto why = more ? queue_up(task, std::numeric_limits<int>::max(), *more) : std::nullopt;
   if (more && (!why || queue_.attainable(task.ref.uid))) return why;
   record.launch.reservation_lost = true;
-  dequeue(task.ref.uid);
+  withdraw(task.ref.uid);
   return std::nullopt;
 }
 
@@ -75,8 +75,11 @@ void Admission::update_hold(const Uid& task) {
   const auto& reservation = record->task.status.reservation;
   if (!offer && !reservation) return set_hold(task, std::nullopt);
   const Ref& ref = record->task.ref;
-  set_hold(task, Hold{ref, Turn(ref, record->task.work->owner),
-                      offer ? offer->grant : reservation->grant});
+  const Work& work = *record->task.work;
+  set_hold(task, Hold{.task = ref,
+                      .turn = Turn(ref, work.owner),
+                      .grant = offer ? offer->grant : reservation->grant,
+                      .growing = !offer && !work.reserving && !record->launch.reservation_lost});
 }
 
 void Admission::set_hold(const Uid& holder, std::optional<Hold> hold) {

@@ -81,6 +81,8 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Load& ot
       share.load.gpus = static_cast<std::int64_t>((share.gpus & total.gpus).size());
     free = free - share;
     if (hold->fenced || hold->lasting) attainable = attainable - share;
+    // Two such holds would otherwise wait for each other.
+    if (hold->growing) attainable.load -= {0, grant.load.milli_cpus, grant.load.memory_bytes};
     if (hold->fenced) fenced_by = hold->task;
     if (grant.load.gpus == 0) continue;
     if (!names_gpus_alike(grant, inventory)) draining = true;

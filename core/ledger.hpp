@@ -29,6 +29,7 @@ struct Hold {
   Grant grant;
   bool fenced = false;
   bool lasting = false;
+  bool growing = false;  // A reservation that has its template, and may wait for CPUs or memory.
 
   bool operator==(const Hold&) const = default;
 };

@@ -18,12 +18,11 @@ bool still_usable(const Grant& reserved, const Host& host) {
 
 std::optional<Needs> needs_beyond(const Grant& reserved, Needs needs, const Fleet& fleet) {
   const Host* host = lookup(fleet.hosts(), reserved.node);
-  if (!host || !still_usable(reserved, *host) || !needs.load.fits_in(host->attainable.load)) {
-    return std::nullopt;
-  }
+  if (!host || !still_usable(reserved, *host)) return std::nullopt;
   const Load more = needs.load - reserved.load;
   needs.load = {.milli_cpus = std::max<std::int64_t>(more.milli_cpus, 0),
                 .memory_bytes = std::max<std::int64_t>(more.memory_bytes, 0)};
+  if (!needs.load.fits_in(host->attainable.load)) return std::nullopt;
   needs.demand = {};
   const Requirement here{"metadata.name", Requirement::Operator::In, {reserved.node}};
   needs.selectors.push_back({"the reservation", {{.names = {here}}}});

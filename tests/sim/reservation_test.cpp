@@ -80,6 +80,31 @@ TEST_F(Reserving, CpusThatComeWithTheTemplateAreAwaitedOnItsNode) {
   EXPECT_EQ(attempt(task).grant.load.memory_bytes, 40 * kGiB);
 }
 
+TEST_F(Reserving, TwoThatNeedEachOthersCpusDoNotWaitForEver) {
+  World& world = begin({2});
+  const Ref first = reserve(world, 100s);
+  const Ref second = submit(world, {.name = "second", .reservation = 100s});
+  ASSERT_TRUE(reaches(second, Phase::Reserved));
+  ASSERT_TRUE(set_template(world, first, 16));
+  world.run_for(1s);
+  ASSERT_TRUE(set_template(world, second, 16));
+  ASSERT_TRUE(reaches(first, Phase::Running));
+  EXPECT_EQ(status(second).phase, Phase::Queued);
+  EXPECT_TRUE(reaches(second, Phase::Succeeded));
+}
+
+TEST_F(Reserving, OneThatNeedsAnothersCpusDoesNotKeepItFromStarting) {
+  World& world = begin({2});
+  const Ref large = reserve(world, 100s);
+  const Ref small = submit(world, {.name = "small", .reservation = 100s});
+  ASSERT_TRUE(reaches(small, Phase::Reserved));
+  ASSERT_TRUE(set_template(world, large, 16));
+  world.run_for(1s);
+  ASSERT_TRUE(set_template(world, small, 2));
+  EXPECT_TRUE(reaches(small, Phase::Succeeded));
+  EXPECT_TRUE(reaches(large, Phase::Succeeded));
+}
+
 TEST_F(Reserving, OneWhoseGpuIsLostQueuesAgain) {
   World& world = begin({1, 2}, {}, {GpuSetup::Dra});
   const Ref task = reserve(world, 100s);
