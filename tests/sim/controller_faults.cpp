@@ -54,6 +54,23 @@ void split_brain(Chaos& chaos, Replica& replica) {
   });
 }
 
+// A reservation reaches the former leader alone, while its successor is granting a GPU.
+void reserve_behind_successor(Chaos& chaos, Replica& former) {
+  former.link.cut_lease(50s);
+  former.link.stall(Topic::Pods, 50s);
+  chaos.later(20s, 25s, [&chaos, &former] {
+    Replica* successor = chaos.world.leader();
+    if (!successor || successor == &former) return;
+    former.link.stall(Topic::Tasks, 500ms);
+    successor->link.doom("read lease", Fate::served(3s, 1ms));
+    submit(chaos.world, {.name = chaos.world.api.new_uid("task").str()});
+    chaos.later(1s, 1500ms, [&chaos, successor] {
+      successor->link.stall(Topic::Tasks, 10s);
+      submit(chaos.world, {.name = chaos.world.api.new_uid("task").str(), .reservation = 30s});
+    });
+  });
+}
+
 void cut_off(Chaos& chaos, Replica& replica) { replica.link.cut(chaos.dice.between(1s, 40s)); }
 
 void degrade(Chaos& chaos, Replica& replica) {
@@ -94,6 +111,7 @@ std::span<const Fault> controller_faults() {
       {"fault: clean shutdown", on_replica<shut_down>},
       {"fault: pause", on_replica<pause_replica>},
       {"fault: two leaders", on_replica<split_brain>},
+      {"fault: two leaders and a reservation", on_replica<reserve_behind_successor>},
       {"fault: replica cut off", on_replica<cut_off>},
       {"fault: bad network", on_replica<degrade>},
       {"fault: stale watch", on_replica<stall>},

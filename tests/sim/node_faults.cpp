@@ -77,6 +77,10 @@ void power_on_when_clear(Chaos& chaos, const std::string& node) {
 }
 
 void power_fence(Chaos& chaos, const std::string& node) {
+  // The administrator vouches for the machine that the Node names, and a newcomer is not yet that.
+  const Node* stored = chaos.world.api.nodes.find(node);
+  if (stored && !stored->machine.is(chaos.world.computer(node).machine()))
+    return chaos.let_go(node);
   chaos.world.computer(node).power_off();
   chaos.later(1s, 20s, [&chaos, node] {
     if (chaos.dice.chance(0.6)) {

@@ -44,7 +44,11 @@ Referee::Referee(Stage& stage) : stage_(stage), truth_(stage.truth) {
     if (change.after) attestation_changed(*change.after);
   });
   api.tombstones.listen([this](const auto& change) {
-    if (!change.before) stage_.journal.count("fence: tombstone");
+    if (change.before) return;
+    stage_.journal.count("fence: tombstone");
+    const Tombstone& tombstone = *change.after;
+    if (tombstone.assignment.grant.node.empty())
+      truth_.pods.at(tombstone.pod.uid).fenced_nowhere = true;
   });
   api.tasks.listen([this](const auto& change) {
     changed_ = true;
@@ -220,6 +224,10 @@ void Referee::process_starts(const Process& process) {
     if (binding != Binding::DevicePlugin || holder.assignment.grant.binding != binding) {
       return fail(Promise::OneHolder, fmt::format("pods {} and {} run on one device",
                                                   process.pod.str(), other.pod.str()));
+    }
+    if (holder.fenced_nowhere) {
+      stage_.journal.count("window: vanished before its node was seen");
+      continue;
     }
     if (!pod.known_tombstones.contains(other.pod)) {
       stage_.journal.count("window: kubelet reused a device");

@@ -51,6 +51,7 @@ struct PodFacts {
   bool disturbed = false;            // It or its node has looked unwell.
   bool vanished = false;             // Before anyone declared it settled.
   std::optional<Instant> hidden_at;  // Since when a list of pods has not shown it.
+  bool fenced_nowhere = false;       // Its tombstone names no node.
   bool tombstone_due = false;        // A leader has had ample time to write one.
   std::string_view released_by;      // The first act that declared it settled.
   std::string_view window;           // The stated limit that puts it outside the promises.
