@@ -72,10 +72,10 @@ spec:
                 description: How many GPUs each of the four sets has.
                 type: object
                 properties:
-                  total: {description: GPUs in total., type: integer}
-                  free: {description: GPUs in free., type: integer}
-                  held: {description: GPUs in held., type: integer}
-                  fenced: {description: GPUs in fenced., type: integer}
+                  total: {description: GPUs in total., type: integer, minimum: 0, maximum: 2147483647}
+                  free: {description: GPUs in free., type: integer, minimum: 0, maximum: 2147483647}
+                  held: {description: GPUs in held., type: integer, minimum: 0, maximum: 2147483647}
+                  fenced: {description: GPUs in fenced., type: integer, minimum: 0, maximum: 2147483647}
               total:
                 description: All of the node, with its properties, as a Flux resource set (RFC 20).
                 type: object

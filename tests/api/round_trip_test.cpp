@@ -146,7 +146,7 @@ TEST(StatusCodec, RepairsTextThatTheServerWouldRefuse) {
 
 TEST(StatusCodec, KeepsWhatMattersOfALaterVersionsStatus) {
   const TaskStatus status = decode_status(parsed(R"({
-      "conditions": [{"type": "Staged", "status": "True"}, {"type": "Settled", "status": "True"}],
+      "conditions": [{"type": "Future", "status": "True"}, {"type": "Settled", "status": "True"}],
       "attempts": [{"stop": {"reason": "Preempted"}, "evidence": {"kind": "Oracle"}}]})"));
   ASSERT_EQ(status.conditions.size(), 1U);
   EXPECT_EQ(status.conditions[0].type, Condition::Type::Settled);
