@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.task import NEVER_STARTED
+
 pytestmark = pytest.mark.usefixtures("controller")
 
 # The options of the faulty task, and the words that its message must have.
@@ -31,7 +33,7 @@ def test_each_mistake_fails_with_its_cause_and_holds_nothing(namespace, subtests
             assert [word for word in words if word not in status["message"]] == [], status[
                 "message"
             ]
-            assert task.conditions == {"Admitted": "False", "Completed": "False", "Settled": "True"}
+            assert task.conditions == NEVER_STARTED
             assert "allocation" not in status
             assert not task.attempts
             assert not task.pods

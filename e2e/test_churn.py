@@ -1,5 +1,6 @@
-"""A thousand tasks through the real API server and scheduler, on simulated nodes."""
+"""Many tasks through the real API server and scheduler, on simulated nodes."""
 
+import os
 from collections import defaultdict
 from contextlib import closing
 from itertools import pairwise
@@ -8,7 +9,9 @@ from harness.fences import tombstones
 from harness.simulated_nodes import SimulatedNodes
 from harness.waiting import eventually
 
-TASKS, OWNERS, NODES, GPUS = 1000, 40, 5, 8
+# A thousand keep two cores busy for over four minutes, which CI cannot spare.
+TASKS = int(os.environ.get("CHURN_TASKS", "200"))
+OWNERS, NODES, GPUS = 40, 5, 8
 
 
 def submit(namespace, nodes, name, seconds, gpus, **spec):

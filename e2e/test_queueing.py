@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness.grants import devices, double_holdings
+from harness.task import NEVER_STARTED
 
 pytestmark = pytest.mark.usefixtures("controller")
 
@@ -79,6 +80,6 @@ def test_a_queued_task_times_out_or_is_cancelled_without_a_pod(namespace):
     assert impatient.wait_for("Failed")["reason"] == "QueueTimeout"
     unwanted.wait_for("Cancelled")
     for task in impatient, unwanted:
-        assert task.conditions == {"Admitted": "False", "Completed": "False", "Settled": "True"}
+        assert task.conditions == NEVER_STARTED
         assert not task.attempts
     assert not namespace.pods

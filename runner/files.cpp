@@ -110,7 +110,8 @@ bool leads_to_folder(const fs::path& root, const fs::path& relative) {
   fs::path path = root;
   std::error_code ignored;
   for (const fs::path& part : relative) {
-    if (!fs::is_directory(fs::symlink_status(path /= part, ignored))) return false;
+    path /= part;
+    if (!fs::is_directory(fs::symlink_status(path, ignored))) return false;
   }
   return true;
 }

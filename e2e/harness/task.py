@@ -15,6 +15,16 @@ def marker(namespace: str, name: str) -> str:
     return f"worker:{namespace}/{name}/"
 
 
+# The conditions of a task that ended with no grant.
+NEVER_STARTED = {
+    "Admitted": "False",
+    "Completed": "False",
+    "Settled": "True",
+    "Published": "Unknown",
+    "Accepted": "Unknown",
+}
+
+
 @dataclass
 class Task:
     api: Api

@@ -24,6 +24,7 @@ def test_every_node_gets_one_and_kubectl_shows_its_gpus(cluster, namespace, cont
     task.wait_until_alive()
 
     status = Inventory(cluster.api, "n1").wait_for(total="0-1", held="0", free="1", fenced="")
+    Inventory(cluster.api, "n2").wait_for(free="0-1")
 
     grant = task.status["allocation"]["R"]
     assert status["held"]["execution"]["R_lite"] == grant["execution"]["R_lite"]
