@@ -1,7 +1,6 @@
 """What staging needs on a test cluster: the runner's image, and a claim on a host folder."""
 
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,9 +30,7 @@ def claim_on(folder: Path, namespace: Namespace, name: str = "results") -> Itera
     common = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
 
     def bound() -> bool:
-        # The binder can miss a new claim, and by itself looks again only after 15 s.
-        nudge = {"metadata": {"annotations": {"nudged": str(time.time())}}}
-        return bool(api.patch(f"{claims}/{name}", nudge)["status"]["phase"] == "Bound")
+        return bool(api.get(f"{claims}/{name}")["status"]["phase"] == "Bound")
 
     offer = {**common, "capacity": size, "hostPath": {"path": str(folder), "type": "Directory"}}
     api.create(_VOLUMES, {"metadata": {"name": volume}, "spec": offer})

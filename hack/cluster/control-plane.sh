@@ -44,7 +44,8 @@ start_controllers() {
     --kube-api-qps 1000 --kube-api-burst 2000)
   daemon kube-controller-manager "${common[@]}" --controllers "$controllers" \
     --node-monitor-grace-period 15s --node-monitor-period 1s --node-eviction-rate 100 \
-    --root-ca-file pki/ca.crt --flex-volume-plugin-dir volume-plugins \
+    --pvclaimbinder-sync-period 1s --root-ca-file pki/ca.crt \
+    --flex-volume-plugin-dir volume-plugins \
     --service-account-private-key-file pki/service-accounts.key
   daemon kube-scheduler "${common[@]}"
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 from fedavg import IMAGE
 from harness.api import Json
 from harness.namespace import Namespace
+from harness.waiting import eventually
 
 RUNNER_IMAGE = "localhost/taskworker-run:dev"
 CLAIM = "results"
@@ -24,7 +25,13 @@ def make_claim(namespace: Namespace, folder: Path) -> None:
     claim = {**common, "resources": {"requests": size}, "volumeName": namespace.name}
     create = namespace.api.create
     create("/api/v1/persistentvolumes", {"metadata": {"name": namespace.name}, "spec": volume})
-    create(f"{namespace.path}/persistentvolumeclaims", {"metadata": {"name": CLAIM}, "spec": claim})
+    claims = f"{namespace.path}/persistentvolumeclaims"
+    create(claims, {"metadata": {"name": CLAIM}, "spec": claim})
+    # Until then the scheduler refuses the pod, and its task would show a withdrawn attempt.
+    eventually(
+        lambda: namespace.api.get(f"{claims}/{CLAIM}")["status"]["phase"] == "Bound",
+        "the claim to be bound",
+    )
 
 
 def pod_template(shared: Path, **variables: str) -> Json:
