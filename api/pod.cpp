@@ -157,6 +157,12 @@ Json guard_patch(const Pod& pod, const Uid& task) {
   return patch;
 }
 
+Json assignment_patch(const Pod& pod, const Assignment& assignment) {
+  Json patch = pod_patch(pod);
+  patch["metadata"]["annotations"][kAssignmentAnnotation] = encode_assignment(assignment).dump();
+  return patch;
+}
+
 Json release_patch(const Pod& pod) {
   Json patch = pod_patch(pod);
   patch["metadata"]["$deleteFromPrimitiveList/finalizers"].push_back(kFinalizer);

@@ -18,6 +18,7 @@ Neighbour decode_neighbour(const Json& object, std::string_view gpu_resource);
 // other people's gates and finalizers alone.
 Json lift_gate_patch(const Pod& pod);
 Json guard_patch(const Pod& pod, const Uid& task);
+Json assignment_patch(const Pod& pod, const Assignment& assignment);
 Json release_patch(const Pod& pod);
 
 }  // namespace taskworker::api

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/outcome.hpp"
+#include "core/precautions.hpp"
 #include "core/reservation.hpp"
 
 namespace taskworker {
@@ -17,6 +18,11 @@ std::optional<Explanation> Admission::apply(TaskRecord& record, Alarm& alarm) {
   const Task& task = record.task;
   if (!task.status.reservation) record.launch.reservation_lost = false;
   update_hold(task.ref.uid);
+  if (const auto& offer = record.launch.offer;
+      offer && !record.launch.reserving && !context_.records.task_agenda.busy(task.ref.uid) &&
+      overtaken_by_fence(offer->grant, context_.fleet.ledger())) {
+    withdraw(task.ref.uid);
+  }
   if (record.launch.offer || record.launch.reservation_lost) return std::nullopt;
   auto obstacle = context_.records.turns.obstacle(task, context_.fleet.ledger());
   if (!obstacle && record.refusal && !alarm.reached(record.refusal->until)) {
@@ -94,10 +100,12 @@ void Admission::set_hold(const Uid& holder, std::optional<Hold> hold) {
        context_.records.turns.waiting_for(hold ? hold->turn : before->turn, affected)) {
     context_.records.task_agenda.mark(task);
   }
-  // Pods that have no node yet may be keeping off this one.
+  // Pods may be on their way to this node, or keeping off it.
   if (fence_changed) {
-    for (const Hold* unbound : fleet.ledger().usage("")) {
-      context_.records.task_agenda.mark(unbound->task.uid);
+    for (const std::string& node : {(hold ? *hold : *before).grant.node, std::string()}) {
+      for (const Hold* other : fleet.ledger().usage(node)) {
+        context_.records.mark_workers_of(other->task.uid);
+      }
     }
   }
   if (hold) {
@@ -131,10 +139,8 @@ void Admission::offer(const Uid& uid, Grant grant) {
     grant = extended(reservation->grant, grant);
   }
 
-  const auto& attempts = task.status.attempts;
-  Assignment offer{.task = task.ref,
-                   .attempt = attempts.empty() ? 1 : attempts.back().number + 1,
-                   .owner = task.work->owner};
+  Assignment offer{
+      .task = task.ref, .attempt = next_attempt(task.status), .owner = task.work->owner};
   if (const Node* node = fleet.node(grant.node)) offer.machine = node->machine;
   offer.grant = std::move(grant);
   record.launch.offer = std::move(offer);

@@ -37,6 +37,11 @@ void Agenda::forget(const Uid& uid) {
   wake_();
 }
 
+bool Agenda::busy(const Uid& uid) const {
+  const Item* item = lookup(items_, uid);
+  return item && item->lane;
+}
+
 std::optional<Uid> Agenda::next() {
   const auto take = [&](std::deque<Uid>& uids, bool Item::* flag) -> std::optional<Uid> {
     while (!uids.empty()) {

@@ -34,6 +34,8 @@ class Agenda {
   void set_alarm(const Uid& uid, const Alarm& alarm);
   void forget(const Uid& uid);  // Also drops the reply to its request.
 
+  [[nodiscard]] bool busy(const Uid& uid) const;  // It has a request in flight.
+
   // The next object to look at.
   std::optional<Uid> next();
 

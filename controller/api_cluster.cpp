@@ -195,6 +195,10 @@ Handle ApiCluster::read_task(const Ref& task, Reply<Task> reply) {
   return task_object(client_, task).read(decoding(std::move(reply), task_decoder(settings_)));
 }
 
+Handle ApiCluster::find_pod(const Ref& task, int attempt, Reply<Pod> reply) {
+  return read_pod({task.ns, api::pod_name(task, attempt)}, std::move(reply));
+}
+
 Handle ApiCluster::guard_task(const Task& task, Reply<Task> reply) {
   return task_object(client_, task.ref)
       .merge_patch(api::guard_patch(task), decoding(std::move(reply), task_decoder(settings_)));
@@ -251,6 +255,13 @@ Handle ApiCluster::delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply)
 Handle ApiCluster::guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) {
   return pod_object(client_, pod.ref)
       .strategic_patch(api::guard_patch(pod, task), decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::record_assignment(const Pod& pod, const Assignment& assignment,
+                                     Reply<Pod> reply) {
+  return pod_object(client_, pod.ref)
+      .strategic_patch(api::assignment_patch(pod, assignment),
+                   decoding(std::move(reply), api::decode_pod));
 }
 
 Handle ApiCluster::release_pod(const Pod& pod, Reply<Pod> reply) {

@@ -58,6 +58,7 @@ class Cluster {
   virtual Handle read_node(const std::string& name, Reply<Node> reply) = 0;
   virtual Handle read_pod(const Ref& pod, Reply<Pod> reply) = 0;
   virtual Handle read_task(const Ref& task, Reply<Task> reply) = 0;
+  virtual Handle find_pod(const Ref& task, int attempt, Reply<Pod> reply) = 0;  // By name alone.
 
   // Each is conditional on the task's UID and version.
   virtual Handle guard_task(const Task& task, Reply<Task> reply) = 0;  // Finalizer and sequence.
@@ -75,6 +76,8 @@ class Cluster {
   virtual Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) = 0;
   // Puts back the label, and the finalizer unless the snapshot shows a deletion.
   virtual Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) = 0;
+  virtual Handle record_assignment(const Pod& pod, const Assignment& assignment,
+                                   Reply<Pod> reply) = 0;
   // Takes off the finalizer and marks the pod as released, in one write.
   virtual Handle release_pod(const Pod& pod, Reply<Pod> reply) = 0;
 

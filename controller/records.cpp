@@ -117,8 +117,10 @@ WorkerRecord& Records::see(Pod pod) {
   return record;
 }
 
-void Records::see_created(Pod pod) {
-  if (!workers.contains(pod.ref.uid)) see(std::move(pod)).pod_watched = true;
+void Records::see_ahead_of_watch(Pod pod) {
+  if (workers.contains(pod.ref.uid)) return;
+  const bool labelled = pod.labelled;
+  see(std::move(pod)).pod_watched = labelled;
 }
 
 void Records::see(Tombstone tombstone) {

@@ -57,11 +57,12 @@ class Records {
 
   void see(Task task);
   WorkerRecord& see(Pod pod);
-  void see_created(Pod pod);
+  void see_ahead_of_watch(Pod pod);
   void see(Tombstone tombstone);
   void see(Attestation attestation);
 
   void see_node_change(const std::string& name);
+  void mark_workers_of(const Uid& task);
   void forget_worker(const Uid& uid);
 
   std::map<Uid, TaskRecord> tasks;
@@ -85,7 +86,6 @@ class Records {
   WorkerRecord& worker(const Ref& pod, const Assignment& assignment);
   void reindex(WorkerRecord& record);
   void leave_turn(const Task& task);
-  void mark_workers_of(const Uid& task);
 
   void remove_task(const Uid& uid);
   void remove_pod(const Uid& uid);

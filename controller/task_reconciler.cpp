@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "controller/announce.hpp"
+#include "core/precautions.hpp"
 #include "core/wording.hpp"
 
 namespace taskworker {
@@ -12,29 +13,16 @@ using Lane = Agenda::Lane;
 using Outcome = Agenda::Outcome;
 
 constexpr Seconds kLongestRefusalPause{30};
-constexpr std::size_t kMostNodesAvoided = 100;
 constexpr std::size_t kMostFailuresNamed = 32;
 
 Precautions precautions_for(const Assignment& offer, const Context& context) {
-  Precautions precautions;
-  if (offer.grant.node.empty() && offer.grant.load.gpus > 0) {
-    precautions.fenced_nodes = context.fleet.ledger().nodes_with_fenced_gpus(kMostNodesAvoided);
-  }
+  Precautions precautions{.fenced_nodes = nodes_to_avoid(offer.grant, context.fleet.ledger())};
   const auto& failed = context.records.failed_after_running[Turn(offer.task, offer.owner)];
   for (auto task = failed.rbegin(); task != failed.rend(); ++task) {
     if (precautions.failed_tasks.size() == kMostFailuresNamed) break;
     precautions.failed_tasks.push_back(task->task);
   }
   return precautions;
-}
-
-// A pod's affinity cannot be changed, so it would outlast the fences that it was made for.
-bool avoids_needlessly(const std::optional<Pod>& pod, const Ledger& ledger) {
-  if (!pod || pod->avoided_nodes.empty() || !pod->node.empty() || !pod->unschedulable) return false;
-  const auto fenced = ledger.nodes_with_fenced_gpus(ledger.size());
-  return std::ranges::any_of(pod->avoided_nodes, [&](const std::string& node) {
-    return !std::ranges::binary_search(fenced, node);
-  });
 }
 
 // The spec is immutable, so these refusals would come again for ever.
@@ -63,6 +51,7 @@ void TaskReconciler::look_at(const Uid& uid) {
     launch.confirmed = false;
     record->refusal.reset();
   }
+  if (situation.current) launch.name_taken = false;
 
   Alarm alarm(time_on(context_.loop));
   // Dropping an offer can be what lets the task ask for another.
@@ -83,7 +72,6 @@ Situation TaskReconciler::gather(const TaskRecord& record) const {
     if (attempt ? attempt->pod_uid != uid : custody.claim != Claim::Pending) continue;
     situation.current = &custody;
     situation.node = context_.fleet.node(custody.worker.node());
-    situation.avoids_needlessly = avoids_needlessly(custody.worker.pod, context_.fleet.ledger());
   }
   return situation;
 }
@@ -96,6 +84,7 @@ void TaskReconciler::perform(const TaskRecord& record, Decision decision) {
     case TaskStep::Guard: return guard(task, launch.offer ? Lane::Urgent : Lane::Background);
     case TaskStep::CheckTemplate: return check_template(task);
     case TaskStep::CreatePod: return create_pod(task, launch.offer.value());
+    case TaskStep::FindPod: return find_pod(task, !launch.name_taken);
     case TaskStep::ConfirmLeadership: return confirm_leadership(task, launch.pod);
     case TaskStep::WriteStatus: return write_status(task, decision.status);
     case TaskStep::Release: return release(task);
@@ -145,9 +134,28 @@ void TaskReconciler::create_pod(const Task& task, const Assignment& offer) {
         TaskRecord& record = context_.records.tasks.at(uid);
         record.launch.template_checked = true;
         if (result.ok()) {
-          context_.records.see_created(std::move(result.value()));
+          context_.records.see_ahead_of_watch(std::move(result.value()));
         } else if (record.launch.offer) {
           refuse(record, result.error());
+        }
+        return Outcome::Progress;
+      });
+}
+
+void TaskReconciler::find_pod(const Task& task, bool ending) {
+  const int attempt = next_attempt(task.status);
+  context_.records.task_agenda.request<Pod>(
+      task.ref.uid, Lane::Urgent,
+      [&](auto reply) { return context_.cluster.find_pod(task.ref, attempt, std::move(reply)); },
+      [this, ref = task.ref, attempt, ending](kube::Result<Pod> result) {
+        if (!result.ok() && !result.error().not_found()) {
+          return Agenda::outcome_of(result.error(), "task " + ref.path());
+        }
+        Launch& launch = context_.records.tasks.at(ref.uid).launch;
+        launch.name_taken = false;
+        if (ending) launch.sought = attempt;
+        if (result.ok() && result.value().assignment.task.uid == ref.uid) {
+          context_.records.see_ahead_of_watch(std::move(result.value()));
         }
         return Outcome::Progress;
       });
@@ -157,6 +165,7 @@ void TaskReconciler::create_pod(const Task& task, const Assignment& offer) {
 // to take over it is withdrawn.
 void TaskReconciler::refuse(TaskRecord& record, const kube::Error& error) {
   admission_.withdraw(record.task.ref.uid);
+  record.launch.name_taken = error.conflict();
   if (is_permanent(error)) {
     record.launch.rejection = rejection_of(error);
     return;

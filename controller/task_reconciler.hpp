@@ -21,6 +21,7 @@ class TaskReconciler {
   void guard(const Task& task, Agenda::Lane lane);
   void check_template(const Task& task);
   void create_pod(const Task& task, const Assignment& offer);
+  void find_pod(const Task& task, bool ending);
   void confirm_leadership(const Task& task, const Uid& pod);
   void write_status(const Task& task, const TaskStatus& status);
   void release(const Task& task);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "controller/log.hpp"
+#include "core/precautions.hpp"
 #include "core/review.hpp"
 
 namespace taskworker {
@@ -31,6 +32,7 @@ void WorkerReconciler::look_at(const Uid& uid) {
   Alarm alarm(time_on(context_.loop));
   assess(record, node, alarm);
   update_hold(record);
+  custody.outdated = reason_to_replace(custody.worker, context_.fleet.ledger());
   record.step = next_step(custody, node, context_.policy);
 
   if (records.tasks.contains(record.task)) records.task_agenda.mark(record.task);
@@ -137,6 +139,10 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
     case WorkerStep::Guard:
       return change_pod(worker, [&](const Pod& pod, auto reply) {
         return cluster.guard_pod(pod, record.task, std::move(reply));
+      });
+    case WorkerStep::RecordMachine:
+      return change_pod(worker, [&](const Pod& pod, auto reply) {
+        return cluster.record_assignment(pod, worker.assignment, std::move(reply));
       });
     case WorkerStep::CreateDeviceClaim: return create_device_claim(worker);
     case WorkerStep::DeleteDeviceClaim: return delete_device_claim(worker);

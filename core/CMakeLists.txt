@@ -16,6 +16,7 @@ add_library(taskworker_core STATIC
   needs.cpp
   outcome.cpp
   placement.cpp
+  precautions.cpp
   progress.cpp
   queue.cpp
   reservation.cpp

@@ -39,13 +39,19 @@ WorkerStep steer_pod(const Custody& custody, const Pod& pod) {
     return WorkerStep::Delete;
   }
   if (custody.claim == Claim::Withdraw && pod.node.empty()) return WorkerStep::DeleteIfUnchanged;
-  if (custody.claim != Claim::Run || !pod.gated) return WorkerStep::None;
+  if (custody.claim != Claim::Run || !pod.gated || custody.outdated) return WorkerStep::None;
   return lacks(custody, Custody::DeviceClaim::Created) ? WorkerStep::CreateDeviceClaim
                                                        : WorkerStep::LiftGate;
 }
 
-// A machine that takes the node's name can start the pod as well, and no policy speaks for that
-// one.
+// A pod that was not pinned names no machine. With its TaskWorker gone, a new leader would take
+// whichever machine has the node's name by then for the one that ran it.
+bool machine_unrecorded(const Worker& worker) {
+  return worker.pod->assignment.machine == Machine{} && worker.assignment.machine != Machine{} &&
+         worker.assignment.attempt > 0;
+}
+
+// A machine that takes the node's name can start the pod too, and no policy speaks for that one.
 bool successor_may_run(const Worker& worker) {
   return worker.node_replaced && worker.reading->node && !worker.last_boot &&
          !(worker.pod && kubelet_reports_gone(*worker.pod));
@@ -117,6 +123,8 @@ WorkerStep next_step(const Custody& custody, const Node* node, const Policy& pol
       return WorkerStep::WriteTombstone;
   } else if (const WorkerStep step = steer_pod(custody, *worker.pod); step != WorkerStep::None) {
     return step;
+  } else if (machine_unrecorded(worker)) {
+    return WorkerStep::RecordMachine;
   }
   return apply_policy(custody, node, policy);
 }

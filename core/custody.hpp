@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "core/policy.hpp"
 #include "core/settlement.hpp"
@@ -28,6 +29,7 @@ struct Custody {
   bool discharged = false;  // It has settled, and that is on record wherever it can be.
   bool unwanted = false;    // Its TaskWorker is going or gone, so its pod is not kept for the logs.
   std::optional<Tombstone> tombstone;
+  std::optional<std::string> outdated;  // Why another pod must take its place.
 
   // What this leader has done about the ResourceClaim of a DRA grant. Both requests can be
   // repeated.
@@ -45,6 +47,7 @@ enum class WorkerStep {
   ReadNode,
   ReadTask,
   Guard,
+  RecordMachine,
   CreateDeviceClaim,
   DeleteDeviceClaim,
   LiftGate,

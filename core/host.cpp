@@ -72,7 +72,6 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Load& ot
   attainable = free = room;
   fenced_by.reset();
   draining = false;
-  bool closed = false;
   for (const Hold* hold : usage) {
     const Grant& grant = hold->grant;
     Share share{grant.gpus | ids_now(grant, inventory), grant.cores, grant.load};
@@ -84,12 +83,9 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Load& ot
     // Two such holds would otherwise wait for each other.
     if (hold->growing) attainable.load -= {0, grant.load.milli_cpus, grant.load.memory_bytes};
     if (hold->fenced) fenced_by = hold->task;
-    if (grant.load.gpus == 0) continue;
-    if (!names_gpus_alike(grant, inventory)) draining = true;
-    // The kubelet picked the fenced worker's devices, and may now hand the same ones out again.
-    if (hold->fenced && grant.binding == Binding::DevicePlugin) closed = true;
+    if (grant.load.gpus > 0 && !names_gpus_alike(grant, inventory)) draining = true;
   }
-  if (closed || draining) attainable.gpus = free.gpus = {};
+  if (fences_all_gpus(usage) || draining) attainable.gpus = free.gpus = {};
   attainable = usable(attainable);
   free = usable(free);
 }
@@ -108,18 +104,15 @@ InventoryStatus report(const Host* host, const Ledger::Usage& usage, rv1::Id ran
   }
 
   const rv1::IdSet listed = status.total.gpus;
-  bool closed = false;
   for (const Hold* hold : usage) {
     const Grant& grant = hold->grant;
     for (Ids* ids : {&status.total, hold->fenced ? &status.fenced : &status.held}) {
       ids->gpus |= grant.gpus;
       ids->cores |= grant.cores;
     }
-    if (grant.load.gpus == 0) continue;
-    status.binding = grant.binding;
-    closed = closed || (hold->fenced && grant.binding == Binding::DevicePlugin);
+    if (grant.load.gpus > 0) status.binding = grant.binding;
   }
-  if (closed) status.fenced.gpus |= status.total.gpus - status.held.gpus;
+  if (fences_all_gpus(usage)) status.fenced.gpus |= status.total.gpus - status.held.gpus;
 
   if (!host) {
     status.state = {"NodeMissing", "There is no Node of this name. What it held stays held."};

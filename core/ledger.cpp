@@ -1,5 +1,7 @@
 #include "core/ledger.hpp"
 
+#include <algorithm>
+
 namespace taskworker {
 
 Share Share::operator-(const Share& other) const {
@@ -38,8 +40,8 @@ std::vector<std::string> Ledger::nodes_with_fenced_gpus(std::size_t limit) const
   std::set<std::string> nodes;
   for (const Uid& holder : fenced_) {
     const Grant& grant = holds_.at(holder).grant;
-    if (grant.load.gpus > 0 && !grant.node.empty() && nodes.size() < limit)
-      nodes.insert(grant.node);
+    if (grant.node.empty() || nodes.size() == limit) continue;
+    if (grant.load.gpus > 0) nodes.insert(grant.node);
   }
   return {nodes.begin(), nodes.end()};
 }
@@ -48,6 +50,13 @@ Ledger::Usage Ledger::usage(const std::string& node) const {
   Usage usage;
   for (const Uid& holder : by_node_[node]) usage.push_back(find(holder));
   return usage;
+}
+
+bool fences_all_gpus(const Ledger::Usage& usage) {
+  return std::ranges::any_of(usage, [](const Hold* hold) {
+    return hold->fenced && hold->grant.load.gpus > 0 &&
+           hold->grant.binding == Binding::DevicePlugin;
+  });
 }
 
 }  // namespace taskworker

@@ -60,6 +60,7 @@ class Ledger {
   [[nodiscard]] const Hold* holder_of(const Turn& turn, const Uid& self) const;
   [[nodiscard]] std::vector<std::string> nodes_with_fenced_gpus(std::size_t limit) const;
   [[nodiscard]] Usage usage(const std::string& node) const;
+  [[nodiscard]] bool has_fences() const { return !fenced_.empty(); }
   [[nodiscard]] std::size_t size() const { return holds_.size(); }
 
  private:
@@ -68,5 +69,8 @@ class Ledger {
   Index<Turn> by_turn_;
   std::set<Uid> fenced_;
 };
+
+// Whether the kubelet picked a fenced worker's devices, and so may hand out any of them again.
+bool fences_all_gpus(const Ledger::Usage& usage);
 
 }  // namespace taskworker

@@ -163,10 +163,8 @@ void follow_worker(const Situation& situation, TaskStatus& status, Alarm& alarm)
   Attempt& attempt = status.attempts.back();
   advance(attempt, task, worker, situation.current->verdict, situation.node, alarm);
   status.result = completed(attempt) ? attempt.report.result : std::nullopt;
-  if (situation.avoids_needlessly && !attempt.stop && !attempt.evidence) {
-    attempt.stop = {Stop::Cause::Unschedulable,
-                    "The pod keeps off a node whose fence has ended, so another takes its place.",
-                    alarm.now()};
+  if (const auto& why = situation.current->outdated; why && !attempt.stop && !attempt.evidence) {
+    attempt.stop = {Stop::Cause::Unschedulable, *why, alarm.now()};
   }
   if (auto& allocation = status.allocation; allocation && allocation->grant.node.empty()) {
     allocation->grant.node = attempt.grant.node;
@@ -218,7 +216,20 @@ bool needs_guard(const Task& task) {
   return !task.deleting && (!task.guarded || !task.sequence_stored);
 }
 
+// The cache can lack a pod that another leader made, or that lost its label. It would keep its
+// name, and if someone else lifted its gate it would run on after its task had ended.
+bool pod_may_be_hidden(const Situation& situation, Phase next) {
+  const Task& task = situation.task;
+  const Launch& launch = situation.launch;
+  if (situation.current || !task.sequence_stored) return false;
+  return launch.name_taken || (is_final(next) && launch.sought != next_attempt(task.status));
+}
+
 }  // namespace
+
+int next_attempt(const TaskStatus& status) {
+  return status.attempts.empty() ? 1 : status.attempts.back().number + 1;
+}
 
 const Attempt* unsettled_attempt(const TaskStatus& status) {
   const bool open = !status.attempts.empty() && !status.attempts.back().evidence;
@@ -245,6 +256,7 @@ Decision decide(const Situation& situation, Alarm& alarm) {
 
   TaskStatus status = next_status(situation, alarm);
   if (needs_guard(task) && !is_final(status.phase)) return {TaskStep::Guard};
+  if (pod_may_be_hidden(situation, status.phase)) return {TaskStep::FindPod};
   if (launch.offer && !launch.reserving) return {TaskStep::CreatePod};
   if (proposed_by_us(situation) && launch.confirmed_at != task.version) {
     return {TaskStep::ConfirmLeadership};

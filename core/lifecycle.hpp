@@ -18,6 +18,9 @@ struct Launch {
   Version confirmed_at = 0;       // We still led after the task had this version.
   bool reservation_lost = false;  // The reserved node cannot run the template.
 
+  int sought = 0;     // The attempt whose pod a live read has looked for, as the task was ending.
+  bool name_taken = false;  // The API server says that the next attempt's pod exists.
+
   bool template_checked = false;
   std::optional<std::string> rejection;  // The API server will never take this pod.
 };
@@ -31,7 +34,6 @@ struct Situation {
   const Node* node = nullptr;          // Its node.
   bool workers_remain = false;         // One of its pods or tombstones still needs a request.
   std::optional<Explanation> waiting;  // Why it has no grant, once that is known.
-  bool avoids_needlessly = false;      // Its pod keeps off a node whose fence has ended.
 };
 
 enum class TaskStep {
@@ -39,6 +41,7 @@ enum class TaskStep {
   Guard,
   CheckTemplate,
   CreatePod,
+  FindPod,
   ConfirmLeadership,
   WriteStatus,
   Release,
@@ -52,6 +55,8 @@ struct Decision {
 
 // The attempt that has not settled, or null.
 const Attempt* unsettled_attempt(const TaskStatus& status);
+
+int next_attempt(const TaskStatus& status);
 
 // Whether the task should be offered a grant, its owner's turn and its delays aside.
 bool wants_grant(const Situation& situation, Alarm& alarm);

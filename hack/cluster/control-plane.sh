@@ -36,7 +36,7 @@ start_apiserver() {
     --service-account-key-file pki/service-accounts.key \
     --service-account-signing-key-file pki/service-accounts.key \
     --service-account-issuer https://kubernetes.default.svc
-  await_from $! "the API server" api /readyz
+  (await_from $! "the API server" api /readyz) || die "$(tail -n 3 logs/kube-apiserver.log)"
 }
 
 start_controllers() {
@@ -50,7 +50,10 @@ start_controllers() {
   daemon kube-scheduler "${common[@]}"
 }
 
+port_is_free() { [[ -z $(ss --no-header --listening --tcp --numeric "sport = :$1") ]]; }
+
 restart_apiserver() {
   kill_and_await "$(<kube-apiserver.pid)"
+  await "port 443 to be free" port_is_free 443
   start_apiserver
 }

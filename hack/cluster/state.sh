@@ -37,7 +37,8 @@ await() {
   done
 }
 
-has_exited() { ! grep -qs '^State:\s*[^Z[:space:]]' "/proc/$1/status"; }
+# The main thread is a zombie while the others, and so its sockets, are still there.
+has_exited() { ! grep -qs '^State:\s*[^Z[:space:]]' "/proc/$1"/task/*/status; }
 
 # await_from PID WHAT COMMAND...: gives up at once if the process that should bring it ends.
 await_from() {

@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -103,7 +105,9 @@ class Federation:
 
     def run(self, job: Path, meanwhile: Callable[[], None] = lambda: None) -> Json:
         """Returns the parameters of the job's final model."""
-        job_id = self.admin.submit_job(str(job))
+        with tempfile.TemporaryDirectory() as scratch:
+            # FLARE writes signatures into the folder that it is given.
+            job_id = self.admin.submit_job(str(shutil.copytree(job, Path(scratch, job.name))))
 
         def watch(_session: object, _job_id: str, _meta: Json) -> bool:
             meanwhile()

@@ -169,6 +169,16 @@ TEST_F(LiveTest, PodWritesCanBeRepeatedButSpareANamesake) {
   EXPECT_EQ(error<Pod>(CALL(read_pod, pod.ref)).code, 404);
 }
 
+TEST_F(LiveTest, FindsAPodByItsAttemptAndAmendsItsAssignment) {
+  const Task task = create_task();
+  const Pod pod = create_pod(task);
+  Assignment amended = pod.assignment;
+  amended.machine = {"another-machine", "another-boot"};
+  value<Pod>(CALL(record_assignment, pod, amended));
+  EXPECT_EQ(value<Pod>(CALL(find_pod, task.ref, amended.attempt)).assignment, amended);
+  EXPECT_EQ(error<Pod>(CALL(find_pod, task.ref, amended.attempt + 1)).code, 404);
+}
+
 TEST_F(LiveTest, RefusalsSpeakOfTheTemplate) {
   Task task = create_task();
   EXPECT_EQ(error<Done>(CALL(check_template, task)).code, 200);

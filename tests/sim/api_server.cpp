@@ -33,6 +33,10 @@ bool removable(const Pod& pod) { return pod.deletion && pod.deletion->grace == 0
 
 }  // namespace
 
+Ref name_of_pod(const Ref& task, int attempt) {
+  return {task.ns, fmt::format("{}-{}-{}", task.name, task.uid.str(), attempt)};
+}
+
 Load requests_of(const Pod& pod) {
   Load load = pod.assignment.grant.load;
   if (pod.assignment.grant.binding != Binding::DevicePlugin) load.gpus = 0;
@@ -97,7 +101,7 @@ Result<Pod> ApiServer::create_pod(const Assignment& assignment, const Precaution
   const auto live = std::ranges::count(pods.all(), false, &Pod::terminal);
   if (pod_quota && live >= *pod_quota) return kube::Error{403, "Forbidden", "exceeded quota: pods"};
   const Ref& task = assignment.task;
-  Ref ref{task.ns, fmt::format("{}-{}-{}", task.name, task.uid.str(), assignment.attempt)};
+  Ref ref = name_of_pod(task, assignment.attempt);
   if (pods.find(ref.path())) return already_exists();
   ref.uid = new_uid("p");
   return pods.put(

@@ -91,6 +91,8 @@ class ApiServer {
 // What kube-scheduler counts. An exact binding asks nothing of the device plugin.
 Load requests_of(const Pod& pod);
 
+Ref name_of_pod(const Ref& task, int attempt);  // With no UID.
+
 inline kube::Error not_found() { return {404, "NotFound", "not found"}; }
 
 template <class T>

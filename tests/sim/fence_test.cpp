@@ -135,6 +135,18 @@ TEST_F(Fence, KeepsTheOwnerAndTheWholeNodeWhileOthersGoOn) {
   EXPECT_TRUE(reaches(others, Phase::Succeeded));
 }
 
+TEST_F(Fence, HoldsBackAPodThatWasAlreadyOnItsWay) {
+  World& world = begin({2});
+  task = run({.name = "task", .program = {.runs_for = 500s, .dies_in = 20s}});
+  leader().link.doom("create pod", Fate::served(3s, 1ms));
+  const Ref late = submit(world, {.name = "late"});
+  world.run_for(500ms);
+  erase_pod(world, pod_of(task));
+  world.run_for(15s);
+  EXPECT_EQ(starts(pod_of(late)), 0);
+  EXPECT_EQ(standing(late), "Queued/GPUsFenced");
+}
+
 TEST_F(Fence, SurvivesFailoverTheLossOfBothRecordsAndANodeThatReturns) {
   World& world = begin_with_silent_node();
   erase_pod(world, pod);

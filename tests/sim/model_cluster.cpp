@@ -65,6 +65,13 @@ Handle ModelCluster::read_task(const Ref& task, Reply<Task> reply) {
   return link_.call<Task>("read task", task.uid.str(), serve, std::move(reply));
 }
 
+Handle ModelCluster::find_pod(const Ref& task, int attempt, Reply<Pod> reply) {
+  const auto serve = [this, path = name_of_pod(task, attempt).path()] {
+    return found(api_.pods.find(path));
+  };
+  return link_.call<Pod>("find pod", task.uid.str(), serve, std::move(reply));
+}
+
 Handle ModelCluster::guard_task(const Task& task, Reply<Task> reply) {
   const auto serve = [this, ref = task.ref, version = task.version, sequence = task.sequence] {
     return api_.edit_task(ref, version, [&](Task& stored) {
@@ -131,7 +138,8 @@ Handle ModelCluster::edit_pod(std::string_view verb, const Pod& pod, ApiServer::
 }
 
 Handle ModelCluster::lift_gate(const Pod& pod, Reply<Pod> reply) {
-  const auto lift = [this](Pod& stored) {
+  const auto lift = [this, known = known_tombstones_](Pod& stored) {
+    if (stored.gated) stage_.truth.pods.at(stored.ref.uid).known_tombstones = known;
     referee_.gate_lifted(stored);
     return std::exchange(stored.gated, false);
   };
@@ -153,6 +161,14 @@ Handle ModelCluster::guard_pod(const Pod& pod, const Uid& /*task*/, Reply<Pod> r
     return changes;
   };
   return edit_pod("guard pod", pod, guard, std::move(reply));
+}
+
+Handle ModelCluster::record_assignment(const Pod& pod, const Assignment& assignment,
+                                       Reply<Pod> reply) {
+  const auto annotate = [assignment](Pod& stored) {
+    return std::exchange(stored.assignment, assignment) != assignment;
+  };
+  return edit_pod("annotate pod", pod, annotate, std::move(reply));
 }
 
 Handle ModelCluster::release_pod(const Pod& pod, Reply<Pod> reply) {

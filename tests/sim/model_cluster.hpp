@@ -32,6 +32,7 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle read_node(const std::string& name, Reply<Node> reply) override;
   Handle read_pod(const Ref& pod, Reply<Pod> reply) override;
   Handle read_task(const Ref& task, Reply<Task> reply) override;
+  Handle find_pod(const Ref& task, int attempt, Reply<Pod> reply) override;
 
   Handle guard_task(const Task& task, Reply<Task> reply) override;
   Handle release_task(const Task& task, Reply<Done> reply) override;
@@ -44,6 +45,7 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle lift_gate(const Pod& pod, Reply<Pod> reply) override;
   Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) override;
   Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) override;
+  Handle record_assignment(const Pod& pod, const Assignment& assignment, Reply<Pod> reply) override;
   Handle release_pod(const Pod& pod, Reply<Pod> reply) override;
 
   Handle create_device_claim(const Ref& pod, const Assignment& assignment,

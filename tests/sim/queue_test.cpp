@@ -49,6 +49,14 @@ TEST_F(Passthrough, APodWaitsForANodeThatAppearsLater) {
   EXPECT_EQ(pods_created(task), 1);
 }
 
+TEST_F(Passthrough, APodRecordsTheMachineThatItLandedOn) {
+  World& world = begin({1}, {.passthrough = true});
+  const Ref task = run({.name = "task"});
+  world.run_for(1s);
+  EXPECT_EQ(world.api.find_pod(pod_of(task))->assignment.machine,
+            world.api.nodes.find("n0")->machine);
+}
+
 TEST_F(Passthrough, ATaskKeepsOffAFencedNodeOnlyUntilTheFenceEnds) {
   World& world = begin({2}, {.passthrough = true});
   const Ref lost = run({.name = "lost"});

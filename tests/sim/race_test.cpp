@@ -147,6 +147,31 @@ TEST_F(Race, APodThatTheCacheLacksIsReadBeforeItCountsAsVanished) {
   EXPECT_TRUE(world.api.find_pod(pod_of(task))->labelled);
 }
 
+TEST_F(Race, ATaskOutlastsAnUngatedPodThatTheCacheLacks) {
+  World& world = begin({1});
+  leader().link.stall(Topic::Pods, 60s);
+  leader().link.doom("create pod", Fate::timed_out(2s, 1ms));
+  const Ref task = submit(world, {.name = "task", .program = {.runs_for = 500s, .dies_in = 8s}});
+  const Ref pod = pod_of(task);
+  bypass_gate(world, pod);
+  world.api.delete_task(task, kAnyVersion);
+  ASSERT_TRUE(world.run_until([&] { return !world.api.find_task(task); }, 100s));
+  EXPECT_FALSE(lives(pod));
+  EXPECT_EQ(world.api.find_pod(pod), nullptr);
+}
+
+TEST_F(Race, AnUnrecordedPodWithNoLabelGivesUpItsName) {
+  World& world = begin({1});
+  leader().link.doom("create pod", Fate::timed_out(2s, 1ms));
+  leader().link.stall(Topic::Pods, 5s);
+  const Ref task = submit(world, {.name = "task"});
+  const Ref hidden = pod_of(task);
+  strip_label(world, hidden);
+  leader().link.relist(Topic::Pods);
+  EXPECT_TRUE(reaches(task, Phase::Succeeded));
+  EXPECT_EQ(starts(hidden), 0);
+}
+
 TEST_F(Race, LateEventsForAnOldTaskSayNothingOfItsNamesake) {
   World& world = begin({2});
   const Ref old = run({.name = "task", .program = {.runs_for = 2s}});

@@ -37,7 +37,7 @@ struct TaskFacts {
 struct PodFacts {
   Ref ref;
   Assignment assignment;  // Under passthrough, with the node and machine that it was bound to.
-  std::set<Uid> known_tombstones;  // To the leader that asked for it, at that moment.
+  std::set<Uid> known_tombstones;  // To the leader that asked for it, or that ungated it.
   bool abandoned = true;           // No leader was waiting for it when it was created.
 
   bool recorded = false;
