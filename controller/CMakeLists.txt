@@ -18,15 +18,20 @@ set_target_properties(taskworker_controller PROPERTIES UNITY_BUILD ON UNITY_BUIL
 set_source_files_properties(log.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 find_package(CLI11 REQUIRED)
+# Their CMake packages insist on a web server and an HTTP client that we do not use.
+find_library(PROMETHEUS_CPP_CORE prometheus-cpp-core REQUIRED)
+find_library(CIVETWEB civetweb REQUIRED)
 
 # What ties the controller to a real cluster and a command line.
-add_library(taskworker_edge STATIC api_cluster.cpp api_events.cpp api_object.cpp flags.cpp)
+add_library(taskworker_edge STATIC api_cluster.cpp api_events.cpp api_object.cpp flags.cpp
+                                   log_format.cpp)
 target_link_libraries(taskworker_edge PUBLIC taskworker_api kube_client
                       PRIVATE CLI11::CLI11 spdlog::spdlog)
 target_compile_definitions(taskworker_edge PUBLIC TASKWORKER_VERSION="${PROJECT_VERSION}")
 set_target_properties(taskworker_edge PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(flags.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_executable(taskworker-controller main.cpp)
+add_executable(taskworker-controller main.cpp metrics.cpp status_server.cpp)
+set_target_properties(taskworker-controller PROPERTIES UNITY_BUILD ON)
 target_link_libraries(taskworker-controller PRIVATE taskworker_controller taskworker_edge
-                      spdlog::spdlog)
+                      spdlog::spdlog "${PROMETHEUS_CPP_CORE}" "${CIVETWEB}")

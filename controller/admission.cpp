@@ -25,6 +25,10 @@ std::optional<Explanation> Admission::apply(TaskRecord& record, Alarm& alarm) {
   }
   if (record.launch.offer || record.launch.reservation_lost) return std::nullopt;
   auto obstacle = context_.records.turns.obstacle(task, context_.fleet.ledger());
+  // A reservation that is already held may start, or it would be held for ever.
+  if (!obstacle && context_.policy.paused && !task.status.reservation) {
+    obstacle = {"Paused", "An administrator has paused admission, so nothing new is granted."};
+  }
   if (!obstacle && record.refusal && !alarm.reached(record.refusal->until)) {
     obstacle = record.refusal->why;
   }
@@ -116,6 +120,13 @@ void Admission::set_hold(const Uid& holder, std::optional<Hold> hold) {
   pass_due_ = true;
 }
 
+void Admission::discharge(const WorkerRecord& worker) {
+  const Uid& holder = worker.custody.worker.ref.uid;
+  if (!context_.fleet.ledger().find(holder)) return;
+  if (worker.proven_at) vacated_[worker.node] = *worker.proven_at;
+  set_hold(holder, std::nullopt);
+}
+
 void Admission::claims_changed() {
   for (const Uid& task : with_claims_) context_.records.task_agenda.mark(task);
 }
@@ -126,6 +137,7 @@ bool Admission::schedule() {
       context_.fleet, kMostOffers - offers_.size(),
       {.granted = [this](const Uid& task, Grant grant) { offer(task, std::move(grant)); },
        .explained = [this](const Uid& task) { context_.records.task_agenda.mark(task); }});
+  vacated_.clear();
   return true;
 }
 
@@ -142,6 +154,8 @@ void Admission::offer(const Uid& uid, Grant grant) {
   Assignment offer{
       .task = task.ref, .attempt = next_attempt(task.status), .owner = task.work->owner};
   if (const Node* node = fleet.node(grant.node)) offer.machine = node->machine;
+  const kube::Instant* vacated = lookup(vacated_, grant.node);
+  record.room_made_at = vacated ? std::optional(*vacated) : std::nullopt;
   offer.grant = std::move(grant);
   record.launch.offer = std::move(offer);
   record.launch.reserving = task.work->reserving.has_value();

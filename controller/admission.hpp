@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 
@@ -22,6 +23,9 @@ class Admission {
   // Puts a hold into the ledger, or with nullopt takes it out.
   void set_hold(const Uid& holder, std::optional<Hold> hold);
 
+  // Releases a settled worker's hold.
+  void discharge(const WorkerRecord& worker);
+
   void room_changed() { pass_due_ = true; }
   void claims_changed();
 
@@ -39,6 +43,7 @@ class Admission {
   Queue queue_{context_.policy.passthrough};
   std::set<Uid> offers_;
   std::set<Uid> with_claims_;
+  std::map<std::string, kube::Instant> vacated_;  // Nodes, since the last pass.
   bool pass_due_ = false;
 };
 

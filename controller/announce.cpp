@@ -4,6 +4,7 @@
 
 #include "controller/log.hpp"
 #include "core/names.hpp"
+#include "core/outcome.hpp"
 
 namespace taskworker {
 namespace {
@@ -15,7 +16,8 @@ Interest interest_in(const Headline& before, const Headline& after) {
   const Interest unfenced = before.phase == Phase::Fenced ? Interest::Normal : Interest::None;
   switch (after.phase) {
     case Phase::Queued:
-      return after.reason == "Busy" || after.reason == "BehindOwner" || after.reason == "Reserving"
+      return after.reason == "Busy" || after.reason == "BehindOwner" ||
+                     after.reason == "Reserving" || after.reason == "Paused"
                  ? Interest::None
                  : Interest::Warning;
     case Phase::Starting: return after.reason == "Granted" ? Interest::Normal : Interest::Warning;
@@ -32,10 +34,27 @@ Interest interest_in(const Headline& before, const Headline& after) {
 
 }  // namespace
 
+Headline Headline::of(const TaskStatus& status) {
+  if (status.attempts.empty()) return {status.phase, status.why.reason};
+  const Attempt& last = status.attempts.back();
+  return {status.phase, status.why.reason, last.number, last.evidence.has_value()};
+}
+
+void measure(Meter& meter, const Headline& before, const Task& task) {
+  const TaskStatus& status = task.status;
+  const Headline after = Headline::of(status);
+  const bool opened = after.attempt != before.attempt;
+  if (opened && !status.attempts.back().stop) {
+    meter.granted(status.attempts.back().granted_at - queued_since(task, status));
+  }
+  if (after.settled && (opened || !before.settled)) meter.settled(status.attempts.back());
+  if (is_final(after.phase) && !is_final(before.phase)) meter.finished(after.phase);
+}
+
 void announce(Cluster& cluster, const Headline& before, const Task& task) {
   const TaskStatus& status = task.status;
   const Headline after = Headline::of(status);
-  if (after == before) return;
+  if (after.phase == before.phase && after.reason == before.reason) return;
   log(status.phase == Phase::Fenced ? Level::Warning : Level::Info,
       fmt::format("task {}: {} ({}): {}", task.ref.path(), name_of(status.phase), after.reason,
                   status.why.message));

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "controller/cluster.hpp"
+#include "controller/meter.hpp"
 
 namespace taskworker {
 
@@ -10,12 +11,16 @@ namespace taskworker {
 struct Headline {
   Phase phase = Phase::Queued;
   std::string reason;
+  int attempt = 0;  // The latest.
+  bool settled = true;
 
-  static Headline of(const TaskStatus& status) { return {status.phase, status.why.reason}; }
-  bool operator==(const Headline&) const = default;
+  static Headline of(const TaskStatus& status);
 };
 
 // Logs a status that has just been written, and records an Event if a person would want one.
 void announce(Cluster& cluster, const Headline& before, const Task& task);
+
+// Tells the meter what that status has achieved.
+void measure(Meter& meter, const Headline& before, const Task& task);
 
 }  // namespace taskworker

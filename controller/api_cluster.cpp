@@ -261,7 +261,7 @@ Handle ApiCluster::record_assignment(const Pod& pod, const Assignment& assignmen
                                      Reply<Pod> reply) {
   return pod_object(client_, pod.ref)
       .strategic_patch(api::assignment_patch(pod, assignment),
-                   decoding(std::move(reply), api::decode_pod));
+                       decoding(std::move(reply), api::decode_pod));
 }
 
 Handle ApiCluster::release_pod(const Pod& pod, Reply<Pod> reply) {

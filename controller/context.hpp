@@ -1,6 +1,7 @@
 #pragma once
 
 #include "controller/cluster.hpp"
+#include "controller/meter.hpp"
 #include "controller/records.hpp"
 #include "core/fleet.hpp"
 #include "core/policy.hpp"
@@ -16,6 +17,7 @@ struct Context {
   Cluster& cluster;
   kube::Election& election;
   const Policy& policy;
+  Meter& meter;
   Fleet& fleet;
   const Volumes& volumes;
   Records& records;

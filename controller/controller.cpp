@@ -8,11 +8,12 @@
 
 namespace taskworker {
 
-Controller::Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& leases,
+Controller::Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& leases, Meter& meter,
                        Options options, std::function<void()> deposed)
     : loop_(loop),
       cluster_(cluster),
       leases_(leases),
+      meter_(meter),
       options_(std::move(options)),
       deposed_(std::move(deposed)),
       surroundings_(std::make_unique<Surroundings>(cluster, [this] { campaign(); })) {}
@@ -24,8 +25,8 @@ void Controller::campaign() {
   log(Level::Info, "standing for election as " + options_.election.identity);
   const auto elected = [this](std::int64_t term) {
     log(Level::Info, fmt::format("leading in term {}", term));
-    leader_ =
-        std::make_unique<Leader>(loop_, cluster_, *election_, options_.policy, *surroundings_);
+    leader_ = std::make_unique<Leader>(loop_, cluster_, *election_, options_.policy, meter_,
+                                       *surroundings_);
   };
   const auto deposed = [this](const std::string& holder) {
     log(Level::Warning, "lost the lease" + (holder.empty() ? "" : " to " + holder));
@@ -44,6 +45,14 @@ void Controller::shut_down(std::function<void()> done) {
 }
 
 bool Controller::active() const { return leader_ && leader_->active(); }
+
+bool Controller::ready() const {
+  return surroundings_ && election_ && (!leader_ || leader_->active());
+}
+
+std::optional<Census> Controller::census() const {
+  return active() ? std::optional(leader_->census()) : std::nullopt;
+}
 
 std::size_t Controller::holds() const {
   return surroundings_ ? surroundings_->fleet().ledger().size() : 0;

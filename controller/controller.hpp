@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "controller/cluster.hpp"
+#include "controller/meter.hpp"
 #include "core/policy.hpp"
 #include "kube/election.hpp"
 #include "kube/lease.hpp"
@@ -12,6 +14,7 @@
 
 namespace taskworker {
 
+struct Census;
 class Leader;
 class Surroundings;
 
@@ -25,8 +28,8 @@ class Controller {
   };
 
   // After `deposed` the replica must be destroyed, though not from inside that call.
-  Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& leases, Options options,
-             std::function<void()> deposed);
+  Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& leases, Meter& meter,
+             Options options, std::function<void()> deposed);
   ~Controller();
 
   // Stops working and releases the Lease, so that a standby takes over at once.
@@ -34,6 +37,12 @@ class Controller {
 
   // Whether it leads and has rebuilt its ledger.
   [[nodiscard]] bool active() const;
+
+  // Whether it is active, or a standby with warm caches.
+  [[nodiscard]] bool ready() const;
+
+  // Only an active replica knows.
+  [[nodiscard]] std::optional<Census> census() const;
 
   // How many tentative grants and unsettled workers its ledger holds.
   [[nodiscard]] std::size_t holds() const;
@@ -44,6 +53,7 @@ class Controller {
   kube::Loop& loop_;
   Cluster& cluster_;
   kube::LeaseStore& leases_;
+  Meter& meter_;
   Options options_;
   std::function<void()> deposed_;
   std::unique_ptr<Surroundings> surroundings_;

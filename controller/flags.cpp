@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "api/text.hpp"
+#include "core/wording.hpp"
 
 namespace taskworker {
 namespace {
@@ -35,6 +36,15 @@ std::string check_resource_name(const std::string& name) {
   return "use the name of an extended resource, such as nvidia.com/gpu";
 }
 
+std::string check_address(const std::string& address) {
+  const std::size_t colon = address.rfind(':');
+  const auto port =
+      colon == std::string::npos ? std::nullopt : whole_number(address.substr(colon + 1));
+  const bool plain = address.find_first_not_of("0123456789abcdefABCDEF.:[]") == std::string::npos;
+  if (address.empty() || (plain && port && *port >= 0 && *port <= 65535)) return {};
+  return "use :PORT or IP:PORT, such as :8080 or 127.0.0.1:8080";
+}
+
 }  // namespace
 
 std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std::ostream& out,
@@ -57,6 +67,8 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
   app.add_option("--admission", admission,
                  "passthrough approves every task and leaves placement to Kubernetes")
       ->check(CLI::IsMember({"managed", "passthrough"}));
+  app.add_flag("--pause-admission", flags.policy.paused,
+               "Grant nothing new, so that the cluster drains; running work settles as usual");
   app.add_option("--runner-image", flags.settings.runner_image,
                  "The image from which tasks with staging copy /usr/bin/taskworker-run");
   app.add_option("--lease-namespace", flags.lease_namespace, "Where the leader's Lease is kept")
@@ -72,6 +84,11 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
                "End the fences on a silent node tainted out-of-service; needs power fencing");
   app.add_option("--log-level", flags.log_level, "The least severe messages to log")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
+  std::string log_format = "text";
+  app.add_option("--log-format", log_format, "How each line of the log is written")
+      ->check(CLI::IsMember({"text", "json"}));
+  app.add_option("--listen", flags.listen, "Where to serve /metrics, /healthz and /readyz")
+      ->check(check_address);
 
   try {
     app.parse(argc, argv);
@@ -83,6 +100,7 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
   }
   flags.lease_duration = std::chrono::seconds(lease_seconds);
   flags.policy.passthrough = flags.settings.passthrough = admission == "passthrough";
+  flags.log_format = log_format == "json" ? LogFormat::Json : LogFormat::Text;
   return flags;
 }
 

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "api/settings.hpp"
+#include "controller/log_format.hpp"
 #include "core/policy.hpp"
 #include "kube/config.hpp"
 
@@ -20,6 +21,8 @@ struct Flags {
   std::string lease_name = "taskworker-controller";
   std::chrono::seconds lease_duration{15};
   std::string log_level = "info";
+  LogFormat log_format = LogFormat::Text;
+  std::string listen;  // Empty for no HTTP server.
 };
 
 // The program has nothing more to do.

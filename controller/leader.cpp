@@ -9,10 +9,11 @@
 namespace taskworker {
 
 Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, const Policy& policy,
-               Surroundings& surroundings)
+               Meter& meter, Surroundings& surroundings)
     : records_(loop, [this] { wake(); }),
-      context_{loop,    cluster, election, policy, surroundings.fleet(), surroundings.volumes(),
-               records_} {
+      context_{
+          loop,    cluster, election, policy, meter, surroundings.fleet(), surroundings.volumes(),
+          records_} {
   watches_.push_back(surroundings.observe(*this));
   rebuild();
 }
@@ -47,6 +48,14 @@ void Leader::rebuild() {
   };
   const auto tasks = [=, this] { watch(&Cluster::watch_tasks, records_.task_feed(), tombstones); };
   watch(&Cluster::watch_pods, records_.pod_feed(), tasks);
+}
+
+Census Leader::census() const {
+  Census census;
+  const Time now = time_on(context_.loop);
+  for (const auto& [uid, record] : records_.tasks) census.count(record.task, now);
+  census.count(context_.fleet);
+  return census;
 }
 
 void Leader::wake() {

@@ -8,6 +8,7 @@
 #include "controller/surroundings.hpp"
 #include "controller/task_reconciler.hpp"
 #include "controller/worker_reconciler.hpp"
+#include "core/census.hpp"
 
 namespace taskworker {
 
@@ -15,9 +16,10 @@ namespace taskworker {
 class Leader final : private Surroundings::Observer {
  public:
   Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, const Policy& policy,
-         Surroundings& surroundings);
+         Meter& meter, Surroundings& surroundings);
 
   [[nodiscard]] bool active() const { return active_; }
+  [[nodiscard]] Census census() const;
 
  private:
   template <class T>

@@ -1,5 +1,3 @@
-#include <spdlog/pattern_formatter.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -13,32 +11,13 @@
 #include "controller/api_cluster.hpp"
 #include "controller/controller.hpp"
 #include "controller/flags.hpp"
+#include "controller/metrics.hpp"
+#include "controller/status_server.hpp"
 #include "kube/api_lease_store.hpp"
 #include "kube/event_loop.hpp"
 
 namespace taskworker {
 namespace {
-
-// Messages quote users' text, which must not forge a line or drive a terminal.
-class EscapedMessage final : public spdlog::custom_flag_formatter {
- public:
-  void format(const spdlog::details::log_msg& message, const std::tm& /*time*/,
-              spdlog::memory_buf_t& line) override {
-    line.append(api::escape_controls({message.payload.data(), message.payload.size()}));
-  }
-
-  [[nodiscard]] std::unique_ptr<custom_flag_formatter> clone() const override {
-    return std::make_unique<EscapedMessage>();
-  }
-};
-
-void log_to_stderr(const std::string& level) {
-  auto formatter = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);
-  formatter->add_flag<EscapedMessage>('*').set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %*");
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("controller"));
-  spdlog::set_formatter(std::move(formatter));
-  spdlog::set_level(spdlog::level::from_str(level));
-}
 
 // A restarted process must not pass for the one that held the Lease before it.
 std::string unique_identity() {
@@ -48,10 +27,26 @@ std::string unique_identity() {
   return fmt::format("{}_{:08x}{:08x}", host.data(), random(), random());
 }
 
+StatusServer::Routes pages_of(const Controller& controller, const Metrics& metrics) {
+  using Page = StatusServer::Page;
+  return {
+      {"/healthz", [] { return Page{200, "ok\n"}; }},
+      {"/readyz",
+       [&] {
+         return controller.ready() ? Page{200, "ok\n"}
+                                   : Page{503, "its caches are not filled; see its log\n"};
+       }},
+      {"/metrics", [&] { return Page{200, metrics.scrape(controller.census())}; }},
+  };
+}
+
 int run_controller(const Flags& flags) {
   const kube::Config config = kube::load_config(flags.config);
   kube::EventLoop loop;
-  kube::Client client(loop, config, {.user_agent = "taskworker-controller/" TASKWORKER_VERSION});
+  Metrics metrics(flags.policy);
+  kube::Client client(loop, config,
+                      {.user_agent = "taskworker-controller/" TASKWORKER_VERSION,
+                       .observe = std::bind_front(&Metrics::exchanged, &metrics)});
   ApiCluster cluster(client, flags.settings);
   kube::ApiLeaseStore leases(client, flags.lease_namespace, flags.lease_name);
 
@@ -60,13 +55,19 @@ int run_controller(const Flags& flags) {
                config.endpoint.server);
 
   int exit_code = EXIT_SUCCESS;
-  Controller controller(loop, cluster, leases,
+  Controller controller(loop, cluster, leases, metrics,
                         {.election = {identity, flags.lease_duration}, .policy = flags.policy},
                         /*deposed=*/[&] {
                           spdlog::error("no longer the leader, so exiting");
                           exit_code = EXIT_FAILURE;
                           loop.stop();
                         });
+
+  std::optional<StatusServer> server;
+  if (!flags.listen.empty()) {
+    server.emplace(loop, flags.listen, pages_of(controller, metrics));
+    spdlog::info("serving metrics and probes on port {}", server->port());
+  }
 
   bool stopping = false;
   const auto stop = [&] {
@@ -90,7 +91,7 @@ int main(int argc, char** argv) {
     if (const auto* exit_code = std::get_if<ExitCode>(&parsed)) return exit_code->value;
     const auto& flags = std::get<Flags>(parsed);
     std::signal(SIGPIPE, SIG_IGN);  // A closed connection is an error to handle.
-    log_to_stderr(flags.log_level);
+    log_to_stderr(flags.log_format, flags.log_level);
     return run_controller(flags);
   } catch (const std::exception& error) {
     std::cerr << "taskworker-controller: " << api::escape_controls(error.what()) << '\n';

@@ -24,6 +24,7 @@ struct TaskRecord {
   Task task;
   Launch launch;
   std::optional<Refusal> refusal;
+  std::optional<kube::Instant> room_made_at;  // The proof that made room for its offer.
 };
 
 struct WorkerRecord {
@@ -31,6 +32,8 @@ struct WorkerRecord {
   WorkerStep step = WorkerStep::None;
   bool task_gone = false;
   WorkerStep confirmed = WorkerStep::None;  // We still led after this step became due.
+
+  std::optional<kube::Instant> proven_at;  // When we first saw what settled it.
 
   // A record is kept until each watch has passed its object's removal. Forgotten sooner, it would
   // be brought back by late events as a worker that nothing is known of.

@@ -202,6 +202,7 @@ void TaskReconciler::write_status(const Task& task, const TaskStatus& status) {
         // The API server makes no new version for a write that changes nothing, as after clipping.
         if (written.version == record.task.version) record.task.status = written.status;
         announce(context_.cluster, before, written);
+        measure(context_.meter, before, written);
         context_.records.see(std::move(written));
       });
 }

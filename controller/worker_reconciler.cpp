@@ -21,6 +21,10 @@ bool needs_leadership(WorkerStep step) {
   return step == WorkerStep::Release || step == WorkerStep::WriteTombstone;
 }
 
+bool awaits_only_reading(const Custody& custody) {
+  return custody.verdict.state == State::Stopping && custody.verdict.wants_reading;
+}
+
 }  // namespace
 
 void WorkerReconciler::look_at(const Uid& uid) {
@@ -31,6 +35,9 @@ void WorkerReconciler::look_at(const Uid& uid) {
 
   Alarm alarm(time_on(context_.loop));
   assess(record, node, alarm);
+  if (!record.proven_at && (custody.verdict.evidence || awaits_only_reading(custody))) {
+    record.proven_at = context_.loop.now();
+  }
   update_hold(record);
   custody.outdated = reason_to_replace(custody.worker, context_.fleet.ledger());
   record.step = next_step(custody, node, context_.policy);
@@ -79,7 +86,7 @@ void WorkerReconciler::assess(WorkerRecord& record, const Node* node, Alarm& ala
 void WorkerReconciler::update_hold(const WorkerRecord& record) {
   const Custody& custody = record.custody;
   const Worker& worker = custody.worker;
-  if (custody.discharged) return admission_.set_hold(worker.ref.uid, std::nullopt);
+  if (custody.discharged) return admission_.discharge(record);
   const Assignment& assignment = worker.assignment;
   const State state = custody.verdict.state;
   const TaskRecord* task = lookup(context_.records.tasks, record.task);
@@ -146,8 +153,7 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
       });
     case WorkerStep::CreateDeviceClaim: return create_device_claim(worker);
     case WorkerStep::DeleteDeviceClaim: return delete_device_claim(worker);
-    case WorkerStep::LiftGate:
-      return change_pod(worker, std::bind_front(&Cluster::lift_gate, &cluster));
+    case WorkerStep::LiftGate: return lift_gate(worker);
     case WorkerStep::Delete: return remove(DeleteMode::Graceful);
     case WorkerStep::DeleteIfUnchanged: return remove(DeleteMode::IfUnchanged);
     case WorkerStep::ForceDelete: return remove(DeleteMode::Force);
@@ -157,6 +163,20 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
     case WorkerStep::DeleteTombstone: return delete_tombstone(record.custody);
     case WorkerStep::Attest: return attest(worker);
   }
+}
+
+void WorkerReconciler::lift_gate(const Worker& worker) {
+  change_pod(worker, [&](const Pod& pod, Reply<Pod> reply) {
+    return context_.cluster.lift_gate(pod, [this, task = worker.assignment.task.uid,
+                                            reply = std::move(reply)](kube::Result<Pod> result) {
+      TaskRecord* record = lookup(context_.records.tasks, task);
+      if (result.ok() && record && record->room_made_at) {
+        context_.meter.handed_over(context_.loop.now() - *record->room_made_at);
+        record->room_made_at.reset();
+      }
+      reply(std::move(result));
+    });
+  });
 }
 
 void WorkerReconciler::read_pod(const Worker& worker) {

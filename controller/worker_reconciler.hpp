@@ -19,6 +19,7 @@ class WorkerReconciler {
   void update_hold(const WorkerRecord& record);
   void perform(const WorkerRecord& record);
 
+  void lift_gate(const Worker& worker);
   void read_pod(const Worker& worker);
   void read_node(const Worker& worker);
   void read_task(const Worker& worker);

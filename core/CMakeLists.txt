@@ -2,6 +2,7 @@ add_subdirectory(rv1)
 
 # Decisions alone: no I/O, no clock, no threads.
 add_library(taskworker_core STATIC
+  census.cpp
   conditions.cpp
   custody.cpp
   devices.cpp

@@ -61,6 +61,7 @@ class Ledger {
   [[nodiscard]] std::vector<std::string> nodes_with_fenced_gpus(std::size_t limit) const;
   [[nodiscard]] Usage usage(const std::string& node) const;
   [[nodiscard]] bool has_fences() const { return !fenced_.empty(); }
+  [[nodiscard]] const std::map<Uid, Hold>& holds() const { return holds_; }
   [[nodiscard]] std::size_t size() const { return holds_.size(); }
 
  private:

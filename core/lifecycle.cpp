@@ -22,14 +22,6 @@ void charge(TaskStatus& status, const Grant& grant, Time from, Time until) {
   status.gpu_seconds += grant.load.gpus * std::max(Seconds(0), until - from).count();
 }
 
-Time queued_since(const Task& task, const TaskStatus& status) {
-  Time since = task.created_at;
-  for (const Attempt& attempt : status.attempts) {
-    if (attempt.evidence && !withdrawn(attempt)) since = attempt.evidence->at;
-  }
-  return since;
-}
-
 // How a task with no unsettled attempt ends, if it does.
 std::optional<Standing> ending(const Situation& situation, const TaskStatus& status, Alarm& alarm) {
   const Task& task = situation.task;

@@ -18,7 +18,7 @@ struct Launch {
   Version confirmed_at = 0;       // We still led after the task had this version.
   bool reservation_lost = false;  // The reserved node cannot run the template.
 
-  int sought = 0;     // The attempt whose pod a live read has looked for, as the task was ending.
+  int sought = 0;  // The attempt whose pod a live read has looked for, as the task was ending.
   bool name_taken = false;  // The API server says that the next attempt's pod exists.
 
   bool template_checked = false;

@@ -87,6 +87,14 @@ Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
   return {"WorkerLost", "The worker is gone, and nothing reported how it ended."};
 }
 
+Time queued_since(const Task& task, const TaskStatus& status) {
+  Time since = task.created_at;
+  for (const Attempt& attempt : status.attempts) {
+    if (attempt.evidence && !withdrawn(attempt)) since = attempt.evidence->at;
+  }
+  return since;
+}
+
 Time next_attempt_at(const TaskStatus& status) {
   if (status.attempts.empty() || !status.attempts.back().evidence) return {};
   const Attempt& last = status.attempts.back();

@@ -27,4 +27,7 @@ void avoid_refused_nodes(const TaskStatus& status, Needs& needs, Alarm& alarm);
 // Forgets the oldest withdrawn attempts, which no retry limit bounds.
 void prune_attempts(TaskStatus& status);
 
+// When its present or latest wait for a grant began.
+Time queued_since(const Task& task, const TaskStatus& status);
+
 }  // namespace taskworker

@@ -10,6 +10,8 @@ struct Policy {
   bool attest_deleted_nodes = false;
   // The same for a silent node with the out-of-service taint: right with power fencing.
   bool attest_out_of_service = false;
+  // Grant nothing new, so that the cluster drains.
+  bool paused = false;
 };
 
 }  // namespace taskworker

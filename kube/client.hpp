@@ -21,12 +21,21 @@ class Dispatcher;
 
 using Json = nlohmann::json;
 
+// One request as it went over the wire. A repeated request makes several.
+struct Exchange {
+  std::string_view verb;  // As in RBAC: get, list, watch, create, update, patch or delete.
+  std::string resource;   // As in RBAC: "pods", "pods/status".
+  int status = 0;         // 0 if no answer came.
+  std::chrono::duration<double> took{};  // Until the answer began.
+};
+
 struct ClientOptions {
   std::string user_agent = "kube-client";  // Also the default field manager.
   // From the call to the reply, waits included. Then the error has code 0 and reason "Timeout".
   Duration timeout{30'000};
   // Further requests wait their turn, which bounds the connections. Streams do not count.
   int max_in_flight = 32;
+  std::function<void(const Exchange&)> observe;
 };
 
 // Any request, for what the named members of Client do not cover.

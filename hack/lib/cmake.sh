@@ -9,7 +9,7 @@ export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 need_build_tools() {
   need_programs c++:g++ cmake ninja:ninja-build ccache
   need_packages libcpprest-dev nlohmann-json3-dev libyaml-cpp-dev libssl-dev libspdlog-dev \
-    libfmt-dev libcli11-dev "$@"
+    libfmt-dev libcli11-dev prometheus-cpp-dev libcivetweb-dev "$@"
 }
 
 need_test_tools() { need_build_tools libgtest-dev libgmock-dev librapidcheck-dev; }

@@ -26,6 +26,16 @@ Duration retry_after(const HttpHeaders& headers) {
   return std::min<Duration>(asked, kLongestRetryAfter);
 }
 
+std::string_view verb_of(const Request& request) {
+  if (request.method == "POST") return "create";
+  if (request.method == "PUT") return "update";
+  if (request.method == "PATCH") return "patch";
+  if (request.method == "DELETE") return "delete";
+  if (!request.path.name.empty()) return "get";
+  const auto watches = [](const auto& parameter) { return parameter.first == "watch"; };
+  return std::ranges::any_of(request.query, watches) ? "watch" : "list";
+}
+
 }  // namespace
 
 // Callbacks hold a plain reference to their call, which owns their handles.
@@ -45,6 +55,8 @@ struct Dispatcher::Call {
   int throttled = 0;
   Backoff backoff;
 
+  Exchange exchange;
+  std::optional<Instant> unanswered_since;
   int status = 0;
   Duration retry_after{};
   std::string error_body;
@@ -67,6 +79,9 @@ Handle Dispatcher::start(Request request, std::optional<Duration> silence, BodyR
   if (!target.ok()) return refuse(target.error(), std::move(receiver.end));
 
   Call& call = add(std::move(receiver));
+  const Path& path = request.path;
+  call.exchange = {verb_of(request),
+                   path.resource + (path.subresource.empty() ? "" : "/") + path.subresource};
   call.request = {
       .method = std::move(request.method),
       .target = std::move(target.value()),
@@ -140,6 +155,7 @@ void Dispatcher::transmit(Call& call) {
     request.headers["authorization"] = "Bearer " + call.credential.token;
   }
   call.waits_for = "the API server";
+  call.unanswered_since = loop_.now();
   call.status = 0;
   call.error_body.clear();
   call.step = transport_->send(
@@ -150,8 +166,17 @@ void Dispatcher::transmit(Call& call) {
        .end = [this, &call](const Result<Done>& result) { on_end(call, result); }});
 }
 
+void Dispatcher::report(Call& call) const {
+  const auto since = std::exchange(call.unanswered_since, std::nullopt);
+  if (!since || !options_.observe) return;
+  call.exchange.status = call.status;
+  call.exchange.took = loop_.now() - *since;
+  options_.observe(call.exchange);
+}
+
 void Dispatcher::on_head(Call& call, int status, const HttpHeaders& headers) {
   call.status = status;
+  report(call);
   call.retry_after = retry_after(headers);
   if (call.silence) call.deadline = loop_.now() + *call.silence;
 }
@@ -199,6 +224,7 @@ void Dispatcher::watch_deadline(Call& call) {
 }
 
 void Dispatcher::finish(Call& call, Result<Done> result) {
+  report(call);
   const auto receiver = call.receiver;
   remove(call);
   if (receiver && receiver->end) receiver->end(std::move(result));

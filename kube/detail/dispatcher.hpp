@@ -33,6 +33,7 @@ class Dispatcher {
   void admit_waiting();
   void authenticate(Call& call, std::optional<Error> unauthorized = {});
   void transmit(Call& call);
+  void report(Call& call) const;
   void on_head(Call& call, int status, const HttpHeaders& headers);
   void on_data(Call& call, std::string_view data);
   void on_end(Call& call, const Result<Done>& result);

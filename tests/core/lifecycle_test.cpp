@@ -26,6 +26,10 @@ class Lifecycle : public ::testing::Test {
     }
     if (wants_grant(situation, alarm)) situation.waiting = waiting;
     const Decision decision = decide(situation, alarm);
+    if (decision.step == TaskStep::FindPod) {
+      launch.sought = next_attempt(task.status);
+      return look();
+    }
     if (decision.step == TaskStep::WriteStatus) task.status = decision.status;
     wake_at = alarm.next();
     return decision.step;

@@ -14,7 +14,7 @@ Replica::Replica(Stage& stage, Referee& referee, const std::string& name, const 
     exit_soon();
   };
   controller_ = std::make_unique<Controller>(
-      loop, cluster_, cluster_, Controller::Options{{.identity = name}, policy}, deposed);
+      loop, cluster_, cluster_, meter_, Controller::Options{{.identity = name}, policy}, deposed);
 }
 
 void Replica::crash() { exit("crashes"); }

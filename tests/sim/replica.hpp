@@ -36,6 +36,7 @@ class Replica {
   ModelCluster cluster_;
   Action exited_;
   bool leaving_ = false;
+  Meter meter_;
   std::unique_ptr<Controller> controller_;
 };
 
