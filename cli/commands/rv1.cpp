@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "cli/commands.hpp"
+#include "cli/commands/rv1.hpp"
 #include "cli/input.hpp"
 #include "core/rv1/json_text.hpp"
 #include "core/rv1/operations.hpp"

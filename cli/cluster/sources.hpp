@@ -1,0 +1,32 @@
+// Where each kind of object lives. An empty `ns` means every namespace.
+#pragma once
+
+#include <string>
+
+#include "cli/cluster/mirror.hpp"
+#include "core/attestation.hpp"
+#include "core/node_inventory.hpp"
+#include "core/pod.hpp"
+#include "core/task.hpp"
+
+namespace taskworker::cli {
+
+kube::Path task_path(const std::string& ns, const std::string& name = "");
+
+// The controller's --site is not known here, so what a task needs must be read from its status.
+Task read_task(const Json& object);
+
+Source<Task> all_tasks(const std::string& ns);
+
+// Those that are not final, or that still have our finalizer.
+Source<Task> unsettled_tasks(const std::string& ns);
+
+// The pods with our finalizer. A selector is cheaper, but misses a pod that lost our label.
+enum class PodSearch { ByLabel, Everywhere };
+Source<Pod> guarded_pods(const std::string& ns, PodSearch search);
+
+Source<Tombstone> all_tombstones(const std::string& ns);
+Source<Attestation> all_attestations();
+Source<NodeInventory> all_inventories();
+
+}  // namespace taskworker::cli

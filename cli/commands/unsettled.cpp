@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/cluster/sources.hpp"
+#include "cli/commands/all.hpp"
+#include "cli/output/structured.hpp"
+#include "cli/output/table.hpp"
+#include "cli/views/loose_ends.hpp"
+#include "core/wording.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+void print_loose_ends(const std::vector<LooseEnd>& ends, const Arguments& arguments) {
+  Json items = Json::array();
+  Table table{"NAMESPACE", "NAME", "STATE", "WHAT TO DO"};
+  for (const auto& [kind, ns, name, state, remedy] : ends) {
+    table.add({ns, kind + "/" + name, state, remedy.line()});
+    items.push_back({{"kind", kind},
+                     {"namespace", ns},
+                     {"name", name},
+                     {"state", state},
+                     {"advice", remedy.text},
+                     {"command", remedy.command}});
+  }
+  if (arguments.given("output")) {
+    print_structured({{"items", items}}, arguments);
+  } else if (!ends.empty()) {
+    table.print();
+  }
+}
+
+int report_unsettled(const Arguments& arguments) {
+  const auto timeout = arguments.duration("timeout").value_or(kube::Duration::zero());
+  Session session(arguments);
+  const std::string ns = session.scope();
+  const Timer deadline(session, timeout);
+  Mirror tasks(session, unsettled_tasks(ns));
+  Mirror pods(session, guarded_pods(ns, PodSearch::Everywhere));
+  Mirror tombstones(session, all_tombstones(ns));
+
+  std::vector<const Subscription*> watched;
+  for (Subscription* each : std::array<Subscription*, 3>{&pods, &tasks, &tombstones}) {
+    each->await_answer();
+    const auto& refusal = each->refusal();
+    if (refusal && refusal->not_found() && each != &pods) continue;  // No CRD, so no objects.
+    if (refusal && refusal->forbidden() && each == &tombstones && !ns.empty()) {
+      note("Warning: you may not list Tombstones, so a fence whose TaskWorker is gone is missed.");
+      continue;
+    }
+    each->throw_if_refused();
+    watched.push_back(each);
+  }
+  session.wait_until([&] {
+    if (timeout.count() == 0 || (tasks.empty() && pods.empty() && tombstones.empty())) return true;
+    for (const Subscription* each : watched) each->throw_if_refused();
+    return deadline.expired();
+  });
+
+  const auto ends =
+      find_loose_ends({tasks.records(), pods.records(), tombstones.records()}, Shell(arguments));
+  print_loose_ends(ends, arguments);
+  const std::string where = ns.empty() ? "in any namespace" : "in namespace " + ns;
+  if (ends.empty()) {
+    note(fmt::format("Nothing needs the controller {}.", where));
+    return kSuccess;
+  }
+  note(fmt::format("The controller is still needed for {}.", counted(std::ssize(ends), "object")));
+  return kFailure;
+}
+
+}  // namespace
+
+Command unsettled_command() {
+  return {.name = "unsettled",
+          .summary = "Lists what still needs the controller, and fails if anything does",
+          .details =
+              "These are TaskWorkers that are not final, TaskWorkers and pods with the finalizer\n"
+              "taskworker.dev/settlement, and Tombstones. Run it with -A before an uninstall.",
+          .flags = with_connection_flags({timeout_flag("Waits this long for all to settle"),
+                                          namespace_flag(), all_namespaces_flag(), output_flag()}),
+          .run = report_unsettled};
+}
+
+}  // namespace taskworker::cli

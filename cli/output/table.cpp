@@ -1,0 +1,52 @@
+#include "cli/output/table.hpp"
+
+#include <algorithm>
+#include <iostream>
+
+namespace taskworker::cli {
+namespace {
+
+constexpr std::size_t kColumnGap = 3;
+
+std::size_t width_of(const Table::Cell& cell) {
+  std::size_t width = 0;
+  for (const Table::Span& span : cell.spans) {
+    const auto starts_character = [](char byte) { return (byte & 0xc0) != 0x80; };
+    width += std::ranges::count_if(Palette().paint(span.text), starts_character);
+  }
+  return width;
+}
+
+}  // namespace
+
+Table::Table(std::initializer_list<const char*> headings) : rows_(1) {
+  for (const char* heading : headings) rows_.front().emplace_back(heading, Style::Bold);
+}
+
+std::vector<std::string> Table::lines(const Palette& palette) const {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows_) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], width_of(row[column]));
+    }
+  }
+  std::vector<std::string> lines;
+  for (const auto& row : rows_) {
+    std::string& line = lines.emplace_back();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      for (const Span& span : row[column].spans) line += palette.paint(span.text, span.style);
+      line.append(widths[column] - width_of(row[column]) + kColumnGap, ' ');
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+  }
+  return lines;
+}
+
+void Table::print() const {
+  for (const std::string& line : lines(Palette::for_output())) std::cout << line << '\n';
+}
+
+std::string or_none(const std::string& text) { return text.empty() ? "<none>" : text; }
+
+}  // namespace taskworker::cli

@@ -1,0 +1,22 @@
+#include "cli/views/remedy.hpp"
+
+#include <fmt/core.h>
+
+namespace taskworker::cli {
+
+Remedy attest_remedy(const Holder& holder, const Shell& shell) {
+  const std::string& node = holder.grant.node;
+  const std::string fact = node.empty()
+                               ? fmt::format("the processes of pod {} are gone", holder.pod.name)
+                           : holder.reason == "NodeReplaced"
+                               ? fmt::format("the machine that was node {} is powered off", node)
+                               : fmt::format("node {} is powered off", node);
+  // A damaged pod may not say which task it worked for.
+  const std::string command =
+      is_object_name(holder.task.name)
+          ? shell.on_task("attest", holder.task, {"--reason", fact})
+          : shell.kubectl({"taskworker", "attest", "--node", node, "--reason", fact});
+  return {fmt::format("Once {}, an administrator can end the fence", fact), command};
+}
+
+}  // namespace taskworker::cli
