@@ -2,6 +2,7 @@
 # Usage: ./dev format [PATH...]
 #
 # Rewrites the C++ and Python sources, or those under the PATHs, in the project's style.
+# With no PATH, it also writes docs/api.md from the CRDs.
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$root/hack/lib/python.sh"
@@ -19,3 +20,4 @@ if ((${#python[@]} > 0)); then
   ruff check --quiet --select I --fix "${python[@]}"
   ruff format --quiet "${python[@]}"
 fi
+(($# > 0)) || python hack/api_reference.py >docs/api.md

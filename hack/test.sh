@@ -109,7 +109,10 @@ pytest_arguments=("${@:2}")
 need_test_tools
 if wanted fuzz; then need_fuzzer; fi
 if wanted lint; then need_linters; elif wanted e2e; then use_python_tools; fi
-if wanted e2e; then need_programs git strace readelf:binutils; fi
+if wanted e2e; then
+  need_programs git strace readelf:binutils buildah dpkg-shlibdeps:dpkg-dev file
+  for tool in helm promtool; do hack/tool.sh "$tool" >/dev/null; done
+fi
 
 if wanted unit; then
   timed "build unit" build_unit

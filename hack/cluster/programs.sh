@@ -2,10 +2,11 @@
 # shellcheck disable=SC2034,SC2154 # it sets variables for its caller, and reads those of common.sh
 # Finds the programs that a cluster runs, and fetches missing ones into the user's cache.
 
+source "$root/hack/lib/fetch.sh"
+
 readonly kubernetes_version=1.34.3
 readonly kubernetes_programs=(kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl)
 readonly kubernetes_cache=$cache/kubernetes-$kubernetes_version
-readonly unpacked=$cache/debian
 
 kubernetes_is_on_path() {
   local program version
@@ -16,62 +17,24 @@ kubernetes_is_on_path() {
   return 1
 }
 
-fetch_from_conda_forge() {
-  local into=$1 client program
-  client=$(command -v micromamba mamba conda | head -n 1)
-  [[ -n $client ]] || return 1
-  say "fetching Kubernetes $kubernetes_version from conda-forge"
-  quietly "$client" create --yes --prefix "$into/conda" --override-channels --channel conda-forge \
-    kubernetes-{server,node,client}="$kubernetes_version" || return 1
-  for program in "${kubernetes_programs[@]}"; do mv "$into/conda/bin/$program" "$into" || return 1; done
-  rm -rf "$into/conda"
-}
-
-fetch_official_release() {
-  local into=$1 program url checksum
+fetch_official_kubernetes() {
+  local into=$1 program url
   url=${KUBERNETES_MIRROR:-https://dl.k8s.io/release}/v$kubernetes_version/bin/linux/$(go_architecture)
-  local download=(curl --fail --silent --show-error --location --retry 2 --connect-timeout 20)
   say "fetching Kubernetes $kubernetes_version from $url"
   for program in "${kubernetes_programs[@]}"; do
-    checksum=$("${download[@]}" "$url/$program.sha256") || return 1
-    "${download[@]}" --output "$into/$program" "$url/$program" || return 1
-    if ! sha256sum --check --status <<<"${checksum%% *}  $into/$program"; then
-      say "$program does not match its published SHA-256"
-      return 1
-    fi
+    download_verified "$url/$program" .sha256 "$into/$program" || return 1
     chmod +x "$into/$program"
   done
 }
 
+fetch_kubernetes_into() {
+  fetch_from_conda_forge "$1" "${kubernetes_programs[*]}" \
+    kubernetes-{server,node,client}="$kubernetes_version" || fetch_official_kubernetes "$1"
+}
+
 fetch_kubernetes() {
-  [[ ! -d $kubernetes_cache ]] || return 0
-  local partial=$kubernetes_cache.partial
-  rm -rf "$partial" && mkdir "$partial"
-  if fetch_from_conda_forge "$partial" || fetch_official_release "$partial"; then
-    mv "$partial" "$kubernetes_cache"
-  else
-    rm -rf "$partial"
+  fill_once "$kubernetes_cache" fetch_kubernetes_into ||
     die "could not fetch Kubernetes; put ${kubernetes_programs[*]} on PATH, or set KUBERNETES_MIRROR"
-  fi
-}
-
-# Installing these packages would start services, or push out Docker's containerd and the boot
-# image's busybox. Their programs run just as well from a folder.
-unpack_package() {
-  local package=$1 partial=$unpacked/$1.partial
-  [[ ! -d $unpacked/$package ]] || return 0
-  have apt-get || die "please install the equivalent of Debian's package $package"
-  say "unpacking $package into $unpacked"
-  rm -rf "$partial" && mkdir -p "$partial" && cd "$partial" || return 1
-  apt-get download "$package" >/dev/null 2>&1 || { apt_update && quietly apt-get download "$package"; } ||
-    die "could not download the package $package"
-  dpkg-deb --extract ./*.deb files && mv files "$unpacked/$package" && rm -r "$partial"
-}
-
-# use_package PACKAGE: puts its programs on PATH.
-use_package() {
-  exclusively apt unpack_package "$1" || exit
-  PATH=$unpacked/$1/usr/bin:$unpacked/$1/usr/sbin:$unpacked/$1/bin:$PATH
 }
 
 find_cni_plugins() {

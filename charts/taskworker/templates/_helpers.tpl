@@ -1,0 +1,69 @@
+{{/*
+No name contains the release's. A cluster has one operator, so a second release must collide with the
+first.
+*/}}
+
+{{- define "taskworker.labels" -}}
+app.kubernetes.io/name: taskworker
+app.kubernetes.io/instance: {{ quote .Release.Name }}
+app.kubernetes.io/version: {{ quote .Chart.AppVersion }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "taskworker.selector" -}}
+app.kubernetes.io/name: taskworker
+app.kubernetes.io/component: controller
+{{- end }}
+
+{{/* Takes (list ROOT LABELS): ours, and those of the user's that do not replace one. */}}
+{{- define "taskworker.labelsWith" -}}
+{{- merge (include "taskworker.labels" (first .) | fromYaml) (last . | default dict) | toYaml -}}
+{{- end }}
+
+{{/* This and the next two take the values. */}}
+{{- define "taskworker.image" -}}
+{{- with .image -}}
+{{ trimSuffix "/" .registry }}/{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag }}{{ end }}
+{{- end -}}
+{{- end }}
+
+{{- define "taskworker.pod" -}}
+serviceAccountName: taskworker-controller
+enableServiceLinks: false
+{{- /* No runAsUser: the image's is 65532, and some platforms assign their own. */}}
+securityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+{{- with .image.pullSecrets }}
+imagePullSecrets:
+{{- range . }}
+- name: {{ quote . }}
+{{- end }}
+{{- end }}
+{{- with pick . "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{- define "taskworker.container" -}}
+image: {{ include "taskworker.image" . | quote }}
+imagePullPolicy: {{ .image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+resources: {{- toYaml .resources | nindent 2 }}
+{{- end }}
+
+{{/* Takes (list ROOT NAME), and puts the policy of that name in force. */}}
+{{- define "taskworker.policyBinding" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ last . }}
+  labels: {{- include "taskworker.labels" (first .) | nindent 4 }}
+spec:
+  policyName: {{ last . }}
+  validationActions: [Deny]
+{{- end }}
