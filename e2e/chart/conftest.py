@@ -1,0 +1,70 @@
+"""The operator runs in the cluster here, so these tests have a cluster to themselves."""
+
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from chart.accounts import Account, account_with
+from chart.release import NAMESPACE, Release
+from harness import ROOT
+from harness.cluster import Cluster
+from harness.grants import double_holdings
+from harness.namespace import Namespace
+
+
+@pytest.fixture(scope="package")
+def cluster(tmp_path_factory):
+    """It has no CRDs. TASKWORKER_IMAGE names an archive from `./dev image` to test instead."""
+    cluster = Cluster(f"chart-{os.getpid()}")
+    archive = os.environ.get("TASKWORKER_IMAGE")
+    try:
+        with ThreadPoolExecutor() as pool:
+            starting = pool.submit(cluster.run, "up")
+            if not archive:
+                archive = str(tmp_path_factory.mktemp("image") / "taskworker.tar")
+                programs = ["--programs", ROOT / "build/bin"]
+                subprocess.run([ROOT / "dev", "image", *programs, archive], check=True)
+            starting.result()
+        cluster.run("import", archive)
+        yield cluster
+    finally:
+        cluster.run("down")
+
+
+@pytest.fixture(scope="package")
+def installed(cluster):
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    cluster.api.create("/api/v1/namespaces", {"metadata": {"name": NAMESPACE, "labels": labels}})
+    release = Release(cluster)
+    release.apply()
+    return release
+
+
+@pytest.fixture
+def release(installed):
+    """With the default values, before and after."""
+    yield installed
+    if installed.values:
+        installed.apply()
+
+
+@pytest.fixture
+def namespace(cluster, release, tmp_path):
+    namespace = Namespace(cluster.api, tmp_path)
+    yield namespace
+    taskworkers = namespace.taskworkers
+    namespace.remove()
+    assert not namespace.processes
+    assert not double_holdings(namespace.journal, taskworkers)
+
+
+@pytest.fixture
+def account(cluster, namespace, tmp_path):
+    return lambda role: account_with(cluster, namespace, role, tmp_path)
+
+
+@pytest.fixture
+def controller_account(cluster, release, tmp_path):
+    return Account(cluster, NAMESPACE, "taskworker-controller", tmp_path)

@@ -1,0 +1,141 @@
+"""What the values turn into. No cluster is needed."""
+
+import re
+
+import pytest
+import yaml
+
+from chart.tools import CHART, ToolError, only, render, run
+from harness import ROOT
+
+DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
+MONITORING = {name: {"enabled": True} for name in ("serviceMonitor", "alerts", "dashboard")}
+
+
+def pod_of(objects, kind="Deployment"):
+    return only(objects, kind)["spec"]["template"]["spec"]
+
+
+def blanked(values, blank):
+    return {
+        key: blanked(value, blank) if isinstance(value, dict) and value else blank
+        for key, value in values.items()
+    }
+
+
+def test_helm_finds_no_fault():
+    assert "0 chart(s) failed" in run("helm", "lint", "--strict", str(CHART))
+
+
+def test_the_chart_has_the_programs_version():
+    [version] = re.findall(r"taskworker VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+
+
+@pytest.mark.parametrize("blank", [None, ""])
+def test_null_and_empty_mean_the_default(blank):
+    expected = render(manageCRDs=True)
+    assert render(**dict.fromkeys(DEFAULTS, blank)) == expected
+
+    leaves = blanked(DEFAULTS, blank)
+    for name in MONITORING:
+        leaves[name]["enabled"] = True
+    assert render(**leaves) == render(manageCRDs=True, **MONITORING)
+
+
+def test_false_and_zero_are_not_empty():
+    objects = render(protectFinalizer=False, checkBeforeUninstall=False, replicas=0)
+    assert not {each["kind"] for each in objects} & {"ValidatingAdmissionPolicy", "Job"}
+    assert only(objects, "Deployment")["spec"]["replicas"] == 0
+
+    assert "spec.priority of at most 0" in str(render(sitePolicy={"maxPriority": 0}))
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"pauseAdmision": True}, "pauseAdmision"),
+        ({"pauseAdmission": "false"}, "pauseAdmission"),
+        ({"image": {"tag": 1.10}}, "tag"),
+        ({"image": {"digest": "abc"}}, "digest"),
+        ({"sitePolicy": {"image": ["example.org/"]}}, "image"),
+        ({"sitePolicy": {"images": "example.org/"}}, "images"),
+        ({"sitePolicy": {"images": ["example.org/*"]}}, "images"),
+        ({"sitePolicy": {"hostPaths": [""]}}, "hostPaths"),
+    ],
+)
+def test_a_mistake_is_refused_by_name(values, named):
+    with pytest.raises(ToolError, match=rf"(?s)specifications of the schema.*{named}"):
+        render(**values)
+
+
+def test_one_override_moves_every_image():
+    digest = "sha256:" + "0" * 64
+    image = {"registry": "mirror.example:5000/gpu/", "digest": digest, "pullSecrets": ["mirror"]}
+    objects = render(image=image)
+
+    expected = f"mirror.example:5000/gpu/taskworker@{digest}"
+    for pod in pod_of(objects), pod_of(objects, "Job"):
+        assert [each["image"] for each in pod["containers"]] == [expected]
+        assert pod["imagePullSecrets"] == [{"name": "mirror"}]
+    assert f"--runner-image={expected}" in pod_of(objects)["containers"][0]["args"]
+
+
+def test_settings_reach_the_controller():
+    objects = render(
+        admission="passthrough",
+        site="a: $(b)",
+        gpuResource="amd.com/gpu",
+        runnerImage="example.org/run:1",
+        leaseSeconds=30,
+        attest={"deletedNodes": True, "outOfService": True},
+    )
+
+    assert set(pod_of(objects)["containers"][0]["args"]) >= {
+        "--admission=passthrough",
+        "--site=a: $$(b)",
+        "--gpu-resource=amd.com/gpu",
+        "--runner-image=example.org/run:1",
+        "--lease-duration=30",
+        "--attest-deleted-nodes",
+        "--attest-out-of-service",
+    }
+    assert "create" in verbs_on("attestations", objects)["taskworker-controller"]
+
+
+def verbs_on(resource, objects):
+    return {
+        role["metadata"]["name"]: rule["verbs"]
+        for role in objects
+        for rule in role.get("rules", [])
+        if {resource, "*"} & set(rule["resources"])
+    }
+
+
+def test_only_an_optional_role_touches_secrets():
+    assert verbs_on("secrets", render()) == {}
+    assert verbs_on("secrets", render(flareLauncherRole=True)) == {
+        "taskworker-flare-launcher": ["create", "patch", "delete"]
+    }
+
+
+def test_the_service_monitor_leads_to_the_replicas_alone():
+    objects = render(**MONITORING, podLabels={"app.kubernetes.io/component": "other", "a": "b"})
+    monitor, service = only(objects, "ServiceMonitor")["spec"], only(objects, "Service")
+
+    assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert monitor["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
+    for kind, selected in ("Deployment", True), ("Job", False):
+        labels = only(objects, kind)["spec"]["template"]["metadata"]["labels"]
+        assert (service["spec"]["selector"].items() <= labels.items()) == selected
+        assert labels["a"] == "b"
+
+
+def test_the_charts_crds_are_those_in_crds():
+    files = sorted((ROOT / "crds").iterdir())
+    assert [file.resolve() for file in files] == sorted((CHART / "definitions").iterdir())
+
+    rendered = render("--show-only", "templates/crds.yaml", manageCRDs=True)
+    assert [crd["spec"] for crd in rendered] == [
+        yaml.safe_load(file.read_text())["spec"] for file in files
+    ]

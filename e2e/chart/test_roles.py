@@ -1,0 +1,85 @@
+"""What each role may do, asked with its own token."""
+
+from chart.accounts import refusal
+from harness.api import GROUP
+from harness.fences import ATTESTATIONS, TOMBSTONES
+from harness.inventory import INVENTORIES
+from taskworker import Client
+
+WRITES = ("create", "update", "patch", "delete", "deletecollection")
+OURS = [
+    f"{plural}.taskworker.dev{part}"
+    for plural in ("taskworkers", "nodeinventories", "attestations", "tombstones")
+    for part in ("", "/status")
+]
+ATTESTATION = {
+    "apiVersion": "taskworker.dev/v1alpha1",
+    "kind": "Attestation",
+    "metadata": {"name": "mine"},
+    "spec": {"attemptUID": "00000000-0000-0000-0000-000000000000", "reason": "Trust me."},
+}
+
+
+def writes_of(account, namespace):
+    resources = [*OURS, "pods", "pods/status", "pods/exec", "nodes", "secrets"]
+    return {
+        (verb, resource.replace(".taskworker.dev", ""))
+        for resource in resources
+        for verb in WRITES
+        if account.may(verb, resource, namespace.name)
+    }
+
+
+def test_a_coordinator_cannot_forge_proof_or_capacity(namespace, account):
+    coordinator = account("coordinator")
+    api = coordinator.api
+    api.create(namespace.taskworkers_path, namespace.manifest("task", gpus=99))
+    task = f"{namespace.taskworkers_path}/task"
+    assert not refusal(api, "PATCH", task, {"spec": {"cancel": True}})
+
+    for method, path, body in [
+        ("PATCH", f"{task}/status", {"status": {"phase": "Succeeded"}}),
+        ("PATCH", f"{INVENTORIES}/n1", {"spec": {"gpu_devices": [0, 1, 2]}}),
+        ("PATCH", f"{INVENTORIES}/n1/status", {"status": {"reason": "Ready"}}),
+        ("POST", ATTESTATIONS, ATTESTATION),
+        ("DELETE", TOMBSTONES, None),
+        ("POST", f"{GROUP}/namespaces/default/taskworkers", namespace.manifest("elsewhere")),
+    ]:
+        assert refusal(api, method, path, body).startswith("403"), (method, path)
+
+    forged = api.patch(task, {"status": {"phase": "Succeeded"}})
+    assert forged.get("status", {}).get("phase") != "Succeeded"
+    assert writes_of(coordinator, namespace) == {
+        (verb, "taskworkers") for verb in ("create", "patch", "delete")
+    }
+
+
+def test_viewers_write_nothing_and_attesters_only_attest(namespace, account):
+    viewer, attester, counter = map(account, ("viewer", "attester", "inventory-viewer"))
+
+    assert writes_of(viewer, namespace) == writes_of(counter, namespace) == set()
+    assert writes_of(attester, namespace) == {("create", "attestations")}
+    assert all(viewer.may("watch", each) for each in OURS if "/" not in each)
+    assert not viewer.may("get", "pods/log", namespace.name)
+    assert len(Client(namespace.name, kubeconfig=counter.kubeconfig).inventories()) == 2
+    assert not counter.may("list", "taskworkers.taskworker.dev", namespace.name)
+
+
+def test_the_controller_has_no_more_than_it_needs(namespace, controller_account):
+    may = controller_account.may
+    leases = "leases.coordination.k8s.io"
+
+    assert may("patch", leases, "kube-system", "taskworker-controller")
+    assert not may("patch", leases, "kube-system", "kube-scheduler")
+    for verb in "get", "list", "watch":
+        assert not may(verb, "secrets", namespace.name)
+    assert not writes_of(controller_account, namespace) & {
+        ("create", "attestations"),
+        ("create", "taskworkers"),
+        ("patch", "nodeinventories"),
+        *(
+            (verb, each)
+            for verb in WRITES
+            for each in ("pods/status", "pods/exec", "nodes", "secrets")
+        ),
+    }
