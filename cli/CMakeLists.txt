@@ -1,19 +1,35 @@
 find_package(CLI11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
+# `check` works offline, so it carries its schemas.
+set(crd "${PROJECT_SOURCE_DIR}/crds/taskworkers.yaml")
+set(kubernetes_schema "${CMAKE_CURRENT_SOURCE_DIR}/files/kubernetes_schema.yaml")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${crd}" "${kubernetes_schema}")
+file(READ "${crd}" crd_text)
+file(READ "${kubernetes_schema}" kubernetes_schema_text)
+configure_file(files/schema_text.hpp.in generated/cli/files/schema_text.hpp @ONLY)
+
 # Two units, because CLI11 and the JSON library cost more to compile than the commands do.
 add_library(taskworker_cli STATIC
   arguments.cpp command.cpp input.cpp
-  cluster/mirror.cpp cluster/session.cpp cluster/sources.cpp
-  commands/unsettled.cpp
-  output/shell.cpp output/structured.cpp output/table.cpp output/terminal.cpp
-  views/holders.cpp views/loose_ends.cpp views/remedy.cpp)
+  cluster/attempt_log.cpp cluster/follower.cpp cluster/mirror.cpp cluster/session.cpp
+  cluster/sources.cpp cluster/task_watch.cpp cluster/waiting.cpp
+  commands/attest.cpp commands/cancel.cpp commands/check.cpp commands/completion.cpp
+  commands/evidence.cpp commands/inventory.cpp commands/logs.cpp commands/receipt.cpp
+  commands/run.cpp commands/top.cpp commands/unsettled.cpp commands/usage.cpp commands/wait.cpp
+  commands/why.cpp
+  files/check.cpp files/documents.cpp files/json_reader.cpp files/schema.cpp files/spelling.cpp
+  files/tree_builder.cpp files/value.cpp files/yaml_reader.cpp
+  output/log_text.cpp output/shell.cpp output/structured.cpp output/table.cpp output/terminal.cpp
+  views/advice.cpp views/gpu_map.cpp views/gpu_map_drawing.cpp views/holders.cpp
+  views/loose_ends.cpp views/remedy.cpp views/run_manifest.cpp views/timeline.cpp views/usage.cpp)
 target_link_libraries(taskworker_cli
   PUBLIC taskworker_api kube_client
   PRIVATE spdlog::spdlog $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+target_include_directories(taskworker_cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_compile_definitions(taskworker_cli PUBLIC TASKWORKER_VERSION="${PROJECT_VERSION}")
 
-add_executable(kubectl-taskworker commands/rv1.cpp main.cpp parser.cpp)
+add_executable(kubectl-taskworker commands/rv1.cpp completer.cpp main.cpp parser.cpp)
 target_link_libraries(kubectl-taskworker PRIVATE taskworker_cli CLI11::CLI11)
 
 # It waits for the network, not the processor, and compiles much faster at -O1.

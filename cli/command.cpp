@@ -7,7 +7,11 @@
 namespace taskworker::cli {
 
 std::span<const Command> commands() {
-  static const std::vector<Command> all{unsettled_command()};
+  static const std::vector<Command> all{
+      run_command(),       logs_command(),      wait_command(),  cancel_command(),
+      receipt_command(),   top_command(),       why_command(),   attest_command(),
+      unsettled_command(), inventory_command(), usage_command(), evidence_command(),
+      check_command(),     completion_command()};
   return all;
 }
 

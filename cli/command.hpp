@@ -19,7 +19,7 @@ inline constexpr int kWrongUsage = 2;
 inline constexpr int kTimedOut = 124;  // As timeout(1) has it.
 
 // What shell completion offers for a value, where there is no fixed list.
-enum class Subject { Nothing, File, Context, Namespace, Node, Task };
+enum class Subject { Nothing, File, Condition, Context, Namespace, Node, Shell, Task };
 
 struct Flag {
   std::string name;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/completer.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/parser.hpp"
 
@@ -13,7 +14,9 @@ int main(int argc, char** argv) {
   int failure_status = kFailure;
   try {
     int status = kSuccess;
-    if (const auto [command, arguments] = parse_command_line(words); command) {
+    if (!words.empty() && words.front() == kCompleteRequest) {
+      print_completions(std::span(words).subspan(1));
+    } else if (const auto [command, arguments] = parse_command_line(words); command) {
       failure_status = command->failure_status;
       status = command->run(arguments);
     }

@@ -50,24 +50,28 @@ void Session::wait_until(const std::function<bool()>& done) {
   while (!done()) loop_.run();
 }
 
-Json Session::get(const kube::Path& path) {
-  return await([&](auto reply) { return client_.get(path, std::move(reply)); });
+std::optional<Json> Session::find(const kube::Path& path) {
+  auto answer = await([&](auto reply) { return client_.get(path, std::move(reply)); });
+  if (!answer.ok() && answer.error().reason == "NotFound") return std::nullopt;
+  return value_of(std::move(answer));
 }
 
 Json Session::create(const kube::Path& path, const Json& object) {
-  return await([&](auto reply) {
+  return value_of(await([&](auto reply) {
     return client_.create(path, object, std::move(reply), {{"fieldValidation", "Strict"}});
-  });
+  }));
 }
 
 Json Session::patch(const kube::Path& path, const Json& merge_patch) {
-  return await(
-      [&](auto reply) { return client_.merge_patch(path, merge_patch, std::move(reply)); });
+  return value_of(
+      await([&](auto reply) { return client_.merge_patch(path, merge_patch, std::move(reply)); }));
 }
 
 void Session::remove(const kube::Path& path, const Uid& uid) {
   const Json options{{"preconditions", {{"uid", uid.str()}}}};
-  await([&](auto reply) { return client_.remove(path, options, std::move(reply)); });
+  const auto answer =
+      await([&](auto reply) { return client_.remove(path, options, std::move(reply)); });
+  if (!answer.ok() && !answer.error().not_found()) fail(answer.error());
 }
 
 std::string Session::explain(const kube::Error& error) const {
@@ -81,15 +85,19 @@ std::string Session::explain(const kube::Error& error) const {
   return error.message;
 }
 
-Json Session::await(const std::function<kube::Handle(kube::Reply<Json>)>& start) {
+kube::Result<Json> Session::await(const std::function<kube::Handle(kube::Reply<Json>)>& start) {
   std::optional<kube::Result<Json>> answer;
   const kube::Handle request = start([&](kube::Result<Json> result) {
     answer = std::move(result);
     wake();
   });
   wait_until([&] { return answer.has_value(); });
-  if (!answer->ok()) fail(answer->error());
-  return std::move(answer->value());
+  return *std::move(answer);
+}
+
+Json Session::value_of(kube::Result<Json> answer) const {
+  if (!answer.ok()) fail(answer.error());
+  return std::move(answer.value());
 }
 
 void Timer::reset(std::optional<kube::Duration> delay) {

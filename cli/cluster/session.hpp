@@ -32,8 +32,8 @@ class Session {
   void wait_until(const std::function<bool()>& done);
   void wake() { loop_.stop(); }
 
-  // These wait for the answer, and throw as `fail` does.
-  Json get(const kube::Path& path);
+  // These wait for the answer, and throw as `fail` does. What `remove` does not find is removed.
+  std::optional<Json> find(const kube::Path& path);
   Json create(const kube::Path& path, const Json& object);
   Json patch(const kube::Path& path, const Json& merge_patch);
   void remove(const kube::Path& path, const Uid& uid);
@@ -45,7 +45,8 @@ class Session {
 
  private:
   Session(const Arguments& arguments, const kube::Config& config);
-  Json await(const std::function<kube::Handle(kube::Reply<Json>)>& start);
+  kube::Result<Json> await(const std::function<kube::Handle(kube::Reply<Json>)>& start);
+  [[nodiscard]] Json value_of(kube::Result<Json> answer) const;
 
   std::string server_;
   std::string ns_;

@@ -1,5 +1,9 @@
 #include "cli/cluster/sources.hpp"
 
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
 #include "api/fence.hpp"
 #include "api/inventory.hpp"
 #include "api/names.hpp"
@@ -25,6 +29,25 @@ kube::Path task_path(const std::string& ns, const std::string& name) {
 
 Task read_task(const Json& object) { return api::decode_task(object, {}); }
 
+std::runtime_error no_such_task(const std::string& ns, const std::string& name) {
+  return std::runtime_error(
+      fmt::format("there is no TaskWorker {} in namespace {}; check the name and -n", name, ns));
+}
+
+std::optional<Task> find_task(Session& session, const std::string& name) {
+  const std::optional<Json> object = session.find(task_path(session.ns(), name));
+  return object ? std::optional(read_task(*object)) : std::nullopt;
+}
+
+Task get_task(Session& session, const std::string& name) {
+  if (auto task = find_task(session, name)) return *std::move(task);
+  throw no_such_task(session.ns(), name);
+}
+
+Json cancel_patch(const Ref& task) {
+  return {{"metadata", api::conditional_metadata(task.uid)}, {"spec", {{"cancel", true}}}};
+}
+
 Source<Task> all_tasks(const std::string& ns) { return {{task_path(ns)}, read_task}; }
 
 Source<Task> unsettled_tasks(const std::string& ns) {
@@ -48,6 +71,16 @@ Source<Attestation> all_attestations() {
 
 Source<NodeInventory> all_inventories() {
   return {{{api::kApiVersion, "nodeinventories"}}, api::decode_inventory};
+}
+
+std::optional<Survey> survey_if_allowed(Session& session, const std::string& ns) {
+  // Tasks come last, so that a pod that a task records is never taken for an orphan.
+  auto pods = list_if_allowed(session, guarded_pods(ns, PodSearch::ByLabel));
+  auto tombstones = list_if_allowed(session, all_tombstones(ns));
+  auto tasks = list_if_allowed(session, unsettled_tasks(ns));
+  if (!tasks) return std::nullopt;
+  return Survey{*std::move(tasks), std::move(pods).value_or(std::vector<Pod>()),
+                std::move(tombstones).value_or(std::vector<Tombstone>())};
 }
 
 }  // namespace taskworker::cli

@@ -1,9 +1,12 @@
 // Where each kind of object lives. An empty `ns` means every namespace.
 #pragma once
 
+#include <optional>
+#include <stdexcept>
 #include <string>
 
 #include "cli/cluster/mirror.hpp"
+#include "cli/views/holders.hpp"
 #include "core/attestation.hpp"
 #include "core/node_inventory.hpp"
 #include "core/pod.hpp"
@@ -15,6 +18,15 @@ kube::Path task_path(const std::string& ns, const std::string& name = "");
 
 // The controller's --site is not known here, so what a task needs must be read from its status.
 Task read_task(const Json& object);
+
+std::runtime_error no_such_task(const std::string& ns, const std::string& name);
+
+// In the session's namespace. `get_task` throws `no_such_task`.
+std::optional<Task> find_task(Session& session, const std::string& name);
+Task get_task(Session& session, const std::string& name);
+
+// Conditional on the UID, so that it cannot stop a later task of the same name.
+Json cancel_patch(const Ref& task);
 
 Source<Task> all_tasks(const std::string& ns);
 
@@ -28,5 +40,9 @@ Source<Pod> guarded_pods(const std::string& ns, PodSearch search);
 Source<Tombstone> all_tombstones(const std::string& ns);
 Source<Attestation> all_attestations();
 Source<NodeInventory> all_inventories();
+
+// All that can keep a hold, leaving out any pods and tombstones that the user may not list.
+// Empty if that goes for the tasks too.
+std::optional<Survey> survey_if_allowed(Session& session, const std::string& ns);
 
 }  // namespace taskworker::cli

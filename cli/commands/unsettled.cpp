@@ -27,7 +27,7 @@ void print_loose_ends(const std::vector<LooseEnd>& ends, const Arguments& argume
                      {"command", remedy.command}});
   }
   if (arguments.given("output")) {
-    print_structured({{"items", items}}, arguments);
+    print_structured({{"items", items}}, arguments.text("output"));
   } else if (!ends.empty()) {
     table.print();
   }

@@ -55,8 +55,8 @@ std::string to_yaml(const Json& value) {
   return yaml.c_str();
 }
 
-void print_structured(const Json& value, const Arguments& arguments) {
-  std::cout << (arguments.text("output") == "yaml"
+void print_structured(const Json& value, std::string_view format) {
+  std::cout << (format == "yaml"
                     ? to_yaml(value)
                     : value.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace))
             << '\n';

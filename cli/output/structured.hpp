@@ -2,9 +2,9 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "api/json.hpp"
-#include "cli/arguments.hpp"
 
 namespace taskworker::cli {
 
@@ -12,7 +12,7 @@ using api::Json;
 
 std::string to_yaml(const Json& value);
 
-// As YAML with `-o yaml`, and otherwise as JSON.
-void print_structured(const Json& value, const Arguments& arguments);
+// As YAML if `format` is "yaml", and otherwise as JSON.
+void print_structured(const Json& value, std::string_view format);
 
 }  // namespace taskworker::cli

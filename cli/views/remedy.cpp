@@ -2,7 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "core/names.hpp"
+
 namespace taskworker::cli {
+
+std::string describe_outcome(const Task& task) {
+  const auto& [reason, message] = task.status.why;
+  const std::string_view phase = name_of(task.status.phase);
+  return fmt::format("taskworker/{} {}{}. {}", task.ref.name, phase,
+                     reason == phase ? "" : " (" + reason + ")", message);
+}
 
 Remedy attest_remedy(const Holder& holder, const Shell& shell) {
   const std::string& node = holder.grant.node;

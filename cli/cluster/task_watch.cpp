@@ -1,0 +1,53 @@
+#include "cli/cluster/task_watch.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "cli/cluster/sources.hpp"
+
+namespace taskworker::cli {
+
+kube::Collection only(kube::Path collection, const std::string& name) {
+  return {.path = std::move(collection),
+          .field_selector = "metadata.name=" + checked_name(name, "a name")};
+}
+
+TaskWatch::TaskWatch(Session& session, const std::string& ns, const std::string& name)
+    : mirror_(session, source_for(ns, name)) {
+  mirror_.await_answer();
+  mirror_.throw_if_refused();
+  if (!task_) throw no_such_task(ns, name);
+}
+
+TaskWatch::TaskWatch(Session& session, const Json& object)
+    : mirror_(session, source_for(api::ref_of(object).ns, api::ref_of(object).name)) {
+  observe(object);
+  mirror_.await_answer();
+  mirror_.throw_if_refused();
+}
+
+bool TaskWatch::finished() const {
+  if (is_final(task_->status.phase)) return true;
+  mirror_.throw_if_refused();
+  if (!gone()) return false;
+  throw std::runtime_error(
+      fmt::format("taskworker/{} was removed before it was seen to settle", task_->ref.name));
+}
+
+Source<Uid> TaskWatch::source_for(const std::string& ns, const std::string& name) {
+  return {only(task_path(ns), name), [this](const Json& object) { return observe(object); }};
+}
+
+std::optional<Uid> TaskWatch::observe(const Json& object) {
+  if (task_ && task_->ref.uid != api::ref_of(object).uid) return std::nullopt;
+  task_ = read_task(object);
+  const auto containers =
+      api::elements(api::member(object, "spec", "template", "spec", "containers"));
+  if (!containers.empty())
+    worker_container_ = api::as_text(api::member(containers.front(), "name"));
+  return task_->ref.uid;
+}
+
+}  // namespace taskworker::cli

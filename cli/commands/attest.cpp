@@ -1,0 +1,161 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "api/fence.hpp"
+#include "api/limits.hpp"
+#include "api/text.hpp"
+#include "cli/cluster/sources.hpp"
+#include "cli/cluster/task_watch.hpp"
+#include "cli/commands/all.hpp"
+#include "cli/output/shell.hpp"
+#include "cli/output/table.hpp"
+#include "core/names.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+constexpr kube::Duration kVerdictPatience{30'000};
+constexpr std::size_t kLongestNamePrefix = 50;
+
+std::string checked_reason(const Arguments& arguments) {
+  std::string reason = checked_utf8(arguments.text("reason"), "--reason");
+  if (reason.find_first_not_of(" \t\r\n") == std::string::npos) {
+    throw UsageError("attest needs --reason, to say how you know that the processes are gone");
+  }
+  if (api::clip(reason, api::kMaxQuote) != reason) {
+    throw UsageError(fmt::format("--reason must have at most {} characters", api::kMaxQuote));
+  }
+  return reason;
+}
+
+std::vector<Holder> attempts_on_node(Session& session, const std::string& node,
+                                     const std::string& ns) {
+  const auto survey = survey_if_allowed(session, ns);
+  if (!survey) throw std::runtime_error("you may not list TaskWorkers there; narrow it with -n");
+  auto holders = find_holders(*survey);
+  std::erase_if(holders, [&](const Holder& each) { return each.grant.node != node; });
+  const auto others = std::erase_if(holders, [](const Holder& each) { return !in_doubt(each); });
+  if (!holders.empty()) return holders;
+  throw std::runtime_error(fmt::format(
+      "nothing is fenced on node {}{}", node,
+      others > 0 ? "; if it has just died, wait for its tasks to be Fenced" : "; check the name"));
+}
+
+std::vector<Holder> attempts_of_task(Session& session, const std::string& name,
+                                     const Shell& shell) {
+  const std::optional<Task> task = find_task(session, name);
+  const auto own = task ? holder_of(*task) : std::nullopt;
+  if (own && (own->phase == Phase::Fenced || own->phase == Phase::Settling)) return {*own};
+
+  // An earlier task of this name may have left a fence behind.
+  auto orphans = find_holders(survey_if_allowed(session, session.ns()).value_or(Survey()));
+  std::erase_if(orphans,
+                [&](const Holder& each) { return !each.orphaned || each.task.name != name; });
+  if (!orphans.empty()) return orphans;
+  if (!task) throw no_such_task(session.ns(), name);
+  throw std::runtime_error(fmt::format("taskworker/{} is {}, so there is no fence to end; see {}",
+                                       name, name_of(task->status.phase),
+                                       shell.on_task("why", task->ref)));
+}
+
+void confirm(const std::vector<Holder>& attempts) {
+  Table table{"TASK", "ATTEMPT", "POD", "NODE", "GPU-IDS", "REASON"};
+  for (const Holder& each : attempts) {
+    table.add({each.task.path(), std::to_string(each.attempt), each.pod.name,
+               or_none(each.grant.node), or_none(each.grant.gpus.str()), each.reason});
+  }
+  for (const std::string& line : table.lines(Palette())) note(line);
+  note("");
+  note("Attesting releases the GPUs and lets a retry start. If these processes still live, a task");
+  note("will run twice. It cannot be undone.");
+  if (isatty(STDIN_FILENO) != 1) {
+    throw std::runtime_error("there is no terminal to ask on; if you are sure, add --yes");
+  }
+  std::cerr << "Are these processes gone? Type yes to attest: ";
+  std::string answer;
+  std::getline(std::cin, answer);
+  if (answer != "yes") throw std::runtime_error("nothing was attested");
+}
+
+Attestation submit(Session& session, const Holder& attempt, const std::string& reason) {
+  Json object = api::encode_attestation({.attempt = attempt.pod.uid, .reason = reason});
+  // A refused attestation stays, so a second one for the same attempt needs another name.
+  const std::string prefix = api::name_prefix(attempt.pod.name, kLongestNamePrefix);
+  object["metadata"] = {{"generateName", (is_object_name(prefix) ? prefix : "attempt") + "-"}};
+  return api::decode_attestation(session.create(all_attestations().collection.path, object));
+}
+
+Attestation await_verdict(Session& session, Attestation attestation, const Timer& deadline) {
+  Source<Attestation> source = all_attestations();
+  source.collection = only(source.collection.path, attestation.name);
+  Mirror mirror(session, std::move(source));
+  mirror.await_answer();
+  session.wait_until([&] {
+    if (!mirror.empty()) attestation = mirror.records().front();
+    if (attestation.status.state != Attestation::State::Pending) return true;
+    mirror.throw_if_refused();
+    return deadline.expired();
+  });
+  return attestation;
+}
+
+int attest_attempts(const Arguments& arguments) {
+  const std::vector<std::string> names = arguments.task_names();
+  if (names.empty() == !arguments.given("node")) {
+    throw UsageError("attest needs either the NAME of a task or --node NODE");
+  }
+  const std::string node = names.empty() ? checked_name(arguments.text("node"), "--node") : "";
+  const std::string reason = checked_reason(arguments);
+  const auto patience = arguments.duration("timeout").value_or(kVerdictPatience);
+  Session session(arguments);
+  const std::vector<Holder> attempts =
+      names.empty() ? attempts_on_node(session, node, arguments.text("namespace"))
+                    : attempts_of_task(session, names.front(), Shell(arguments));
+  if (!arguments.enabled("yes")) confirm(attempts);
+
+  std::vector<Attestation> submitted;
+  for (const Holder& attempt : attempts) {
+    submitted.push_back(submit(session, attempt, reason));
+    note(fmt::format("attestation/{} created", submitted.back().name));
+  }
+  const Timer deadline(session, patience);
+  int status = kSuccess;
+  for (std::size_t index = 0; index < attempts.size(); ++index) {
+    const auto [state, why, task, on_node] =
+        await_verdict(session, submitted[index], deadline).status;
+    std::cout << Palette().paint(fmt::format(
+                     "{} attempt {}: {}. {}", attempts[index].task.path(), attempts[index].attempt,
+                     name_of(state),
+                     why.message.empty() ? "No controller has answered yet." : why.message))
+              << '\n';
+    if (state == Attestation::State::Refused) status = kFailure;
+    if (state == Attestation::State::Pending && status == kSuccess) status = kTimedOut;
+  }
+  return status;
+}
+
+}  // namespace
+
+Command attest_command() {
+  return {
+      .name = "attest",
+      .summary = "Ends a fence on your word that the worker's processes are gone",
+      .details =
+          "Power the machine off first, or check on it that the pod's processes have ended.\n"
+          "The exit status is 0 if the controller accepts, 1 if it refuses, and 124 if it has not\n"
+          "decided within --timeout.",
+      .operands = {"(NAME | --node NODE) --reason TEXT", 0, 1, Subject::Task},
+      .flags = with_connection_flags(
+          {{"node", 0, "NODE", "Every fenced attempt there, in any namespace", {}, Subject::Node},
+           {"reason", 0, "TEXT", "How you know; it goes into the evidence"},
+           {"yes", 'y', "", "Does not ask for confirmation"},
+           timeout_flag("The wait for the verdict (default 30s)"),
+           namespace_flag()}),
+      .run = attest_attempts};
+}
+
+}  // namespace taskworker::cli

@@ -1,0 +1,95 @@
+#include "cli/files/check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "api/quantity.hpp"
+#include "cli/commands/all.hpp"
+#include "cli/files/documents.hpp"
+#include "cli/input.hpp"
+#include "cli/output/structured.hpp"
+#include "cli/output/table.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+Json encode_resolution(const Resolution& each) {
+  return {{"name", each.name},
+          {"role", each.role},
+          {"site", each.site},
+          {"gpus", each.demand.gpus},
+          {"milliCPU", each.demand.milli_cpus},
+          {"memoryBytes", each.demand.memory_bytes},
+          {"gpuMemoryMiB", each.demand.gpu_memory_mib}};
+}
+
+void print_resolutions(const std::vector<Resolution>& resolutions) {
+  const auto if_asked = [](std::int64_t amount, auto format) {
+    return or_none(amount > 0 ? format(amount) : "");
+  };
+  Table table{"NAME", "ROLE", "SITE", "GPUS", "GPU-MEMORY", "CPUS", "MEMORY"};
+  for (const auto& [name, role, site, demand] : resolutions) {
+    table.add({or_none(name), role, site.empty() ? "@default" : site, std::to_string(demand.gpus),
+               if_asked(demand.gpu_memory_mib << 20, api::format_bytes),
+               if_asked(demand.milli_cpus, api::format_milli),
+               if_asked(demand.memory_bytes, api::format_bytes)});
+  }
+  table.print();
+}
+
+int check_files(const Arguments& arguments) {
+  const auto paths = arguments.all("filename");
+  if (paths.empty()) throw UsageError("check needs -f FILE, or -f - for standard input");
+  if (std::ranges::count(paths, kStandardInput) > 1)
+    throw UsageError("-f - can be given only once");
+  api::Settings settings{.site = arguments.text("site")};
+  if (!arguments.text("gpu-resource").empty())
+    settings.gpu_resource = arguments.text("gpu-resource");
+
+  bool valid = true;
+  std::vector<Resolution> resolutions;
+  Json items = Json::array();
+  Json findings = Json::array();
+  for (const std::string& path : paths) {
+    const CheckReport report = check_file(read_bytes(path, kMaxDocumentBytes), settings);
+    valid = valid && report.ok();
+    for (const Finding& finding : report.findings) {
+      note(finding.str(input_name(path)));
+      const bool is_error = finding.severity == Finding::Severity::Error;
+      findings.push_back({{"file", path},
+                          {"line", finding.line},
+                          {"severity", is_error ? "error" : "warning"},
+                          {"message", finding.message}});
+    }
+    for (const Resolution& each : report.resolutions) {
+      resolutions.push_back(each);
+      items.push_back(encode_resolution(each));
+    }
+  }
+  if (arguments.given("output")) {
+    print_structured({{"items", items}, {"findings", findings}}, arguments.text("output"));
+  } else if (!resolutions.empty()) {
+    print_resolutions(resolutions);
+  }
+  return valid ? kSuccess : kFailure;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {
+      .name = "check",
+      .summary = "Resolves TaskWorker manifests or a FLARE meta.json, offline",
+      .details = fmt::format("A file is YAML or JSON of at most {} MiB. Other kinds are skipped.",
+                             kMaxDocumentBytes >> 20),
+      .operands = {.synopsis = "-f FILE [--site SITE]"},
+      .flags = {{"filename", 'f', "FILE", "A file, or - for standard input", {}, Subject::File},
+                {"site", 0, "SITE", "The controller's --site (default: each site in the file)"},
+                {"gpu-resource", 0, "NAME", "The controller's --gpu-resource"},
+                output_flag()},
+      .run = check_files};
+}
+
+}  // namespace taskworker::cli

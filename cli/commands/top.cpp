@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/cluster/sources.hpp"
+#include "cli/commands/all.hpp"
+#include "cli/output/structured.hpp"
+#include "cli/views/gpu_map.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+constexpr kube::Duration kShortestFrame{200};
+constexpr kube::Duration kLongestFrame{1'000};  // Ages go on, even if nothing else does.
+
+// As much of the cluster as the user may see.
+class LiveMap {
+ public:
+  LiveMap(Session& session, const Arguments& arguments)
+      : session_(session),
+        ns_(arguments.text("namespace").empty() ? "" : session.scope()),
+        inventories_(session, all_inventories()),
+        tombstones_(session, all_tombstones(ns_)) {
+    tasks_.emplace(session, unsettled_tasks(ns_));
+    if (is_forbidden(*tasks_) && ns_.empty() && !arguments.enabled("all-namespaces")) {
+      ns_ = session.ns();
+      tasks_.emplace(session, unsettled_tasks(ns_));
+      tasks_->await_answer();
+    }
+    tasks_->throw_if_refused();
+    if (!is_forbidden(inventories_)) inventories_.throw_if_refused();
+    if (!is_forbidden(tombstones_)) tombstones_.throw_if_refused();
+  }
+
+  [[nodiscard]] GpuMap map() const {
+    return map_gpus(inventories_.records(),
+                    {.tasks = tasks_->records(), .tombstones = tombstones_.records()});
+  }
+
+  [[nodiscard]] std::vector<std::string> caveats() const {
+    std::vector<std::string> lines;
+    if (!ns_.empty()) lines.push_back(fmt::format("Only tasks in namespace {} are shown.", ns_));
+    if (inventories_.refusal()) {
+      lines.emplace_back("You may not watch NodeInventories, so free GPUs are not shown.");
+    }
+    if (const auto outage = tasks_->outage()) {
+      lines.push_back("This may be out of date: " + session_.explain(*outage));
+    }
+    return lines;
+  }
+
+  [[nodiscard]] std::uint64_t revision() const {
+    tasks_->throw_if_refused();
+    return tasks_->revision() + inventories_.revision() + tombstones_.revision();
+  }
+
+ private:
+  static bool is_forbidden(Subscription& subscription) {
+    subscription.await_answer();
+    return subscription.refusal() && subscription.refusal()->forbidden();
+  }
+
+  Session& session_;
+  std::string ns_;
+  Mirror<NodeInventory> inventories_;
+  Mirror<Tombstone> tombstones_;
+  std::optional<Mirror<Task>> tasks_;
+};
+
+// Each frame leaves the terminal as it found it, so any signal may end or suspend the program.
+void paint_frame(const std::vector<std::string>& lines, std::size_t rows) {
+  std::string frame = "\x1b[H\x1b[?7l";  // Home, and cut long lines instead of wrapping them.
+  for (std::size_t row = 0; row < std::min(lines.size(), rows); ++row) {
+    frame += "\x1b[K" + lines[row] + "\n";
+  }
+  std::cout << frame << "\x1b[J\x1b[?7h";
+  flush_output();
+}
+
+[[noreturn]] void keep_drawing(Session& session, const LiveMap& live) {
+  const Palette palette = Palette::for_output();
+  std::cout << "\x1b[2J";
+  while (true) {
+    const std::uint64_t drawn = live.revision();
+    const std::vector<std::string> caveats = live.caveats();
+    const std::size_t rows = terminal_rows() - 1;  // The cursor rests on the last.
+    auto lines = draw(live.map(), {palette, session.now(), rows - std::min(rows, caveats.size())});
+    for (const std::string& caveat : caveats)
+      lines.push_back(palette.paint(caveat, Style::Waiting));
+    paint_frame(lines, rows);
+
+    const Timer soonest(session, kShortestFrame);
+    const Timer latest(session, kLongestFrame);
+    session.wait_until(
+        [&] { return latest.expired() || (soonest.expired() && live.revision() != drawn); });
+  }
+}
+
+int show_top(const Arguments& arguments) {
+  Session session(arguments);
+  const LiveMap live(session, arguments);
+  if (arguments.given("output")) {
+    print_structured(encode_gpu_map(live.map()), arguments.text("output"));
+  } else if (output_can_redraw() && !arguments.enabled("once")) {
+    keep_drawing(session, live);
+  } else {
+    for (const std::string& line : draw(live.map(), {Palette::for_output(), session.now()})) {
+      std::cout << line << '\n';
+    }
+  }
+  flush_output();
+  for (const std::string& caveat : live.caveats()) note(caveat);
+  return kSuccess;
+}
+
+}  // namespace
+
+Command top_command() {
+  return {.name = "top",
+          .summary = "Shows every node's GPUs, who holds them, and the queue",
+          .details =
+              "On a terminal it stays up to date until Ctrl-C. It covers all namespaces, or only\n"
+              "yours if that is all that you may read.",
+          .flags = with_connection_flags({{"once", 0, "", "Prints one frame, as it does to a pipe"},
+                                          namespace_flag(),
+                                          all_namespaces_flag(),
+                                          output_flag()}),
+          .run = show_top};
+}
+
+}  // namespace taskworker::cli

@@ -1,0 +1,71 @@
+#include "cli/views/usage.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/cluster/sources.hpp"
+#include "cli/commands/all.hpp"
+#include "cli/output/structured.hpp"
+#include "cli/output/table.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+double gpu_hours(const OwnerUsage& usage) { return static_cast<double>(usage.gpu_seconds) / 3600; }
+
+void print_usage_table(std::vector<OwnerUsage> rows) {
+  if (rows.size() > 1) {
+    OwnerUsage total{.ns = "TOTAL", .owner = " "};
+    for (const OwnerUsage& row : rows) {
+      total.tasks += row.tasks;
+      total.gpus_held += row.gpus_held;
+      total.gpu_seconds += row.gpu_seconds;
+    }
+    rows.push_back(total);
+  }
+  Table table{"NAMESPACE", "OWNER", "TASKS", "GPUS-HELD", "GPU-HOURS"};
+  for (const OwnerUsage& row : rows) {
+    table.add({row.ns, or_none(row.owner), std::to_string(row.tasks), std::to_string(row.gpus_held),
+               fmt::format("{:.3f}", gpu_hours(row))});
+  }
+  table.print();
+}
+
+int report_usage(const Arguments& arguments) {
+  Session session(arguments);
+  const std::vector<Task> tasks = list(session, all_tasks(session.scope()));
+  const std::vector<OwnerUsage> rows = tally_usage(tasks, session.now());
+  if (arguments.given("output")) {
+    Json items = Json::array();
+    for (const OwnerUsage& row : rows) {
+      items.push_back({{"namespace", row.ns},
+                       {"owner", row.owner},
+                       {"tasks", row.tasks},
+                       {"gpusHeld", row.gpus_held},
+                       {"gpuSeconds", row.gpu_seconds},
+                       {"gpuHours", gpu_hours(row)}});
+    }
+    print_structured({{"items", items}}, arguments.text("output"));
+  } else if (rows.empty()) {
+    note(session.scope().empty() ? "There are no TaskWorkers."
+                                 : "There are no TaskWorkers in namespace " + session.ns() + ".");
+  } else {
+    print_usage_table(rows);
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command usage_command() {
+  return {.name = "usage",
+          .summary = "Adds up GPU-hours by namespace and owner",
+          .details =
+              "A GPU counts from its grant to its settlement, reserved and fenced time included.\n"
+              "A TaskWorker that has been deleted no longer counts.",
+          .flags = with_connection_flags({namespace_flag(), all_namespaces_flag(), output_flag()}),
+          .run = report_usage};
+}
+
+}  // namespace taskworker::cli

@@ -1,0 +1,212 @@
+#include "cli/files/check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "api/work.hpp"
+#include "cli/arguments.hpp"
+#include "cli/files/documents.hpp"
+#include "cli/files/schema.hpp"
+#include "cli/files/spelling.hpp"
+#include "core/rv1/error.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+constexpr std::size_t kMostSites = 1024;  // As in the CRD. Each is resolved against all the others.
+constexpr std::size_t kMostFindings = 100;
+
+class FileCheck {
+ public:
+  explicit FileCheck(api::Settings settings) : settings_(std::move(settings)) {
+    settings_.runner_image = "runner";  // Whether the controller has one cannot be known here.
+  }
+
+  CheckReport run(std::string_view bytes) {
+    try {
+      for (const Value& document : read_documents(bytes)) check_document(document);
+    } catch (const FileError& problem) {
+      error(problem.line(), problem.what());
+    }
+    if (report_.ok() && report_.resolutions.empty()) {
+      error(1, "there is neither a TaskWorker nor a FLARE meta.json here");
+    }
+    std::ranges::stable_sort(report_.findings, {}, &Finding::line);
+    return std::move(report_);
+  }
+
+ private:
+  void check_document(const Value& document) {
+    const std::string& kind = document["kind"].text;
+    if (kind == "List" || kind == "TaskWorkerList") {
+      for (const Value& item : document["items"].children) check_document(item);
+      return;
+    }
+    ++report_.objects;
+    if (document.kind != Value::Kind::Object) {
+      return error(document.line, "expected a mapping of keys to values, such as kind: TaskWorker");
+    }
+    const bool manifest = document["kind"].present() || document["apiVersion"].present() ||
+                          document["spec"].present();
+    if (!manifest) return check_job(document);
+    // A task with a misspelt kind must not be skipped as something else.
+    const bool other_of_ours =
+        kind == "NodeInventory" || kind == "Attestation" || kind == "Tombstone";
+    const bool ours = document["apiVersion"].text.starts_with(api::kReservedPrefix);
+    if ((ours && !other_of_ours) || kind.empty() || likely_meant(kind, {"TaskWorker"})) {
+      check_task(document);
+    }
+  }
+
+  void check_identity(const Value& task) {
+    for (const auto& [key, expected] :
+         {std::pair{"kind", "TaskWorker"}, std::pair{"apiVersion", api::kApiVersion}}) {
+      if (task[key].text == expected) continue;
+      error(task.line_of(key), fmt::format("{} must be {}", key, expected));
+    }
+    const Value& metadata = task["metadata"];
+    const auto check_name = [&](const char* key, auto checked) {
+      try {
+        if (metadata[key].present()) checked(metadata[key].text, fmt::format("metadata.{}", key));
+      } catch (const UsageError& problem) {
+        error(metadata[key].line, problem.what());
+      }
+    };
+    check_name("name", checked_name);
+    check_name("namespace", checked_namespace);
+    if (!metadata["name"].present() && !metadata["generateName"].present()) {
+      error(task.line_of("metadata"), "metadata needs a name or a generateName");
+    }
+  }
+
+  void check_task(const Value& task) {
+    const std::size_t errors_before = errors_;
+    check_identity(task);
+    for (const FileError& problem : check_against_schema(task)) {
+      error(problem.line(), problem.what());
+    }
+    if (errors_ > errors_before) return;
+    report_.tasks.push_back(task);
+
+    const Value& spec = task["spec"];
+    const Value& metadata = task["metadata"];
+    const std::string& name = metadata[metadata["name"].present() ? "name" : "generateName"].text;
+    const std::string role = spec["role"].present() ? spec["role"].text : "Task";
+    const std::string& own_site = spec["site"].text;
+    if (!own_site.empty() && !settings_.site.empty() && own_site != settings_.site) {
+      warn(spec["site"].line, fmt::format("spec.site is {}, so --site does not apply to this task",
+                                          rv1::quote(own_site)));
+    }
+    // Messages about a resource spec leave out the leading "spec.".
+    const auto line_of = [&](const std::string& message) {
+      return (message.starts_with("spec.") ? task : spec).line_of(message);
+    };
+    const api::Json object = task.to_json();
+    const Value& needs = spec[role == "Coordinator" ? "cj_resource_spec" : "resource_spec"];
+    for (const std::string& site : own_site.empty() ? sites_in(needs) : std::vector{own_site}) {
+      api::Settings at_site = settings_;
+      at_site.site = site;
+      const Work work = api::decode_work(object, at_site);
+      for (const std::string& warning : work.warnings) warn(line_of(warning), warning);
+      if (work.problem) {
+        error(line_of(*work.problem), *work.problem);
+      } else {
+        report_.resolutions.push_back({name, role, site, work.needs.demand});
+      }
+    }
+  }
+
+  // A job may have keys of its own, so only near misses of ours are errors.
+  void check_job(const Value& job) {
+    const std::vector<std::string> ours{"resource_spec", "cj_resource_spec"};
+    bool is_job = job["deploy_map"].present() || job["min_clients"].present();
+    for (const Value& member : job.children) {
+      const auto meant = likely_meant(member.key, ours);
+      is_job = is_job || meant;
+      if (!meant || meant == member.key) continue;
+      return error(member.line, fmt::format("nothing reads {}; did you mean \"{}\"?",
+                                            rv1::quote(member.key), *meant));
+    }
+    if (!is_job) {
+      return error(job.line,
+                   "this has neither the kind of a manifest, nor the resource_spec or "
+                   "deploy_map of a FLARE meta.json");
+    }
+    resolve_job(job, "resource_spec", "Task", resolve_resource_spec);
+    if (job["cj_resource_spec"].present()) {
+      resolve_job(job, "cj_resource_spec", "Coordinator", resolve_coordinator_spec);
+    }
+    for (const Value& site : job["launcher_spec"].children) {
+      const Value& gpus = site["k8s"]["num_of_gpus"];
+      if (!gpus.present()) continue;
+      warn(gpus.line, "GPUs in launcher_spec are not granted; set num_of_gpus in resource_spec");
+    }
+  }
+
+  void resolve_job(const Value& job, const char* key, const char* role,
+                   ResolvedSpec (*resolve)(const api::Json&, std::string_view)) {
+    const api::Json needs = job[key].to_json();
+    for (const std::string& site : sites_in(job[key])) {
+      try {
+        const ResolvedSpec resolved = resolve(needs, site);
+        for (const std::string& warning : resolved.warnings) warn(job.line_of(warning), warning);
+        report_.resolutions.push_back({job["name"].text, role, site, resolved.demand});
+      } catch (const InvalidInput& problem) {
+        error(job.line_of(problem.what()), problem.what());
+      }
+    }
+  }
+
+  std::vector<std::string> sites_in(const Value& needs) {
+    if (needs.children.size() > kMostSites) {
+      error(needs.line, fmt::format("{} must have at most {} entries", needs.key, kMostSites));
+      return {};
+    }
+    if (!settings_.site.empty() || needs.children.empty()) return {settings_.site};
+    std::vector<std::string> sites;
+    for (const Value& entry : needs.children) {
+      sites.push_back(entry.key == "@default" ? "" : entry.key);
+    }
+    std::ranges::sort(sites);
+    return sites;
+  }
+
+  void error(int line, std::string message) {
+    add({Finding::Severity::Error, line, std::move(message)}, ++errors_ <= kMostFindings);
+  }
+
+  void warn(int line, std::string message) {
+    add({Finding::Severity::Warning, line, std::move(message)}, ++warnings_ <= kMostFindings);
+  }
+
+  void add(Finding finding, bool has_room) {
+    if (has_room && std::ranges::count(report_.findings, finding) == 0) {
+      report_.findings.push_back(std::move(finding));
+    }
+  }
+
+  api::Settings settings_;
+  CheckReport report_;
+  std::size_t errors_ = 0;
+  std::size_t warnings_ = 0;
+};
+
+}  // namespace
+
+std::string Finding::str(const std::string& file) const {
+  return fmt::format("{}:{}: {}: {}", file, line, severity == Severity::Error ? "error" : "warning",
+                     message);
+}
+
+bool CheckReport::ok() const {
+  return std::ranges::count(findings, Finding::Severity::Error, &Finding::severity) == 0;
+}
+
+CheckReport check_file(std::string_view bytes, const api::Settings& settings) {
+  return FileCheck(settings).run(bytes);
+}
+
+}  // namespace taskworker::cli

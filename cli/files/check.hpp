@@ -1,0 +1,46 @@
+// What a file of TaskWorkers, or a FLARE job's meta.json, would ask for. It needs no cluster.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/settings.hpp"
+#include "cli/files/value.hpp"
+#include "core/resource_spec.hpp"
+
+namespace taskworker::cli {
+
+struct Resolution {
+  std::string name;
+  std::string role;
+  std::string site;  // Empty for any site that has no entry.
+  Demand demand;
+};
+
+struct Finding {
+  enum class Severity { Error, Warning };
+
+  Severity severity = Severity::Error;
+  int line = 0;
+  std::string message;
+
+  // "task.yaml:7: error: ...", as compilers write it and editors read it.
+  [[nodiscard]] std::string str(const std::string& file) const;
+  bool operator==(const Finding&) const = default;
+};
+
+struct CheckReport {
+  [[nodiscard]] bool ok() const;
+
+  std::vector<Resolution> resolutions;
+  std::vector<Finding> findings;  // By line.
+  std::vector<Value> tasks;       // The TaskWorkers, as they were written, that fit the schema.
+  int objects = 0;                // Of any kind, valid or not.
+};
+
+// Where neither `settings` nor a task names a site, every site that it has an entry for is
+// resolved.
+CheckReport check_file(std::string_view bytes, const api::Settings& settings);
+
+}  // namespace taskworker::cli

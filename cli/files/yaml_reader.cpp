@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+#include <yaml-cpp/emitterstyle.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <sstream>
+#include <utility>
+
+#include "cli/files/documents.hpp"
+#include "cli/files/tree_builder.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+constexpr double kLargestExactInteger = 9e15;
+
+std::optional<Value> resolve_number(std::string text) {
+  if (text.starts_with('_')) return std::nullopt;
+  std::erase(text, '_');
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.erase(0, 1);
+  if (text.empty() || text.find_first_of("0123456789.") != 0) return std::nullopt;
+  const char* end = text.data() + text.size();
+
+  const int prefixed = text.starts_with("0x")   ? 16
+                       : text.starts_with("0o") ? 8
+                       : text.starts_with("0b") ? 2
+                                                : 0;
+  const int base = prefixed ? prefixed : text.starts_with('0') ? 8 : 10;
+  std::uint64_t whole = 0;
+  const auto as_whole = std::from_chars(text.data() + (prefixed ? 2 : 0), end, whole, base);
+  if (as_whole.ec == std::errc() && as_whole.ptr == end) {
+    return Value{.kind = Value::Kind::Integer,
+                 .text = fmt::format("{}{}", negative ? "-" : "", whole)};
+  }
+  double real = 0;
+  const auto as_real = std::from_chars(text.data(), end, real);
+  if (as_real.ec != std::errc() || as_real.ptr != end) return std::nullopt;
+  // kubectl sends 2.0 as 2.
+  const bool is_whole = real == std::floor(real) && real < kLargestExactInteger;
+  return Value{.kind = is_whole ? Value::Kind::Integer : Value::Kind::Real,
+               .text = fmt::format("{}", negative ? -real : real)};
+}
+
+Value resolve_plain(const std::string& text) {
+  const auto is_any = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::count(words, text) > 0;
+  };
+  if (is_any({"true", "True", "TRUE", "y", "Y", "yes", "Yes", "YES", "on", "On", "ON"})) {
+    return {.kind = Value::Kind::Boolean, .text = "true"};
+  }
+  if (is_any({"false", "False", "FALSE", "n", "N", "no", "No", "NO", "off", "Off", "OFF"})) {
+    return {.kind = Value::Kind::Boolean, .text = "false"};
+  }
+  return resolve_number(text).value_or(Value{.kind = Value::Kind::Text, .text = text});
+}
+
+// For the mistakes that do not show in an editor, or that come from pasting.
+std::string likely_fix(const std::string& text, int line) {
+  std::istringstream lines(text);
+  std::string previous;
+  std::string current;
+  for (int number = 0; number < line; ++number) {
+    previous = std::exchange(current, {});
+    std::getline(lines, current);
+  }
+  const std::string both = previous + current;
+  if (current.starts_with("```")) return "; remove the Markdown fence";
+  if (both.find("\u00a0") != std::string::npos) return "; replace the no-break space near here";
+  return both.find('\t') != std::string::npos ? "; indent with spaces, not tabs" : "";
+}
+
+// Events, because YAML::Node keeps both of two equal keys and knows nothing of merge keys.
+class YamlReader final : public YAML::EventHandler {
+ public:
+  std::vector<Value> read(const std::string& text) {
+    std::istringstream stream(text);
+    try {
+      for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) anchors_.clear();
+    } catch (const YAML::Exception& error) {
+      throw FileError(line_at(error.mark), "this is not valid YAML: " + error.msg +
+                                               likely_fix(text, line_at(error.mark)));
+    }
+    return tree_.finish();
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At a stray comma the parser finds one empty document after another, for ever.
+    if (std::exchange(document_start_, mark.pos) == mark.pos) {
+      throw FileError(line_at(mark), "this is not valid YAML: nothing can start here");
+    }
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { leaf({}, mark, anchor); }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    const bool plain = tag != "!" && tag != "tag:yaml.org,2002:str";
+    if (plain && text == "<<" && tree_.expects_key()) return tree_.merge_key(line_at(mark));
+    leaf(plain ? resolve_plain(text) : Value{.kind = Value::Kind::Text, .text = text}, mark,
+         anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto target = anchors_.find(anchor);
+    if (target == anchors_.end()) throw FileError(line_at(mark), "an alias cannot contain itself");
+    leaf(target->second, mark, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Value::Kind::List, mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Value::Kind::Object, mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  static int line_at(const YAML::Mark& mark) { return std::max(mark.line, 0) + 1; }
+
+  void leaf(Value value, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    value.line = line_at(mark);
+    value.key.clear();
+    remember(value, anchor);
+    if (!tree_.expects_key()) {
+      tree_.add(std::move(value));
+    } else if (value.present() && !value.text.empty()) {
+      tree_.key(std::move(value.text), value.line);
+    } else {
+      throw FileError(value.line, "a key must be text, and not empty");
+    }
+  }
+
+  void open(Value::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    tree_.open(kind, line_at(mark));
+    open_anchors_.push_back(anchor);
+  }
+
+  void close() {
+    remember(tree_.close(), open_anchors_.back());
+    open_anchors_.pop_back();
+  }
+
+  void remember(const Value& value, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = tree_.copy(value, value.line);
+  }
+
+  TreeBuilder tree_;
+  std::map<YAML::anchor_t, Value> anchors_;
+  std::vector<YAML::anchor_t> open_anchors_;
+  int document_start_ = -1;
+};
+
+}  // namespace
+
+std::vector<Value> read_yaml(const std::string& text) { return YamlReader().read(text); }
+
+}  // namespace taskworker::cli

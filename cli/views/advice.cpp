@@ -1,0 +1,242 @@
+#include "cli/views/advice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cli/views/gpu_map.hpp"
+#include "core/lifecycle.hpp"
+#include "core/names.hpp"
+#include "core/seniority.hpp"
+#include "core/wording.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+constexpr std::size_t kMostNamed = 5;
+constexpr int kTopPriority = 1'000'000'000;
+
+std::string describe_holder(const Holder& holder) {
+  return fmt::format("{} is {}, and has {}.", holder.task.path(), name_of(holder.phase),
+                     describe(holder.grant));
+}
+
+class Adviser {
+ public:
+  Adviser(const Task& task, const Vicinity& vicinity, const Shell& shell)
+      : task_(task), vicinity_(vicinity), shell_(shell), holders_(find_holders(vicinity.survey)) {}
+
+  Advice advise() {
+    switch (task_.status.phase) {
+      case Phase::Queued: queued(); break;
+      case Phase::Reserved: reserved(); break;
+      case Phase::Starting: starting(); break;
+      case Phase::Running: suggest("To see its output", "logs", {"-f"}); break;
+      case Phase::Settling: suggest("Proof usually comes within seconds", "wait"); break;
+      case Phase::Fenced: fenced(); break;
+      case Phase::Succeeded:
+      case Phase::Failed:
+      case Phase::Cancelled: ended(); break;
+    }
+    return std::move(advice_);
+  }
+
+ private:
+  void queued() {
+    const std::string& reason = task_.status.why.reason;
+    if (reason.empty()) return unseen();
+    if (reason == "Busy") return busy();
+    if (reason == "GPUsFenced") return behind_fence();
+    if (reason == "BehindOwner" || reason == "OwnerFenced") return behind_owner();
+    if (reason == "Paused") return paused();
+    if (reason == "FitsNowhere") {
+      suggest_kubectl("To see what the nodes have", {"get", "nodeinventories", "-o", "wide"}, "");
+      return suggest("To give it up", "cancel");
+    }
+    if (reason == "VolumeMissing") {
+      return suggest_kubectl("To see which claims exist", {"get", "pvc"}, task_.ref.ns);
+    }
+    if (reason == "PodForbidden") {
+      return suggest_kubectl("To see the namespace's limits",
+                             {"describe", "resourcequota,limitrange"}, task_.ref.ns);
+    }
+    suggest_last_log();
+    suggest("It goes on by itself", "wait");
+  }
+
+  void unseen() {
+    advice_.waits_for.emplace_back("A controller, as none has written its status.");
+    suggest_kubectl("To see whether one leads and renews its Lease",
+                    {"get", "leases", "-A", "--field-selector",
+                     "metadata.name=taskworker-controller", "-o", "yaml"},
+                    "");
+  }
+
+  void paused() {
+    advice_.waits_for.emplace_back("An administrator, who has paused admission.");
+    const auto& found = vicinity_.release;
+    const HelmRelease release = found.value_or(HelmRelease{"taskworker", "taskworker-system"});
+    advice_.remedies.push_back({fmt::format("To resume{}, from the folder that holds the chart",
+                                            found ? "" : " a release with the usual name"),
+                                shell_.helm({"upgrade", release.name, "charts/taskworker",
+                                             "--reuse-values", "--set", "pauseAdmission=false"},
+                                            release.ns)});
+  }
+
+  void busy() {
+    const bool wants_gpus = task_.status.requested_gpus > 0;
+    name_holders([&](const Holder& each) { return !wants_gpus || each.grant.load.gpus > 0; });
+    const std::vector<Task> queue = queue_of(vicinity_.survey.tasks);
+    const auto own =
+        std::ranges::find(queue, task_.ref.uid, [](const Task& each) { return each.ref.uid; });
+    const auto competes = [](const Task& each) { return each.status.why.reason == "Busy"; };
+    const auto ahead = own == queue.end() ? 0 : std::count_if(queue.begin(), own, competes);
+    suggest_kubectl("To watch the GPUs and the queue", {"taskworker", "top"}, "");
+    if (ahead == 0) return;
+
+    advice_.waits_for.push_back(counted(ahead, "task") + " ahead of it in the queue.");
+    const int highest = std::find_if(queue.begin(), own, competes)->priority;
+    if (highest >= kTopPriority) return;
+    suggest_kubectl("To put it first",
+                    {"patch", "tw", task_.ref.name, "--type", "merge", "-p",
+                     fmt::format(R"({{"spec":{{"priority":{}}}}})", highest + 1)},
+                    task_.ref.ns);
+  }
+
+  // Only the message says which of the fences the controller found in the way.
+  void behind_fence() {
+    const auto in_the_way = [&](const Holder& holder) {
+      return in_doubt(holder) &&
+             task_.status.why.message.find(" " + holder.task.path() + " ") != std::string::npos;
+    };
+    if (name_holders(in_the_way) > 0) return;
+    advice_.waits_for.emplace_back("A fence that you may not see. Ask an administrator.");
+    suggest_kubectl("An administrator can list the fences", {"taskworker", "unsettled", "-A"}, "");
+  }
+
+  void behind_owner() {
+    const auto same_owner = [&](const Ref& other, const std::string& owner) {
+      return other.ns == task_.ref.ns && other.uid != task_.ref.uid && owner == task_.work->owner;
+    };
+    name_holders([&](const Holder& each) { return same_owner(each.task, each.owner); });
+    std::vector<const Task*> elders;
+    for (const Task& other : vicinity_.survey.tasks) {
+      if (same_owner(other.ref, other.work->owner) && !is_final(other.status.phase) &&
+          Seniority::of(other) < Seniority::of(task_)) {
+        elders.push_back(&other);
+      }
+    }
+    if (elders.empty()) {
+      if (!advice_.remedies.empty()) return;
+      return suggest_kubectl("To see what holds its turn", {"taskworker", "unsettled"},
+                             task_.ref.ns);
+    }
+    const Task& first =
+        *std::ranges::min(elders, {}, [](const Task* each) { return Seniority::of(*each); });
+    advice_.waits_for.push_back(fmt::format("{} of the same owner, starting with {}.",
+                                            counted(std::ssize(elders), "older task"),
+                                            first.ref.name));
+    advice_.remedies.push_back({"To see how that one fares", shell_.on_task("why", first.ref)});
+  }
+
+  void reserved() {
+    const auto& held = task_.status.reservation;
+    if (task_.work->reserving && held && held->expires_at) {
+      advice_.waits_for.push_back(
+          fmt::format("Its spec.template, until {}.", format_instant(*held->expires_at)));
+    }
+    suggest("To let go of what it holds", "cancel");
+  }
+
+  void starting() {
+    if (const Attempt* attempt = unsettled_attempt(task_.status)) suggest_describing(*attempt);
+  }
+
+  void fenced() {
+    const auto holder = holder_of(task_);
+    if (!holder) return;
+    const std::string& node = holder->grant.node;
+    advice_.waits_for.push_back(
+        fmt::format("Proof that the processes of pod {} are gone.", holder->pod.name));
+    if (!node.empty() && holder->reason != "NodeDeleted" && holder->reason != "NodeReplaced") {
+      suggest_kubectl(holder->reason == "PodVanished"
+                          ? "A reboot of the node is proof. To see the node"
+                          : "Its kubelet's report is proof. To see why there is none",
+                      {"describe", "node", node}, "");
+    }
+    advice_.remedies.push_back(attest_remedy(*holder, shell_));
+  }
+
+  void ended() {
+    if (task_.status.phase == Phase::Failed) suggest_last_log();
+    if (task_.status.why.reason == "InvalidSpec") {
+      suggest_kubectl("A spec cannot change. To get it for editing",
+                      {"get", "tw", task_.ref.name, "-o", "yaml"}, task_.ref.ns);
+    }
+    if (task_.status.result && !task_.receipt) {
+      advice_.waits_for.emplace_back("A receipt for its staged result.");
+      suggest("Once the result has been received", "receipt", {"--state", "Received"});
+    }
+  }
+
+  // A pod that had to be stopped is deleted, and its log with it.
+  void suggest_last_log() {
+    if (task_.status.attempts.empty()) return;
+    const Attempt& last = task_.status.attempts.back();
+    if (last.stop || !last.evidence || last.evidence->kind != Evidence::Kind::KubeletReport) return;
+    if (!last.started_at) return suggest_describing(last);
+    suggest("To see what the worker wrote", "logs", {"--attempt", std::to_string(last.number)});
+  }
+
+  void suggest_describing(const Attempt& attempt) {
+    suggest_kubectl("To see what the kubelet says", {"describe", "pod", attempt.pod_name},
+                    task_.ref.ns);
+  }
+
+  template <class Predicate>
+  std::size_t name_holders(Predicate wanted) {
+    std::size_t count = 0;
+    for (const Holder& holder : holders_) {
+      if (!wanted(holder) || ++count > kMostNamed) continue;
+      advice_.waits_for.push_back(describe_holder(holder));
+      if (in_doubt(holder)) advice_.remedies.push_back(attest_remedy(holder, shell_));
+    }
+    if (count > kMostNamed)
+      advice_.waits_for.push_back(fmt::format("{} more.", count - kMostNamed));
+    return count;
+  }
+
+  void suggest(std::string text, const char* verb, const Shell::Words& flags = {}) {
+    advice_.remedies.push_back({std::move(text), shell_.on_task(verb, task_.ref, flags)});
+  }
+
+  void suggest_kubectl(std::string text, Shell::Words words, const std::string& ns) {
+    advice_.remedies.push_back({std::move(text), shell_.kubectl(std::move(words), ns)});
+  }
+
+  const Task& task_;
+  const Vicinity& vicinity_;
+  const Shell& shell_;
+  std::vector<Holder> holders_;
+  Advice advice_;
+};
+
+}  // namespace
+
+Advice advise(const Task& task, const Vicinity& vicinity, const Shell& shell) {
+  return Adviser(task, vicinity, shell).advise();
+}
+
+Advice advise_on_orphans(const std::vector<Holder>& orphans, const Shell& shell) {
+  Advice advice;
+  for (const Holder& orphan : orphans) {
+    advice.waits_for.push_back(
+        fmt::format("Proof that the processes of pod {} are gone. It has {}.", orphan.pod.name,
+                    describe(orphan.grant)));
+    advice.remedies.push_back(attest_remedy(orphan, shell));
+  }
+  return advice;
+}
+
+}  // namespace taskworker::cli

@@ -1,0 +1,120 @@
+#include "cli/views/gpu_map.hpp"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <tuple>
+
+#include "api/limits.hpp"
+#include "core/names.hpp"
+#include "core/seniority.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+// "n2" comes before "n10".
+auto natural_order(const NodeUse& node) {
+  const std::string_view name = node.name;
+  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  return std::tuple(name.empty(), stem, name.size(), name);
+}
+
+void add_holder(NodeUse& node, Holder holder) {
+  // A pod's annotation can claim any number of them.
+  const rv1::IdSet gpus = holder.grant.gpus.lowest(api::kMaxGpusOnNode);
+  if (holder.phase == Phase::Fenced) {
+    node.fenced |= gpus;
+  } else {
+    node.held |= gpus;
+  }
+  node.holders.push_back(std::move(holder));
+}
+
+void add_inventory(NodeUse& node, const InventoryStatus& status) {
+  node.state = status.state.reason;
+  rv1::IdSet rest = status.total.gpus.lowest(api::kMaxGpusOnNode) - node.held - node.fenced;
+  for (const auto& [set, listed] :
+       {std::pair{&node.fenced, &status.fenced}, std::pair{&node.held, &status.held},
+        std::pair{&node.free, &status.free}}) {
+    *set |= rest & listed->gpus;
+    rest -= listed->gpus;
+  }
+  node.unavailable = rest;
+}
+
+api::Json encode_holder(const Holder& holder) {
+  api::Json object{{"namespace", holder.task.ns},    {"name", holder.task.name},
+                   {"owner", holder.owner},          {"phase", name_of(holder.phase)},
+                   {"gpus", holder.grant.load.gpus}, {"ids", holder.grant.gpus.str()}};
+  api::put_time(object, "since", holder.since);
+  return object;
+}
+
+}  // namespace
+
+std::vector<Task> queue_of(const std::vector<Task>& tasks) {
+  std::vector<Task> queue;
+  for (const Task& task : tasks) {
+    if (task.status.phase == Phase::Queued) queue.push_back(task);
+  }
+  std::ranges::sort(queue, {}, [](const Task& task) {
+    return std::pair(-std::int64_t{task.priority}, Seniority::of(task));
+  });
+  return queue;
+}
+
+GpuMap map_gpus(const std::vector<NodeInventory>& inventories, const Survey& survey) {
+  GpuMap map{.queue = queue_of(survey.tasks)};
+  std::map<std::string, NodeUse> nodes;
+  for (Holder& holder : find_holders(survey)) {
+    if (holder.grant.load.gpus == 0 && holder.phase != Phase::Fenced) {
+      ++map.workers_without_gpus;
+    } else {
+      NodeUse& node = nodes[holder.grant.node];
+      add_holder(node, std::move(holder));
+    }
+  }
+  for (const auto& [name, uid, version, spec, status] : inventories) {
+    if (status && (!status->total.gpus.empty() || nodes.contains(name))) {
+      add_inventory(nodes[name], *status);
+    }
+  }
+  for (auto& [name, node] : nodes) {
+    node.name = name;
+    node.held -= node.fenced;
+    std::ranges::stable_sort(node.holders, {}, [](const Holder& holder) {
+      return holder.grant.gpus.empty() ? rv1::kMaxId : *holder.grant.gpus.begin();
+    });
+    map.nodes.push_back(std::move(node));
+  }
+  std::ranges::sort(map.nodes, {}, natural_order);
+  return map;
+}
+
+api::Json encode_gpu_map(const GpuMap& map) {
+  api::Json nodes = api::Json::array();
+  for (const NodeUse& node : map.nodes) {
+    api::Json holders = api::Json::array();
+    for (const Holder& holder : node.holders) holders.push_back(encode_holder(holder));
+    nodes.push_back({{"name", node.name},
+                     {"state", node.state},
+                     {"free", node.free.str()},
+                     {"held", node.held.str()},
+                     {"fenced", node.fenced.str()},
+                     {"unavailable", node.unavailable.str()},
+                     {"holders", std::move(holders)}});
+  }
+  api::Json queue = api::Json::array();
+  for (const Task& task : map.queue) {
+    queue.push_back({{"namespace", task.ref.ns},
+                     {"name", task.ref.name},
+                     {"owner", task.work->owner},
+                     {"gpus", task.status.requested_gpus},
+                     {"priority", task.priority},
+                     {"reason", task.status.why.reason},
+                     {"since", format_instant(task.created_at)}});
+  }
+  return {{"nodes", std::move(nodes)}, {"queue", std::move(queue)}};
+}
+
+}  // namespace taskworker::cli

@@ -1,0 +1,67 @@
+#include "cli/views/timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/names.hpp"
+#include "core/wording.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+std::string describe_exit(const Exit& exit) {
+  const bool ordinary = exit.reason.empty() || exit.reason == "Completed" || exit.reason == "Error";
+  return fmt::format("exited with code {}{}", exit.code, ordinary ? "" : " (" + exit.reason + ")");
+}
+
+std::vector<Moment> story_of(const Attempt& attempt) {
+  std::vector<Moment> story;
+  const auto add = [&](Time at, const std::string& what) {
+    // A node's clock may differ from the controller's, and the order of causes is certain.
+    at = std::max(at, attempt.granted_at);
+    if (attempt.evidence) at = std::min(at, attempt.evidence->at);
+    story.push_back({at, fmt::format("Attempt {} {}", attempt.number, what)});
+  };
+  add(attempt.granted_at,
+      fmt::format("got {}, in pod {}.", describe(attempt.grant), attempt.pod_name));
+  if (attempt.started_at) add(*attempt.started_at, "started.");
+  if (const auto& stop = attempt.stop; stop && stop->cause != Stop::Cause::WorkerExited) {
+    add(stop->at, fmt::format("is to stop ({}). {}", name_of(stop->cause), stop->message));
+  }
+  if (attempt.exit && attempt.finished_at) {
+    add(*attempt.finished_at, describe_exit(*attempt.exit) + ".");
+  }
+  if (const auto& evidence = attempt.evidence) {
+    add(evidence->at, fmt::format("settled ({}{}{}). {}", name_of(evidence->kind),
+                                  evidence->attestation.empty() ? "" : " ", evidence->attestation,
+                                  evidence->detail));
+  }
+  std::ranges::stable_sort(story, {}, &Moment::at);
+  return story;
+}
+
+}  // namespace
+
+std::vector<Moment> timeline_of(const Task& task) {
+  const TaskStatus& status = task.status;
+  std::vector<Moment> moments{{task.created_at, "Created."}};
+  if (status.reservation && status.allocation) {
+    moments.push_back(
+        {status.allocation->granted_at, "Reserved " + describe(status.reservation->grant) + "."});
+  }
+  for (const Attempt& attempt : status.attempts) {
+    const std::vector<Moment> story = story_of(attempt);
+    moments.insert(moments.end(), story.begin(), story.end());
+  }
+  if (status.finished_at) {
+    moments.push_back({*status.finished_at, fmt::format("{}.", name_of(status.phase))});
+  }
+  if (status.receipt_at && task.receipt) {
+    moments.push_back(
+        {*status.receipt_at, fmt::format("Got the receipt {}.", name_of(task.receipt->state))});
+  }
+  return moments;
+}
+
+}  // namespace taskworker::cli

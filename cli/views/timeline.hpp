@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/task.hpp"
+
+namespace taskworker::cli {
+
+struct Moment {
+  Time at;
+  std::string what;
+};
+
+// A task's story, oldest first, from its status alone. Events expire, and short phases may never
+// be written, but the attempts are always there.
+std::vector<Moment> timeline_of(const Task& task);
+
+}  // namespace taskworker::cli

@@ -1,0 +1,129 @@
+#include <gmock/gmock.h>
+
+#include "cli/views/advice.hpp"
+#include "cli/views/gpu_map.hpp"
+#include "cli/views/loose_ends.hpp"
+#include "cli/views/usage.hpp"
+
+namespace taskworker::cli {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+
+constexpr Time kNoon{Seconds(43'200)};
+
+Grant grant_on_n1(const char* ids) {
+  const auto gpus = rv1::IdSet::parse(ids);
+  return {.node = "n1", .gpus = gpus, .load = {.gpus = std::ssize(gpus)}};
+}
+
+Task queued_task(const std::string& name, const char* reason, int age, int priority = 0) {
+  return {.ref = {"lab", name, Uid(name)},
+          .created_at = kNoon - Seconds(age),
+          .work = std::make_shared<const Work>(Work{.owner = "job"}),
+          .priority = priority,
+          .status = {.why = {reason}, .requested_gpus = 1}};
+}
+
+Task holding_task(const std::string& name, Phase phase, const char* ids) {
+  Task task = queued_task(name, "Any", 1000);
+  task.status.phase = phase;
+  task.status.attempts = {{.number = 1,
+                           .pod_name = name + "-1",
+                           .pod_uid = Uid(name + "-1"),
+                           .grant = grant_on_n1(ids),
+                           .granted_at = kNoon - Seconds(90)}};
+  return task;
+}
+
+Tombstone tombstone_of(const std::string& task, const char* ids) {
+  return {.pod = {"lab", task + "-1", Uid(task + "-1")},
+          .assignment = {{"lab", task, Uid(task)}, 1, "job", grant_on_n1(ids)}};
+}
+
+NodeInventory inventory_of(const std::string& node, const char* free, const char* held) {
+  return {.name = node,
+          .status = InventoryStatus{.state = {"Ready"},
+                                    .total = {rv1::IdSet::parse("0-5")},
+                                    .free = {rv1::IdSet::parse(free)},
+                                    .held = {rv1::IdSet::parse(held)}}};
+}
+
+TEST(GpuMap, TrustsHoldersOverALateInventory) {
+  const Survey survey{.tasks = {holding_task("run", Phase::Running, "0-1"),
+                                queued_task("old", "Busy", 9), queued_task("urgent", "Busy", 1, 5)},
+                      .tombstones = {tombstone_of("lost", "2")}};
+  const GpuMap map = map_gpus(
+      {inventory_of("n10", "0-5", ""), inventory_of("n1", "0-3", "4"), inventory_of("n2", "", "")},
+      survey);
+  EXPECT_THAT(draw(map, {.palette = Palette(), .now = kNoon}),
+              ElementsAre("18 GPUs: 7 free, 3 held, 1 fenced, 7 unavailable. 2 tasks queued.", "",
+                          "NODE   STATE   GPUS       HELD BY      IDS   OWNER   PHASE     FOR",
+                          "n1     Ready   [AA!.#-]   A lab/run    0-1   job     Running   90s",
+                          "                          ! lab/lost   2     job     Fenced",
+                          "n2     Ready   [------]", "n10    Ready   [......]", HasSubstr("free"),
+                          "", "QUEUED       GPUS   PRIORITY   OWNER   WAITS BECAUSE   AGE",
+                          "lab/urgent   1      5          job     Busy            1s",
+                          "lab/old      1      0          job     Busy            9s"));
+}
+
+TEST(GpuMap, FitsTheScreenWithRoomForTheQueue) {
+  std::vector<NodeInventory> nodes;
+  Survey survey{.tombstones = {tombstone_of("vast", "0-2147483647")}};
+  for (int index = 0; index < 100; ++index) {
+    nodes.push_back(inventory_of("n" + std::to_string(index), "", ""));
+    survey.tasks.push_back(queued_task("t" + std::to_string(index), "Busy", index));
+  }
+  const auto lines =
+      draw(map_gpus(nodes, survey), {.palette = Palette(), .now = kNoon, .rows = 22});
+  EXPECT_EQ(lines.size(), 22U);
+  EXPECT_THAT(lines, Contains("... and 90 more"));
+  EXPECT_EQ(lines.back(), "... and 96 more");
+}
+
+TEST(Advice, LeadsFromAWaitingTaskToTheFenceThatHasOutlivedItsTask) {
+  const Task task = queued_task("next", "OwnerFenced", 1);
+  const Vicinity vicinity{{.tasks = {task}, .tombstones = {tombstone_of("lost", "0")}}};
+  EXPECT_THAT(advise(task, vicinity, {}).remedies,
+              ElementsAre(Field(&Remedy::command,
+                                "kubectl taskworker attest lost --reason "
+                                "'node n1 is powered off' -n lab")));
+}
+
+TEST(Advice, OffersThePriorityThatWouldGoFirst) {
+  const Task task = queued_task("mine", "Busy", 1);
+  const Vicinity vicinity{{.tasks = {task, queued_task("rival", "Busy", 0, 7),
+                                     queued_task("hopeless", "FitsNowhere", 9, 99)}}};
+  const Advice advice = advise(task, vicinity, {});
+  EXPECT_THAT(advice.waits_for, ElementsAre("1 task ahead of it in the queue."));
+  EXPECT_THAT(advice.remedies.back().command, HasSubstr(R"(-p '{"spec":{"priority":8}}')"));
+}
+
+TEST(Advice, ResumesTheReleaseThatIsPaused) {
+  const Advice advice =
+      advise(queued_task("t", "Paused", 1), {.release = HelmRelease{"gpu", "ops"}}, {});
+  EXPECT_EQ(advice.remedies.at(0).command,
+            "helm upgrade gpu charts/taskworker --reuse-values --set pauseAdmission=false -n ops");
+}
+
+TEST(LooseEnds, NameOneWayOutForEachFence) {
+  const Survey survey{.tasks = {holding_task("a", Phase::Fenced, "0")},
+                      .tombstones = {tombstone_of("a", "0"), tombstone_of("b", "1")}};
+  std::vector<std::string> remedies;
+  for (const LooseEnd& end : find_loose_ends(survey, {})) remedies.push_back(end.remedy.line());
+  EXPECT_THAT(remedies, ElementsAre(HasSubstr("attest a "), "It settles with taskworker/a.",
+                                    HasSubstr("attest b ")));
+}
+
+TEST(Usage, CountsWhatIsStillHeldUpToNow) {
+  Task retried = holding_task("a", Phase::Fenced, "0-1");
+  retried.status.gpu_seconds = 1000;
+  EXPECT_THAT(tally_usage({retried, queued_task("b", "Busy", 5)}, kNoon),
+              ElementsAre(OwnerUsage{"lab", "job", 2, 2, 1000 + 2 * 90}));
+}
+
+}  // namespace
+}  // namespace taskworker::cli
