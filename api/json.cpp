@@ -107,6 +107,10 @@ void put_explanation(Json& object, const Explanation& explanation) {
   put_text(object, "message", explanation.message, kMaxMessage);
 }
 
+void forget_field_managers(Json& patch) {
+  patch["metadata"]["managedFields"].push_back(Json::object());
+}
+
 Json conditional_metadata(const Uid& uid, Version version) {
   Json metadata = Json::object();
   put_text(metadata, "uid", uid.str(), kMaxId);

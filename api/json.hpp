@@ -49,6 +49,10 @@ void put_text(Json& object, const char* key, std::string_view text, std::size_t 
 void put_time(Json& object, const char* key, std::optional<Time> time);
 void put_explanation(Json& object, const Explanation& explanation);
 
+// Makes a patch clear managedFields. Only server-side apply reads them, and an object without them
+// stays so, which spares the API server their upkeep on every later write.
+void forget_field_managers(Json& patch);
+
 // `metadata` that makes a write conditional on a UID and a version, where those are given.
 Json conditional_metadata(const Uid& uid, Version version = 0);
 

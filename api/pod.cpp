@@ -146,6 +146,7 @@ Neighbour decode_neighbour(const Json& object, std::string_view gpu_resource) {
 Json lift_gate_patch(const Pod& pod) {
   Json patch = pod_patch(pod);
   patch["spec"]["schedulingGates"].push_back({{"$patch", "delete"}, {"name", kSchedulingGate}});
+  forget_field_managers(patch);
   return patch;
 }
 

@@ -14,13 +14,19 @@ std::string sequence_prefix(const Task& task) { return task.ref.uid.str() + "/";
 }  // namespace
 
 Task decode_task(const Json& object, const Settings& settings) {
+  return decode_task_with(object, std::make_shared<const Work>(decode_work(object, settings)));
+}
+
+Task decode_task_with(const Json& object, std::shared_ptr<const Work> work) {
   const Json& metadata = member(object, "metadata");
   const Json& spec = member(object, "spec");
   Task task{.ref = ref_of(object),
             .version = version_of(object),
             .created_at = as_time(member(metadata, "creationTimestamp")).value_or(Time{}),
             .deleting = !member(metadata, "deletionTimestamp").is_null(),
-            .work = std::make_shared<const Work>(decode_work(object, settings)),
+            .server_side_applied =
+                !find_element(member(metadata, "managedFields"), "operation", "Apply").is_null(),
+            .work = std::move(work),
             .cancel = is_true(member(spec, "cancel")),
             .priority = as_int(member(spec, "priority")),
             .status = decode_status(member(object, "status"))};
@@ -65,6 +71,7 @@ Json guard_patch(const Task& task) {
   patch["metadata"]["finalizers"].push_back(kFinalizer);
   patch["metadata"]["annotations"][kSequenceAnnotation] =
       sequence_prefix(task) + std::to_string(sequence);
+  if (!task.server_side_applied) forget_field_managers(patch);
   return patch;
 }
 

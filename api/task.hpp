@@ -8,6 +8,8 @@ namespace taskworker::api {
 
 // A bad spec does not throw: it sets `work->problem`, and all else is still there.
 Task decode_task(const Json& object, const Settings& settings);
+// For a caller that knows what `decode_work` would make of it.
+Task decode_task_with(const Json& object, std::shared_ptr<const Work> work);
 
 // The writes below are conditional on the task's UID and version.
 

@@ -38,17 +38,14 @@ ApiObject inventory_object(kube::Client& client, const NodeInventory& inventory)
   return {client, {kApiVersion, "nodeinventories", "", inventory.name}, inventory.uid};
 }
 
-auto task_decoder(const api::Settings& settings) {
-  return [settings](const Json& object) { return api::decode_task(object, settings); };
-}
-
 auto node_decoder(const api::Settings& settings) {
   return [settings](const Json& object) { return api::decode_node(object, settings.gpu_resource); };
 }
 
 template <class T, class Decode>
 Reply<Json> decoding(Reply<T> reply, Decode decode) {
-  return [reply = std::move(reply), decode](const kube::Result<Json>& result) {
+  return [reply = std::move(reply),
+          decode = std::move(decode)](const kube::Result<Json>& result) mutable {
     if (!result.ok()) return reply(result.error());
     // An empty record would read as a pod that is unbound and unguarded.
     if (api::version_of(result.value()) == 0) {
@@ -122,7 +119,7 @@ Handle post_pod(kube::Client& client, const api::Settings& settings, const Task&
 }  // namespace
 
 ApiCluster::ApiCluster(kube::Client& client, api::Settings settings)
-    : client_(client), settings_(std::move(settings)), events_(client) {}
+    : client_(client), settings_(std::move(settings)), decode_task_(settings_), events_(client) {}
 
 Handle ApiCluster::watch_nodes(Feed<Node> feed) {
   return kube::subscribe(client_, {.path = {"v1", "nodes"}}, node_decoder(settings_),
@@ -166,7 +163,7 @@ Handle ApiCluster::watch_device_claims(Feed<DeviceClaim> feed) {
 }
 
 Handle ApiCluster::watch_tasks(Feed<Task> feed) {
-  return watch_custom(client_, "taskworkers", task_decoder(settings_), std::move(feed));
+  return watch_custom(client_, "taskworkers", std::ref(decode_task_), std::move(feed));
 }
 
 Handle ApiCluster::watch_pods(Feed<Pod> feed) {
@@ -192,7 +189,7 @@ Handle ApiCluster::read_pod(const Ref& pod, Reply<Pod> reply) {
 }
 
 Handle ApiCluster::read_task(const Ref& task, Reply<Task> reply) {
-  return task_object(client_, task).read(decoding(std::move(reply), task_decoder(settings_)));
+  return task_object(client_, task).read(decoding(std::move(reply), std::ref(decode_task_)));
 }
 
 Handle ApiCluster::find_pod(const Ref& task, int attempt, Reply<Pod> reply) {
@@ -201,26 +198,28 @@ Handle ApiCluster::find_pod(const Ref& task, int attempt, Reply<Pod> reply) {
 
 Handle ApiCluster::guard_task(const Task& task, Reply<Task> reply) {
   return task_object(client_, task.ref)
-      .merge_patch(api::guard_patch(task), decoding(std::move(reply), task_decoder(settings_)));
+      .merge_patch(api::guard_patch(task), decoding(std::move(reply), std::ref(decode_task_)));
 }
 
 Handle ApiCluster::release_task(const Task& task, Reply<Done> reply) {
   return task_object(client_, task.ref)
+      .tersely()
       .merge_patch(api::release_patch(task), discarding(std::move(reply)));
 }
 
 Handle ApiCluster::write_status(const Task& task, const TaskStatus& status, Reply<Task> reply) {
-  auto decode = [status, decode_task = task_decoder(settings_)](const Json& object) {
-    Task written = decode_task(object);
-    // Text that had to be clipped would otherwise look like a change still to be written, for ever.
-    if (written.status != status &&
-        written.status == api::decode_status(api::encode_status(status))) {
-      written.status = status;
-    }
-    return written;
+  // The write is conditional, so only the version is news. And text that had to be clipped would
+  // otherwise look like a change still to be written, for ever.
+  Task written = task;
+  written.status = status;
+  auto with_version = [written = std::move(written)](const Json& object) mutable {
+    written.version = api::version_of(object);
+    return std::move(written);
   };
   return task_object(client_, task.ref)
-      .replace_status(api::status_update(task, status), decoding(std::move(reply), decode));
+      .tersely()
+      .replace_status(api::status_update(task, status),
+                      decoding(std::move(reply), std::move(with_version)));
 }
 
 Handle ApiCluster::delete_task(const Task& task, Reply<Done> reply) {
@@ -289,6 +288,7 @@ Handle ApiCluster::create_inventory(const std::string& node, Reply<Done> reply) 
 Handle ApiCluster::write_status(const NodeInventory& inventory, const InventoryStatus& status,
                                 Reply<Done> reply) {
   return inventory_object(client_, inventory)
+      .tersely()
       .replace_status(api::status_update(inventory, status), discarding(std::move(reply)));
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "api/settings.hpp"
+#include "api/task_decoder.hpp"
 #include "controller/api_events.hpp"
 #include "controller/cluster.hpp"
 #include "kube/client.hpp"
@@ -70,6 +71,7 @@ class ApiCluster final : public Cluster {
  private:
   kube::Client& client_;
   api::Settings settings_;
+  api::TaskDecoder decode_task_;
   ApiEvents events_;
 };
 

@@ -8,7 +8,7 @@
 namespace taskworker {
 
 void ApiEvents::record(const Event& event) {
-  if (waiting_.size() >= kMaxWaiting) return;
+  if (waiting_.size() >= kMaxWaiting || !(event.warning || may_send_ordinary())) return;
   const kube::WallTime now = client_.loop().wall_time();
   const auto nanoseconds = std::chrono::nanoseconds(now.time_since_epoch()).count();
   last_serial_ = std::max(last_serial_ + 1, static_cast<std::uint64_t>(nanoseconds));
@@ -20,6 +20,14 @@ void ApiEvents::record(const Event& event) {
                       .at = std::chrono::floor<Seconds>(now),
                       .serial = last_serial_});
   send_waiting();
+}
+
+bool ApiEvents::may_send_ordinary() {
+  const kube::Instant now = client_.loop().now();
+  const kube::Instant paid_at = std::max(ordinary_paid_at_.value_or(now), now) + kOrdinaryInterval;
+  if (paid_at - now > kOrdinaryBurst * kOrdinaryInterval) return false;
+  ordinary_paid_at_ = paid_at;
+  return true;
 }
 
 void ApiEvents::send_waiting() {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "api/event.hpp"
 #include "controller/cluster.hpp"
@@ -16,6 +17,9 @@ class ApiEvents {
  public:
   static constexpr std::size_t kMaxInFlight = 4;
   static constexpr std::size_t kMaxWaiting = 1024;  // Further events are dropped.
+  // Events that are no warnings repeat what the status says, so a burst of tasks goes without.
+  static constexpr int kOrdinaryBurst = 20;
+  static constexpr kube::Duration kOrdinaryInterval{2000};
 
   explicit ApiEvents(kube::Client& client) : client_(client) {}
   ApiEvents(const ApiEvents&) = delete;
@@ -24,10 +28,12 @@ class ApiEvents {
   void record(const Event& event);
 
  private:
+  bool may_send_ordinary();
   void send_waiting();
 
   kube::Client& client_;
   std::uint64_t last_serial_ = 0;
+  std::optional<kube::Instant> ordinary_paid_at_;  // When those sent so far are paid off.
   std::deque<api::EventRecord> waiting_;
   std::map<std::uint64_t, Handle> in_flight_;
 };

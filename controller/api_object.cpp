@@ -14,6 +14,8 @@ namespace {
 
 // Without it, an outdated CRD would silently drop part of what we record.
 const kube::Query::value_type kStrictValidation{"fieldValidation", "Strict"};
+// Our patches name only built-in fields, and the search for others costs the server a second parse.
+const kube::Query::value_type kNoValidation{"fieldValidation", "Ignore"};
 
 // The API server's own words for a missing object.
 std::string not_found_message(const kube::Path& path) {
@@ -35,6 +37,12 @@ kube::Error inconclusive(kube::Error error) {
 ApiObject::ApiObject(kube::Client& client, kube::Path path, Uid uid)
     : client_(&client), path_(std::move(path)), uid_(std::move(uid)) {}
 
+ApiObject ApiObject::tersely() const {
+  ApiObject copy = *this;
+  copy.terse_ = true;
+  return copy;
+}
+
 kube::Handle ApiObject::read(Reply reply) const {
   return client_->get(
       path_, [self = *this, reply = std::move(reply)](kube::Result<kube::Json> result) {
@@ -50,35 +58,38 @@ kube::Handle ApiObject::read(Reply reply) const {
 }
 
 kube::Handle ApiObject::replace(const kube::Json& object, Reply reply) const {
-  return write(
-      [&](Reply got) {
-        return client_->replace(path_, object, std::move(got), {kStrictValidation});
-      },
-      std::move(reply));
+  return write({"PUT", path_, {kStrictValidation}, kube::serialize(object)}, std::move(reply));
 }
 
 kube::Handle ApiObject::replace_status(const kube::Json& object, Reply reply) const {
   kube::Path status = path_;
   status.subresource = "status";
-  return write(
-      [&](Reply got) {
-        return client_->replace(status, object, std::move(got), {kStrictValidation});
-      },
-      std::move(reply));
+  return write({"PUT", status, {kStrictValidation}, kube::serialize(object)}, std::move(reply));
 }
 
 kube::Handle ApiObject::merge_patch(const kube::Json& patch, Reply reply) const {
-  return write([&](Reply got) { return client_->merge_patch(path_, patch, std::move(got)); },
-               std::move(reply));
+  return write(
+      {"PATCH", path_, {kNoValidation}, kube::serialize(patch), "application/merge-patch+json"},
+      std::move(reply));
 }
 
 kube::Handle ApiObject::strategic_patch(const kube::Json& patch, Reply reply) const {
-  return write([&](Reply got) { return client_->strategic_patch(path_, patch, std::move(got)); },
+  return write({"PATCH",
+                path_,
+                {kNoValidation},
+                kube::serialize(patch),
+                "application/strategic-merge-patch+json"},
                std::move(reply));
 }
 
 kube::Handle ApiObject::remove(const kube::Json& options, Reply reply) const {
   return write([&](Reply got) { return client_->remove(path_, options, std::move(got)); },
+               std::move(reply));
+}
+
+kube::Handle ApiObject::write(kube::Request request, Reply reply) const {
+  request.metadata_only = terse_;
+  return write([&](Reply got) { return client_->send(std::move(request), std::move(got)); },
                std::move(reply));
 }
 

@@ -17,6 +17,9 @@ class ApiObject {
   // With a `uid`, another object of that name is not this one. Writes must carry that UID.
   ApiObject(kube::Client& client, kube::Path path, Uid uid = {});
 
+  // The same object, with writes whose replies hold only its metadata.
+  [[nodiscard]] ApiObject tersely() const;
+
   kube::Handle read(Reply reply) const;
   kube::Handle replace(const kube::Json& object, Reply reply) const;
   kube::Handle replace_status(const kube::Json& object, Reply reply) const;
@@ -25,12 +28,14 @@ class ApiObject {
   kube::Handle remove(const kube::Json& options, Reply reply) const;
 
  private:
+  kube::Handle write(kube::Request request, Reply reply) const;
   kube::Handle write(const std::function<kube::Handle(Reply)>& send, Reply reply) const;
   [[nodiscard]] kube::Error verified(kube::Error error) const;
 
   kube::Client* client_;
   kube::Path path_;
   Uid uid_;
+  bool terse_ = false;
 };
 
 // A POST to `collection`, which never fails with 404. The server refuses unknown fields.

@@ -1,9 +1,14 @@
 #include "controller/inventory_reconciler.hpp"
 
+#include <algorithm>
+
 namespace taskworker {
 namespace {
 
-constexpr Seconds kBatchInterval{3};
+// A batch of many writes is followed by a longer pause, so that a burst of tasks is not slowed.
+constexpr Seconds kShortestPause{3};
+constexpr Seconds kLongestPause{15};
+constexpr Seconds kPausePerWrite{1};
 
 }  // namespace
 
@@ -17,14 +22,21 @@ bool InventoryReconciler::work_once() {
     }
   }
   if (!batch_.empty() && !batch_timer_) {
-    batch_timer_ = context_.loop.after(kBatchInterval, [this] {
-      for (const std::string& name : std::exchange(batch_, {})) make_due(name);
-      batch_timer_ = {};
-    });
+    batch_timer_ = context_.loop.after(kShortestPause, [this] { start_batch(); });
   }
   const auto next = agenda_.next();
   if (next) look_at(next->str());
   return next.has_value();
+}
+
+void InventoryReconciler::start_batch() {
+  const Seconds pause = std::min(std::exchange(written_, 0) * kPausePerWrite, kLongestPause);
+  if (pause > kShortestPause) {
+    batch_timer_ = context_.loop.after(pause - kShortestPause, [this] { start_batch(); });
+    return;
+  }
+  for (const std::string& name : std::exchange(batch_, {})) make_due(name);
+  batch_timer_ = {};
 }
 
 void InventoryReconciler::make_due(const std::string& name) {
@@ -47,15 +59,16 @@ void InventoryReconciler::look_at(const std::string& name) {
     if (!status) return cluster.delete_inventory(*stored, std::move(reply));
     return cluster.write_status(*stored, *status, std::move(reply));
   };
-  agenda_.request<Done>(Uid(name), Agenda::Lane::Background, start,
-                        [this, name](const kube::Result<Done>& result) {
-                          if (!result.ok())
-                            return Agenda::outcome_of(result.error(), "inventory " + name);
-                          // The watch brings the object, and the next batch checks it.
-                          due_.erase(name);
-                          batch_.insert(name);
-                          return Agenda::Outcome::Progress;
-                        });
+  agenda_.request<Done>(
+      Uid(name), Agenda::Lane::Background, start,
+      [this, name, update = stored && stored->status](const kube::Result<Done>& result) {
+        if (!result.ok()) return Agenda::outcome_of(result.error(), "inventory " + name);
+        // The watch brings the object, and the next batch checks it.
+        due_.erase(name);
+        batch_.insert(name);
+        if (update) ++written_;
+        return Agenda::Outcome::Progress;
+      });
 }
 
 }  // namespace taskworker

@@ -18,6 +18,7 @@ class InventoryReconciler {
   bool work_once();
 
  private:
+  void start_batch();
   void make_due(const std::string& name);
   void look_at(const std::string& name);
 
@@ -25,6 +26,7 @@ class InventoryReconciler {
   Agenda agenda_;  // By node name, as there may be no object yet.
   std::set<std::string> batch_;
   Handle batch_timer_;
+  int written_ = 0;  // Since the last batch began.
   std::set<std::string> due_;
 };
 

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -18,6 +19,14 @@
 
 namespace taskworker {
 namespace {
+
+// Nearly all allocations are the small nodes of JSON trees, made and freed by one thread.
+void tune_allocator() {
+#ifdef __GLIBC__
+  mallopt(M_MXFAST, 0);  // Every large allocation would sweep the fast bins.
+  mallopt(M_ARENA_MAX, 1);
+#endif
+}
 
 // A restarted process must not pass for the one that held the Lease before it.
 std::string unique_identity() {
@@ -90,6 +99,7 @@ int main(int argc, char** argv) {
     const auto parsed = parse_flags(argc, argv, std::cout, std::cerr);
     if (const auto* exit_code = std::get_if<ExitCode>(&parsed)) return exit_code->value;
     const auto& flags = std::get<Flags>(parsed);
+    tune_allocator();
     std::signal(SIGPIPE, SIG_IGN);  // A closed connection is an error to handle.
     log_to_stderr(flags.log_format, flags.log_level);
     return run_controller(flags);

@@ -10,9 +10,17 @@ bool Queue::put(const Seniority& seniority, int priority, const Needs& needs) {
   if (known && known->ticket == ticket && known->line->first == needs) return false;
 
   remove(seniority.task);
-  const auto line = lines_.try_emplace(needs).first;
-  line->second.tickets.insert(ticket);
+  const auto [line, added] = lines_.try_emplace(needs);
+  auto& tickets = line->second.tickets;
+  if (added) {
+    gpus_asked_.insert(needs.load.gpus);
+  } else {
+    heads_.erase(*tickets.begin());
+  }
+  tickets.insert(ticket);
+  heads_.emplace(*tickets.begin(), line);
   line->second.newcomers.insert(seniority.task);
+  unexplained_.insert(seniority.task);
   entries_.emplace(seniority.task, Entry{ticket, line});
   return true;
 }
@@ -21,9 +29,17 @@ bool Queue::remove(const Uid& task) {
   const auto removed = entries_.extract(task);
   if (!removed) return false;
   const auto& [ticket, line] = removed.mapped();
-  line->second.tickets.erase(ticket);
+  auto& tickets = line->second.tickets;
+  heads_.erase(ticket);
+  tickets.erase(ticket);
   line->second.newcomers.erase(removed.key());
-  if (line->second.tickets.empty()) lines_.erase(line);
+  unexplained_.erase(removed.key());
+  if (!tickets.empty()) {
+    heads_.emplace(*tickets.begin(), line);
+  } else {
+    gpus_asked_.erase(gpus_asked_.find(line->first.load.gpus));
+    lines_.erase(line);
+  }
   return true;
 }
 
@@ -35,45 +51,61 @@ const Explanation* Queue::why(const Uid& task) const {
 }
 
 void Queue::schedule(const Fleet& fleet, std::size_t limit, const Listener& listener) {
-  std::map<Ticket, Lines::iterator> heads;
-  for (auto line = lines_.begin(); line != lines_.end(); ++line) {
-    heads.emplace(*line->second.tickets.begin(), line);
-  }
-
   Earmarks earmarks;
-  while (!heads.empty() && limit > 0) {
-    const auto head = heads.extract(heads.begin());
-    auto& [needs, line] = *head.mapped();
+  for (auto head = heads_.begin(); head != heads_.end();) {
+    if (limit == 0) return;
+    if (out_of_gpus(fleet)) return explain_the_rest(fleet, listener);
+    const Ticket ticket = head->first;
+    auto& [needs, line] = *head->second;
     std::optional<Grant> grant;
     if (passthrough_) {
       grant = Grant{.load = needs.load};
-    } else if (line.hopeless_in != fleet.generation()) {
+    } else if (!line.hopeless(fleet)) {
       grant = place(fleet, needs, earmarks);
     }
-    if (!grant) {
+    if (grant) {
+      remove(ticket.seniority.task);
+      listener.granted(ticket.seniority.task, std::move(*grant));
+      --limit;
+    } else {
       turn_down(needs, line, fleet, earmarks, listener);
-      continue;
     }
-    if (line.tickets.size() > 1) heads.emplace(*std::next(line.tickets.begin()), head.mapped());
-    const Uid& task = head.key().seniority.task;
-    remove(task);
-    listener.granted(task, std::move(*grant));
-    --limit;
+    head = heads_.upper_bound(ticket);
   }
+}
+
+bool Queue::out_of_gpus(const Fleet& fleet) const {
+  const Fleet::Order& order = fleet.order();
+  return !passthrough_ &&
+         (order.empty() || order.rbegin()->second->free.load.gpus < *gpus_asked_.begin());
+}
+
+// With nothing left to grant, earmarks make no difference.
+void Queue::explain_the_rest(const Fleet& fleet, const Listener& listener) {
+  const auto explain = [&](Lines::value_type& entry) {
+    Earmarks unused;
+    turn_down(entry.first, entry.second, fleet, unused, listener);
+  };
+  if (std::exchange(explained_in_, fleet.generation()) != fleet.generation()) {
+    for (auto& entry : lines_) explain(entry);
+  }
+  while (!unexplained_.empty()) explain(*entries_.at(*unexplained_.begin()).line);
 }
 
 void Queue::turn_down(const Needs& needs, Line& line, const Fleet& fleet, Earmarks& earmarks,
                       const Listener& listener) {
-  if (line.hopeless_in != fleet.generation()) {
-    const bool busy = await_room(fleet, needs, earmarks);
-    line.hopeless_in = busy ? std::nullopt : std::optional(fleet.generation());
-    Explanation why = busy ? explain_busy(needs) : explain_no_room(fleet, needs);
+  if (!line.hopeless(fleet)) line.attainable = await_room(fleet, needs, earmarks);
+  if (std::exchange(line.judged_in, fleet.generation()) != fleet.generation()) {
+    Explanation why = line.attainable ? explain_busy(needs) : explain_no_room(fleet, needs);
     if (line.why != why) {
       line.why = std::move(why);
       for (const Ticket& ticket : line.tickets) line.newcomers.insert(ticket.seniority.task);
     }
   }
-  for (const Uid& task : std::exchange(line.newcomers, {})) listener.explained(task);
+  for (const Uid& task : std::exchange(line.newcomers, {})) {
+    unexplained_.erase(task);
+    listener.explained(task);
+  }
 }
 
 }  // namespace taskworker

@@ -13,8 +13,8 @@
 namespace taskworker {
 
 // Tasks that are ready for a grant, by priority and then age. Those with equal needs share a line,
-// and when its first task does not fit the rest are passed over, so the cost of a pass follows the
-// number of different needs and not of tasks.
+// and when its first task does not fit the rest are passed over, and a pass ends once no line's
+// GPUs are free anywhere. So a release costs the same however long the queue is.
 class Queue {
  public:
   struct Listener {
@@ -39,7 +39,7 @@ class Queue {
 
   // For a task that has been turned down: whether it only waits for workers to finish.
   [[nodiscard]] bool attainable(const Uid& task) const {
-    return !entries_.at(task).line->second.hopeless_in;
+    return entries_.at(task).line->second.attainable;
   }
 
  private:
@@ -53,8 +53,13 @@ class Queue {
   struct Line {
     std::set<Ticket> tickets;
     std::optional<Explanation> why;
-    std::set<Uid> newcomers;                   // Not yet turned down.
-    std::optional<std::uint64_t> hopeless_in;  // The fleet's generation.
+    std::set<Uid> newcomers;  // Not yet turned down.
+    bool attainable = true;
+    std::optional<std::uint64_t> judged_in;  // The fleet's generation for `attainable` and `why`.
+
+    [[nodiscard]] bool hopeless(const Fleet& fleet) const {
+      return !attainable && judged_in == fleet.generation();
+    }
   };
   using Lines = std::map<Needs, Line>;
 
@@ -63,12 +68,18 @@ class Queue {
     Lines::iterator line;
   };
 
-  static void turn_down(const Needs& needs, Line& line, const Fleet& fleet, Earmarks& earmarks,
-                        const Listener& listener);
+  [[nodiscard]] bool out_of_gpus(const Fleet& fleet) const;
+  void explain_the_rest(const Fleet& fleet, const Listener& listener);
+  void turn_down(const Needs& needs, Line& line, const Fleet& fleet, Earmarks& earmarks,
+                 const Listener& listener);
 
   bool passthrough_;
   Lines lines_;
   std::map<Uid, Entry> entries_;
+  std::map<Ticket, Lines::iterator> heads_;    // The first of each line.
+  std::multiset<std::int64_t> gpus_asked_;     // By each line.
+  std::set<Uid> unexplained_;                  // The newcomers of all lines.
+  std::optional<std::uint64_t> explained_in_;  // The generation in which every line was judged.
 };
 
 }  // namespace taskworker

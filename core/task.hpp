@@ -109,6 +109,7 @@ struct Task {
   bool deleting = false;
   bool guarded = false;  // It has our finalizer.
   std::vector<std::string> other_finalizers;
+  bool server_side_applied = false;
 
   std::shared_ptr<const Work> work;
   bool cancel = false;

@@ -10,11 +10,6 @@
 namespace kube {
 namespace {
 
-// Text from elsewhere, such as a message cut in mid-character, must not make a write throw.
-std::string serialize(const Json& body) {
-  return body.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 BodyReceiver json_receiver(Reply<Json> reply) {
   auto body = std::make_shared<std::string>();
   return {.data = [body](std::string_view data) { *body += data; },
@@ -94,6 +89,10 @@ Handle Client::send_to_object(Request request, Reply<Json> reply) {
 Handle Client::stream(const Path& path, const Query& query, Duration silence,
                       BodyReceiver receiver) {
   return dispatcher_->start({"GET", path, query}, silence, std::move(receiver));
+}
+
+std::string serialize(const Json& body) {
+  return body.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 Version version_of(const Json& object) {

@@ -45,7 +45,8 @@ struct Request {
   Query query;
   std::string body;
   std::string content_type = "application/json";
-  bool urgent = false;  // Skips the wait for `max_in_flight`, as a Lease's renewal must.
+  bool urgent = false;         // Skips the wait for `max_in_flight`, as a Lease's renewal must.
+  bool metadata_only = false;  // The answer may leave out all else, which both sides then skip.
 };
 
 // Receives the body of a successful answer as it arrives, then its end.
@@ -96,6 +97,9 @@ class Client {
   Loop& loop_;
   std::unique_ptr<detail::Dispatcher> dispatcher_;
 };
+
+// A request's body. Text that is not UTF-8, such as a message cut in mid-character, is mended.
+std::string serialize(const Json& body);
 
 // The `metadata.resourceVersion` of an object or a list, or 0 if it has none.
 Version version_of(const Json& object);

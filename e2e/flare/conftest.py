@@ -4,9 +4,9 @@ import pytest
 from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
 from rig import SiteRig
 
-from fedavg.inside import cluster_from_inside
 from fedavg.volumes import RUNNER_IMAGE
 from harness.controller import Controllers
+from harness.inside import cluster_from_inside
 
 
 @pytest.fixture(scope="session")

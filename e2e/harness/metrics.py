@@ -3,11 +3,16 @@
 import re
 import urllib.error
 import urllib.request
+from typing import Protocol
 
-from harness.controller import Controller
 from harness.waiting import PATIENCE_SECONDS, eventually
 
 LISTEN = ("--listen", "127.0.0.1:0")
+
+
+class Controller(Protocol):
+    @property
+    def log(self) -> str: ...
 
 
 def fetch(controller: Controller, path: str) -> tuple[int, str]:

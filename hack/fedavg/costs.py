@@ -11,9 +11,9 @@ import numpy as np
 from nvflare.apis.dxo import DXO, DataKind
 from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
 
-from fedavg.inside import cluster_from_inside
 from fedavg.volumes import CLAIM, RUNNER_IMAGE, make_claim, pod_template
 from harness.controller import Controllers
+from harness.inside import cluster_from_inside
 from harness.namespace import Namespace
 from taskworker import Client, Staging
 from taskworker.nvflare import bundle

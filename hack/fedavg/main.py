@@ -13,12 +13,12 @@ from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
 from demo.terminal import heading, step, verdict
 from fedavg import checks
 from fedavg.federation import SITES, Federation
-from fedavg.inside import cluster_from_inside
 from fedavg.saboteur import Saboteur
 from fedavg.volumes import CLAIM, RUNNER_IMAGE, make_claim, pod_template
 from harness import ROOT
 from harness.api import Json
 from harness.controller import Controllers
+from harness.inside import cluster_from_inside
 from harness.namespace import Namespace
 from harness.waiting import eventually
 

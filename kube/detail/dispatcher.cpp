@@ -88,6 +88,10 @@ Handle Dispatcher::start(Request request, std::optional<Duration> silence, BodyR
       .headers = {{"accept", "application/json, */*"}, {"user-agent", options_.user_agent}},
       .body = std::move(request.body)};
   if (!call.request.body.empty()) call.request.headers["content-type"] = request.content_type;
+  if (request.metadata_only) {
+    call.request.headers["accept"] =
+        "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json";
+  }
   call.silence = silence;
   call.deadline = loop_.now() + silence.value_or(options_.timeout);
   watch_deadline(call);

@@ -123,7 +123,9 @@ TEST_F(ApiClusterTest, ClippedTextDoesNotLookUnwritten) {
 }
 
 TEST_F(ApiClusterTest, SendsEventsAFewAtATimeAndDropsAFlood) {
-  const Event event{.ref = pod.assignment.task, .what = {"Why", std::string(kMaxQuote + 1, 'x')}};
+  const Event event{.ref = pod.assignment.task,
+                    .warning = true,
+                    .what = {"Why", std::string(kMaxQuote + 1, 'x')}};
   for (std::size_t count = 0; count < 2 * ApiEvents::kMaxWaiting; ++count) cluster.record(event);
   const Json sent = parsed(server.last().request.body);
   EXPECT_EQ(sent["message"], std::string(kMaxQuote - 1, 'x') + "…");
@@ -136,6 +138,34 @@ TEST_F(ApiClusterTest, SendsEventsAFewAtATimeAndDropsAFlood) {
     server.loop.advance();
   }
   EXPECT_EQ(server.sent.size(), ApiEvents::kMaxInFlight + ApiEvents::kMaxWaiting);
+}
+
+TEST_F(ApiClusterTest, RationsOrdinaryEventsButNotWarnings) {
+  const auto sent_of = [&](int count, bool warning) {
+    const std::size_t before = server.sent.size();
+    for (; count > 0; --count) {
+      const std::size_t answered = server.sent.size();
+      cluster.record({.ref = pod.assignment.task, .warning = warning, .what = {"Why", "so"}});
+      if (server.sent.size() > answered) server.last().answer(201, "{}");
+      server.loop.advance();
+    }
+    return server.sent.size() - before;
+  };
+  EXPECT_EQ(sent_of(100, false), ApiEvents::kOrdinaryBurst);
+  EXPECT_EQ(sent_of(100, true), 100);
+  server.loop.advance(3 * ApiEvents::kOrdinaryInterval);
+  EXPECT_EQ(sent_of(100, false), 3);
+}
+
+TEST(TaskDecoder, ResolvesASpecAgainOnlyInANewGeneration) {
+  TaskDecoder decode({});
+  TaskBuilder stored;
+  stored.json["metadata"]["generation"] = 1;
+  const Task first = decode(stored.json);
+  EXPECT_EQ(decode(stored.json).work, first.work);
+  stored.json["metadata"]["generation"] = 2;
+  stored.json["spec"]["retries"] = 7;
+  EXPECT_EQ(decode(stored.json).work->retries, 7);
 }
 
 }  // namespace

@@ -127,6 +127,25 @@ TEST_F(LiveTest, TaskWritesAreConditional) {
   EXPECT_EQ(error<Task>(CALL(write_status, task, TaskStatus{})).code, 404);
 }
 
+TEST_F(LiveTest, FieldManagersAreKeptOnlyForServerSideApply) {
+  const kube::Path path{kApiVersion, "taskworkers", "default", name};
+  const auto managers = [&] {
+    return member(patch(path, "{}"), "metadata", "managedFields").size();
+  };
+  Task task = create_task();
+  EXPECT_EQ(managers(), 1);
+  value<Task>(CALL(guard_task, task));
+  EXPECT_EQ(managers(), 0);
+
+  const Json applied{
+      {"apiVersion", kApiVersion}, {"kind", "TaskWorker"}, {"spec", {{"priority", 1}}}};
+  const kube::Request apply{
+      "PATCH", path, {{"fieldManager", "gitops"}}, applied.dump(), "application/apply-patch+yaml"};
+  task = decode_task(value<Json>([&](auto reply) { return client.send(apply, reply); }), {});
+  value<Task>(CALL(guard_task, task));
+  EXPECT_GT(managers(), 0);
+}
+
 TEST_F(LiveTest, PodWritesLeaveOtherGatesAndFinalizers) {
   const Task task = create_task(TaskBuilder().pod(R"({"schedulingGates": [{"name": "a.org/x"}]})"));
   Pod pod = create_pod(task);

@@ -17,5 +17,5 @@ class _ClusterFromInside(Cluster):
 
 def cluster_from_inside() -> Cluster:
     if not os.environ.get("INSIDE_CLUSTER_NETWORK"):
-        raise SystemExit("FLARE listens on every address, so run this through hack/flare.sh")
+        raise SystemExit("this belongs in a cluster's network: use hack/flare.sh or ./dev bench")
     return _ClusterFromInside(os.environ["TASKWORKER_CLUSTER"])

@@ -1,0 +1,23 @@
+#include "api/task_decoder.hpp"
+
+#include "api/task.hpp"
+
+namespace taskworker::api {
+
+Task TaskDecoder::operator()(const Json& object) {
+  if (known_.size() > sweep_at_) {
+    std::erase_if(known_, [](const auto& entry) { return entry.second.work.expired(); });
+    sweep_at_ = 2 * known_.size();
+  }
+  const Json& metadata = member(object, "metadata");
+  const std::int64_t generation = as_integer(member(metadata, "generation"));
+  Known& known = known_[Uid(as_text(member(metadata, "uid")))];
+  if (auto work = known.work.lock(); work && generation != 0 && generation == known.generation) {
+    return decode_task_with(object, std::move(work));
+  }
+  Task task = decode_task(object, settings_);
+  known = {generation, task.work};
+  return task;
+}
+
+}  // namespace taskworker::api

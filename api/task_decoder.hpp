@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "api/json.hpp"
+#include "api/settings.hpp"
+#include "core/task.hpp"
+
+namespace taskworker::api {
+
+// Decodes TaskWorkers. A spec costs far more to resolve than the rest and seldom changes, so its
+// Work is shared for as long as some snapshot of that generation lives.
+class TaskDecoder {
+ public:
+  explicit TaskDecoder(Settings settings) : settings_(std::move(settings)) {}
+
+  Task operator()(const Json& object);
+
+ private:
+  struct Known {
+    std::int64_t generation = 0;
+    std::weak_ptr<const Work> work;
+  };
+
+  Settings settings_;
+  std::map<Uid, Known> known_;
+  std::size_t sweep_at_ = 0;
+};
+
+}  // namespace taskworker::api

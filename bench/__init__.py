@@ -1,0 +1,1 @@
+"""What `./dev bench` runs on a cluster. It needs only Python's standard library."""
