@@ -35,3 +35,16 @@ add_executable(taskworker-controller main.cpp metrics.cpp status_server.cpp)
 set_target_properties(taskworker-controller PROPERTIES UNITY_BUILD ON)
 target_link_libraries(taskworker-controller PRIVATE taskworker_controller taskworker_edge
                       spdlog::spdlog "${PROMETHEUS_CPP_CORE}" "${CIVETWEB}")
+
+# The same objects with the other transport, for tests and benchmarks. bin/ holds only what ships.
+add_custom_target(other-transports)
+get_target_property(libraries taskworker-controller LINK_LIBRARIES)
+list(REMOVE_ITEM KUBE_TRANSPORTS ${KUBE_DEFAULT_TRANSPORT})
+foreach(transport IN LISTS KUBE_TRANSPORTS)
+  set(program taskworker-controller-${transport})
+  add_executable(${program} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:taskworker-controller>)
+  target_link_libraries(${program} PRIVATE ${libraries})
+  set_target_properties(${program} PROPERTIES KUBE_TRANSPORT ${transport}
+                        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bench")
+  add_dependencies(other-transports ${program})
+endforeach()

@@ -60,7 +60,7 @@ run_sanitized() { run_suites "build/$1" ${selection[$1]}; }
 run_e2e() {
   hack/build.sh
   configure build "${optimised[@]}" -DBUILD_TESTING=ON
-  cmake --build build --target api_live_test -- --quiet
+  cmake --build build --target api_live_test other-transports -- --quiet
   # Each process starts a cluster of its own. One that was started by hand cannot be shared.
   local processes=2
   [[ -z ${TASKWORKER_CLUSTER:-} ]] || processes=0

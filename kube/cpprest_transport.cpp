@@ -17,6 +17,7 @@
 #include "kube/detail/text.hpp"
 #include "kube/detail/tls.hpp"
 #include "kube/detail/url.hpp"
+#include "kube/event_loop.hpp"
 #include "kube/transport.hpp"
 
 namespace {
@@ -35,6 +36,7 @@ namespace {
 
 namespace http = web::http;
 using detail::Relay;
+using detail::Route;
 using detail::Url;
 
 void on_pool(std::function<void()> work) {
@@ -120,13 +122,9 @@ void refuse_if_stale(void* native, bool tls) {
   if (socket.is_open() && poll(&idle, 1, 0) > 0) throw StaleConnection{};
 }
 
-web::web_proxy make_proxy(const std::string& proxy_url) {
-  const auto url = detail::parse_url(proxy_url);
-  if (!url || url->scheme != "http") {
-    throw ConfigError("proxy-url: this build only speaks to proxies of the form http://host:port");
-  }
-  web::web_proxy proxy(web::uri("http://" + url->authority()));
-  if (const std::string& login = url->user_info; !login.empty()) {
+web::web_proxy make_proxy(const Url& url) {
+  web::web_proxy proxy(web::uri("http://" + url.authority()));
+  if (const std::string& login = url.user_info; !login.empty()) {
     const auto colon = login.find(':');
     const std::string password = colon == std::string::npos ? "" : login.substr(colon + 1);
     proxy.set_credentials({web::uri::decode(login.substr(0, colon)), web::uri::decode(password)});
@@ -136,21 +134,22 @@ web::web_proxy make_proxy(const std::string& proxy_url) {
 
 // The connections that show one client certificate, or none.
 struct Pool {
-  Pool(const Endpoint& endpoint, const Url& url, const std::optional<ClientCertificate>& shown)
-      : server(url.authority()),
+  Pool(const Endpoint& endpoint, const Route& route, const std::optional<ClientCertificate>& shown)
+      : server(route.server.authority()),
         certificate(shown),
-        tls(std::make_shared<detail::TlsSettings>(endpoint, url.host, shown)),
-        client(base_uri(endpoint, url), configure(endpoint, url)) {}
+        tls(std::make_shared<detail::TlsSettings>(endpoint, route.server.host, shown)),
+        client(base_uri(route), configure(endpoint, route)) {}
 
   // The library hands the host to the resolver as written, so an IPv6 address goes unbracketed.
-  static web::uri base_uri(const Endpoint& endpoint, const Url& url) {
+  static web::uri base_uri(const Route& route) {
+    const Url& url = route.server;
     const std::string address =
-        endpoint.proxy_url.empty() ? fmt::format("{}:{}", url.host, url.port) : url.authority();
+        route.proxy ? url.authority() : fmt::format("{}:{}", url.host, url.port);
     return fmt::format("{}://{}{}", url.scheme, address, url.path);
   }
 
   [[nodiscard]] http::client::http_client_config configure(const Endpoint& endpoint,
-                                                           const Url& url) const {
+                                                           const Route& route) const {
     http::client::http_client_config config;
     config.set_timeout(std::chrono::hours{24 * 365});  // It cannot be turned off.
     config.set_max_redirects(0);
@@ -158,10 +157,9 @@ struct Pool {
     config.set_tlsext_sni_enabled(false);  // It would ignore tls-server-name.
     config.set_ssl_context_callback(
         [settings = tls](auto& context) { settings->apply(context.native_handle()); });
-    const bool proxied = !endpoint.proxy_url.empty();
-    if (proxied) config.set_proxy(make_proxy(endpoint.proxy_url));
+    if (route.proxy) config.set_proxy(make_proxy(*route.proxy));
     // Through a proxy, nothing tells whether the handle is a socket or already a TLS stream.
-    if (const bool https = url.scheme == "https"; !proxied || !https) {
+    if (const bool https = route.server.scheme == "https"; !route.proxy || !https) {
       config.set_nativehandle_options([https](void* native) { refuse_if_stale(native, https); });
     }
     return config;
@@ -220,7 +218,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     } catch (const StaleConnection&) {
       start();
     } catch (const std::exception& error) {
-      relay_->end(id_, explain(error.what()));
+      finish(explain(error.what()));
     }
   }
 
@@ -229,7 +227,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     const auto error = [this](const char* reason, std::string_view cause) {
       return Error{0, reason, fmt::format("{}: {}", pool_->server, cause)};
     };
-    if (head_relayed_) return error("Connection", "the connection broke during the answer");
+    if (has_head_) return error("Connection", "the connection broke during the answer");
     if (step.starts_with("cannot rewind") || step == "Failed to read HTTP status line") {
       return error("Connection", "the connection broke before the answer");
     }
@@ -240,40 +238,45 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void on_head(const http::http_response& response) {
-    HttpHeaders headers;
-    for (const auto& [name, value] : response.headers()) headers[detail::lower_case(name)] = value;
-    relay_->head(id_, response.status_code(), std::move(headers));
-    head_relayed_ = true;
-    on_data(std::exchange(early_data_, {}));
+    has_head_ = true;
+    held_.status = response.status_code();
+    for (const auto& [name, value] : response.headers()) {
+      held_.headers[detail::lower_case(name)] = value;
+    }
+    if (request_.streamed) pass_on();
     then(response.content_ready(), &Exchange::on_end);
   }
 
   // The body can overtake the continuation that reports the head.
   void on_data(std::string_view bytes) {
-    if (!head_relayed_) {
-      early_data_ += bytes;
-    } else if (!bytes.empty()) {
-      relay_->data(id_, std::string(bytes));
-    }
+    held_.data += bytes;
+    if (request_.streamed && has_head_) pass_on();
   }
 
-  void on_end(const http::http_response&) { relay_->end(id_, Done{}); }
+  void on_end(const http::http_response&) { finish(Done{}); }
+
+  void finish(Result<Done> result) {
+    if (!has_head_) held_.data.clear();
+    held_.end = std::move(result);
+    pass_on();
+  }
+
+  // Each of these wakes the loop, so an answer that is not streamed goes in one.
+  void pass_on() { relay_->pass(id_, std::exchange(held_, {})); }
 
   std::shared_ptr<Relay> relay_;
   Relay::Id id_;
   std::shared_ptr<Pool> pool_;
   HttpRequest request_;
   pplx::cancellation_token cancellation_;
-  bool head_relayed_ = false;
-  std::string early_data_;
+  bool has_head_ = false;
+  detail::Arrival held_;
 };
 
 class CpprestTransport final : public Transport {
  public:
-  CpprestTransport(Loop& loop, Endpoint endpoint, Url url)
-      : endpoint_(std::move(endpoint)),
-        url_(std::move(url)),
-        relay_(std::make_shared<Relay>(loop)) {
+  CpprestTransport(Loop& loop, const Endpoint& endpoint)
+      : endpoint_(endpoint), route_(endpoint), relay_(std::make_shared<Relay>(loop)) {
     on_pool([] {});  // Sizes the pool before the library can start its own forty threads.
     use_pool_for(std::nullopt);
   }
@@ -288,7 +291,7 @@ class CpprestTransport final : public Transport {
 
   Handle send(HttpRequest request, HttpReceiver receiver) override {
     const pplx::cancellation_token_source cancellation;
-    const Relay::Id id = relay_->open(std::move(receiver), [cancellation] {
+    const Relay::Id id = relay_->open(std::move(receiver), [cancellation](Relay::Id) {
       on_pool([cancellation] { cancellation.cancel(); });
     });
     try {
@@ -297,7 +300,7 @@ class CpprestTransport final : public Transport {
           [exchange = std::make_shared<Exchange>(relay_, id, pool_, std::move(request),
                                                  cancellation.get_token())] { exchange->start(); });
     } catch (const ConfigError& error) {
-      relay_->end(id, Error{0, "Credentials", error.what()});
+      relay_->pass(id, {.end = Error{0, "Credentials", error.what()}});
     }
     return relay_->handle_for(id);
   }
@@ -306,7 +309,7 @@ class CpprestTransport final : public Transport {
   // A connection keeps the certificate that it was opened with, so a new one needs new connections.
   void use_pool_for(const std::optional<ClientCertificate>& certificate) {
     if (pool_ && pool_->certificate == certificate) return;
-    retire(std::exchange(pool_, std::make_shared<Pool>(endpoint_, url_, certificate)));
+    retire(std::exchange(pool_, std::make_shared<Pool>(endpoint_, route_, certificate)));
   }
 
   static void retire(std::shared_ptr<Pool> pool) {
@@ -314,24 +317,22 @@ class CpprestTransport final : public Transport {
   }
 
   Endpoint endpoint_;
-  Url url_;
+  Route route_;
   std::shared_ptr<Relay> relay_;
   std::shared_ptr<Pool> pool_;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> make_transport(Loop& loop, const Endpoint& endpoint) {
-  const auto url = detail::parse_url(endpoint.server);
+std::unique_ptr<Transport> make_transport(EventLoop& loop, const Endpoint& endpoint) {
   try {
-    if (url && (url->scheme == "https" || url->scheme == "http")) {
-      return std::make_unique<CpprestTransport>(loop, endpoint, *url);
-    }
+    return std::make_unique<CpprestTransport>(loop, endpoint);
   } catch (const web::uri_exception&) {
     // Its text repeats the URL, which may hold a password.
     throw ConfigError("server or proxy-url: holds a character that a URL must escape");
   }
-  throw ConfigError("server: not a URL of the form https://host:port");
 }
+
+std::string_view transport_name() { return "cpprest"; }
 
 }  // namespace kube

@@ -13,6 +13,7 @@
 #include <mutex>
 #include <random>
 #include <stdexcept>
+#include <vector>
 
 #include "kube/detail/pipe.hpp"
 
@@ -37,7 +38,12 @@ void forward_signal(int signal) { write_byte(signal_pipes[signal], signal); }
 struct EventLoop::State {
   using Callback = std::function<void()>;
 
-  // Each of the three `run_` members leaves new work to the next turn, so none starves the others.
+  struct Watch {
+    pollfd wanted;
+    std::function<void(short)> callback;
+  };
+
+  // Each of the `run_` members leaves new work to the next turn, so none starves the others.
   void run_timers(Instant now) {
     const std::uint64_t first_new = next_timer;
     while (!stopped && !timers.empty()) {
@@ -64,15 +70,16 @@ struct EventLoop::State {
     if (listener != listeners.end()) Callback{listener->second}();
   }
 
-  void sleep(Instant now) {
-    Duration wait{-1};
-    if (!timers.empty()) {
-      wait = std::clamp<Duration>(timers.begin()->first.first - now, {}, std::chrono::hours{24});
+  // What a stop leaves out is still ready on the next turn.
+  void run_watches() {
+    for (std::size_t i = 0; i < polled_watches.size() && !stopped; ++i) {
+      if (polled[i].revents == 0) continue;
+      const auto watch = watches.find(polled_watches[i]);
+      if (watch != watches.end()) std::function{watch->second.callback}(polled[i].revents);
     }
-    if (const std::lock_guard lock(mutex); !posted.empty()) wait = {};
-    pollfd watched{.fd = wake.reader.get(), .events = POLLIN};
-    if (poll(&watched, 1, static_cast<int>(wait.count())) <= 0) return;
+  }
 
+  void read_wake_pipe() {
     std::array<unsigned char, 64> bytes{};
     const auto count = read(wake.reader.get(), bytes.data(), bytes.size());
     for (int i = 0; i < count; ++i) {
@@ -80,16 +87,44 @@ struct EventLoop::State {
     }
   }
 
+  void sleep(Instant now) {
+    polled.clear();
+    polled_watches.clear();
+    for (const auto& [id, watch] : watches) {
+      polled.push_back(watch.wanted);
+      polled_watches.push_back(id);
+    }
+    polled.push_back({.fd = wake.reader.get(), .events = POLLIN});
+
+    Duration wait{-1};
+    if (!timers.empty()) {
+      wait = std::clamp<Duration>(timers.begin()->first.first - now, {}, std::chrono::hours{24});
+    }
+    {
+      const std::lock_guard lock(mutex);
+      if (!posted.empty()) wait = {};
+      asleep = wait != Duration{};
+    }
+    poll(polled.data(), polled.size(), static_cast<int>(wait.count()));
+    asleep = false;
+    if (polled.back().revents != 0) read_wake_pipe();
+  }
+
   detail::Pipe wake{O_NONBLOCK};  // Carries 0 for a post, or a signal's number.
   std::map<std::pair<Instant, std::uint64_t>, Callback> timers;
   std::uint64_t next_timer = 0;
   std::map<int, Callback> listeners;
+  std::map<std::uint64_t, Watch> watches;
+  std::uint64_t next_watch = 0;
+  std::vector<pollfd> polled;  // One for each of `polled_watches`, and then the pipe.
+  std::vector<std::uint64_t> polled_watches;
   std::mt19937_64 chance{std::random_device{}()};
   bool stopped = false;
   std::deque<Callback> ready;
 
   std::mutex mutex;
-  std::deque<Callback> posted;  // Guarded by `mutex`.
+  std::deque<Callback> posted;       // Guarded by `mutex`.
+  std::atomic<bool> asleep = false;  // Only then does a post cost a system call.
 };
 
 EventLoop::EventLoop() : state_(std::make_shared<State>()) {}
@@ -104,6 +139,7 @@ void EventLoop::run() {
     state_->run_timers(now());
     if (std::exchange(state_->stopped, false)) return;
     state_->sleep(now());
+    state_->run_watches();
   }
 }
 
@@ -123,6 +159,14 @@ Handle EventLoop::on_signal(int signal, std::function<void()> callback) {
   return Handle([weak = std::weak_ptr(state_), signal, previous] {
     sigaction(signal, &previous, nullptr);
     if (const auto state = weak.lock()) state->listeners.extract(signal);
+  });
+}
+
+Handle EventLoop::on_ready(int descriptor, short events, std::function<void(short)> callback) {
+  const std::uint64_t id = state_->next_watch++;
+  state_->watches[id] = {{.fd = descriptor, .events = events}, std::move(callback)};
+  return Handle([weak = std::weak_ptr(state_), id] {
+    if (const auto state = weak.lock()) state->watches.extract(id);
   });
 }
 
@@ -147,9 +191,13 @@ Handle EventLoop::after(Duration delay, std::function<void()> callback) {
 }
 
 void EventLoop::post(std::function<void()> callback) {
-  const std::lock_guard lock(state_->mutex);
-  state_->posted.push_back(std::move(callback));
-  if (state_->posted.size() == 1) write_byte(state_->wake.writer.get(), 0);
+  const auto state = state_;  // The callback may run, and end the loop, before this call returns.
+  {
+    const std::lock_guard lock(state->mutex);
+    state->posted.push_back(std::move(callback));
+  }
+  // Outside the lock, or the loop would wake only to wait for it.
+  if (state->asleep.exchange(false)) write_byte(state->wake.writer.get(), 0);
 }
 
 }  // namespace kube

@@ -23,6 +23,10 @@ class EventLoop final : public Loop {
   // A signal has one listener in the process at a time.
   Handle on_signal(int signal, std::function<void()> callback);
 
+  // Runs `callback` with what poll(2) reports, for as long as `descriptor` is ready for one of
+  // `events` or has failed, until the handle is destroyed.
+  Handle on_ready(int descriptor, short events, std::function<void(short)> callback);
+
   [[nodiscard]] Instant now() const override;
   [[nodiscard]] WallTime wall_time() const override;
   double random() override;

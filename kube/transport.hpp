@@ -13,6 +13,8 @@
 
 namespace kube {
 
+class EventLoop;
+
 // Names are in lower case.
 using HttpHeaders = std::map<std::string, std::string>;
 
@@ -22,6 +24,7 @@ struct HttpRequest {
   HttpHeaders headers;
   std::string body;
   std::optional<ClientCertificate> certificate;
+  bool streamed = false;  // As for a watch. Otherwise the answer may be held back until its end.
 };
 
 // Called on the loop, in this order, and never from inside `Transport::send`.
@@ -33,17 +36,22 @@ struct HttpReceiver {
 };
 
 // HTTP to one endpoint. Requests run concurrently on connections that are kept alive. A transport
-// follows no redirect and keeps no time: a caller that tires of waiting destroys the handle.
+// sends only a GET twice, follows no redirect and takes no proxy from the environment. It sets no
+// deadline: a caller that tires of waiting destroys the handle.
 class Transport {
  public:
   virtual ~Transport() = default;
 
-  // Destroying the handle, or the transport, abandons the request and closes its connection.
+  // Destroying the handle, or the transport, abandons the request. Its connection may be dead, so
+  // it gets no new requests, and closes once those that share it have ended.
   virtual Handle send(HttpRequest request, HttpReceiver receiver) = 0;
 };
 
-// The transport of this build. `loop` must outlive it. Throws ConfigError for an endpoint that it
-// cannot serve.
-std::unique_ptr<Transport> make_transport(Loop& loop, const Endpoint& endpoint);
+// The transport that this program links. `loop` must outlive it. Throws ConfigError for an endpoint
+// that it cannot serve.
+std::unique_ptr<Transport> make_transport(EventLoop& loop, const Endpoint& endpoint);
+
+// "cpprest" or "curl".
+std::string_view transport_name();
 
 }  // namespace kube

@@ -26,6 +26,10 @@ class Controller:
             )
 
     @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
     def log(self) -> str:
         return self.log_file.read_text()
 

@@ -6,13 +6,25 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 # With relative paths, one clone's cached objects serve another.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 
+# Newer distributions have dropped cpprestsdk, and libcurl then serves alone. A fresh machine has no
+# package lists to tell from.
+cpprest_is_packaged() {
+  have apt-cache || return 1
+  [[ -n $(apt-cache madison libssl-dev) ]] || exclusively apt apt_update
+  [[ -n $(apt-cache madison libcpprest-dev) ]]
+}
+
 need_build_tools() {
+  local transports=(libcurl4-openssl-dev)
+  if [[ ! -d /usr/include/cpprest ]] && cpprest_is_packaged; then transports+=(libcpprest-dev); fi
   need_programs c++:g++ cmake ninja:ninja-build ccache
-  need_packages libcpprest-dev nlohmann-json3-dev libyaml-cpp-dev libssl-dev libspdlog-dev \
+  need_packages "${transports[@]}" nlohmann-json3-dev libyaml-cpp-dev libssl-dev libspdlog-dev \
     libfmt-dev libcli11-dev prometheus-cpp-dev libcivetweb-dev "$@"
 }
 
-need_test_tools() { need_build_tools libgtest-dev libgmock-dev librapidcheck-dev; }
+need_test_tools() {
+  need_build_tools libgtest-dev libgmock-dev librapidcheck-dev libnghttp2-dev libbenchmark-dev
+}
 
 # Some distributions package clang's runtime libraries apart from it.
 need_fuzzer() {

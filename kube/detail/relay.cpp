@@ -4,7 +4,7 @@
 
 namespace kube::detail {
 
-Relay::Id Relay::open(HttpReceiver receiver, std::function<void()> abort) {
+Relay::Id Relay::open(HttpReceiver receiver, std::function<void(Id)> abort) {
   exchanges_[next_id_] =
       std::make_shared<Exchange>(Exchange{std::move(receiver), std::move(abort)});
   return next_id_++;
@@ -12,7 +12,7 @@ Relay::Id Relay::open(HttpReceiver receiver, std::function<void()> abort) {
 
 Handle Relay::handle_for(Id id) {
   return Handle([self = shared_from_this(), id] {
-    if (const auto dropped = self->exchanges_.extract(id)) dropped.mapped()->abort();
+    if (const auto dropped = self->exchanges_.extract(id)) dropped.mapped()->abort(id);
   });
 }
 
@@ -21,35 +21,25 @@ void Relay::close() {
     const std::lock_guard lock(mutex_);
     loop_ = nullptr;
   }
-  for (const auto& [id, exchange] : std::exchange(exchanges_, {})) exchange->abort();
+  for (const auto& [id, exchange] : std::exchange(exchanges_, {})) exchange->abort(id);
 }
 
-void Relay::head(Id id, int status, HttpHeaders headers) {
-  deliver(id, [status, headers = std::move(headers)](const HttpReceiver& receiver) {
-    receiver.head(status, headers);
-  });
-}
-
-void Relay::data(Id id, std::string bytes) {
-  deliver(id, [bytes = std::move(bytes)](const HttpReceiver& receiver) { receiver.data(bytes); });
-}
-
-void Relay::end(Id id, Result<Done> result) {
-  deliver(id, [this, id, result = std::move(result)](const HttpReceiver& receiver) {
-    exchanges_.erase(id);
-    receiver.end(result);
-  });
-}
-
-void Relay::deliver(Id id, std::function<void(const HttpReceiver&)> action) {
+void Relay::pass(Id id, Arrival arrival) {
   const std::lock_guard lock(mutex_);
   if (loop_ == nullptr) return;
-  loop_->post([self = shared_from_this(), id, action = std::move(action)] {
-    const auto found = self->exchanges_.find(id);
-    if (found == self->exchanges_.end()) return;
-    const auto exchange = found->second;  // The receiver may drop its own handle.
-    action(exchange->receiver);
+  loop_->post([self = shared_from_this(), id, arrival = std::move(arrival)] {
+    self->deliver(id, arrival);
   });
+}
+
+// The receiver may drop its own handle in any of its callbacks.
+void Relay::deliver(Id id, const Arrival& arrival) {
+  const auto found = exchanges_.find(id);
+  if (found == exchanges_.end()) return;
+  const auto exchange = found->second;
+  if (arrival.status != 0) exchange->receiver.head(arrival.status, arrival.headers);
+  if (!arrival.data.empty() && exchanges_.contains(id)) exchange->receiver.data(arrival.data);
+  if (arrival.end && exchanges_.erase(id) != 0) exchange->receiver.end(*arrival.end);
 }
 
 }  // namespace kube::detail

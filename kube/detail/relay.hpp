@@ -9,8 +9,16 @@
 
 namespace kube::detail {
 
-// Carries answers from a transport's own thread to their receivers on the loop. That thread shares
-// ownership of the relay, and may go on using it after the transport and the loop are gone.
+// What has arrived of an answer since the last was passed on.
+struct Arrival {
+  int status = 0;  // 0 unless this holds the head.
+  HttpHeaders headers;
+  std::string data;
+  std::optional<Result<Done>> end;
+};
+
+// Carries answers out of an HTTP library's callbacks, to their receivers on the loop. A library's
+// thread shares ownership of the relay, and may use it after the transport and the loop are gone.
 class Relay : public std::enable_shared_from_this<Relay> {
  public:
   using Id = std::uint64_t;
@@ -18,22 +26,20 @@ class Relay : public std::enable_shared_from_this<Relay> {
   explicit Relay(Loop& loop) : loop_(&loop) {}
 
   // On the loop. `abort` stops a request that is dropped before its end.
-  Id open(HttpReceiver receiver, std::function<void()> abort);
+  Id open(HttpReceiver receiver, std::function<void(Id)> abort);
   Handle handle_for(Id id);
   void close();
 
   // On any thread.
-  void head(Id id, int status, HttpHeaders headers);
-  void data(Id id, std::string bytes);
-  void end(Id id, Result<Done> result);
+  void pass(Id id, Arrival arrival);
 
  private:
   struct Exchange {
     HttpReceiver receiver;
-    std::function<void()> abort;
+    std::function<void(Id)> abort;
   };
 
-  void deliver(Id id, std::function<void(const HttpReceiver&)> action);
+  void deliver(Id id, const Arrival& arrival);
 
   std::mutex mutex_;
   Loop* loop_;  // Guarded by `mutex_`, and null once closed.

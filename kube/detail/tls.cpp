@@ -125,7 +125,8 @@ TlsSettings::~TlsSettings() = default;
 void TlsSettings::apply(SSL_CTX* context) {
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
-  SSL_CTX_set1_cert_store(context, state_->trust.get());
+  // Not the context's general store, which a library may still replace or add to.
+  SSL_CTX_set1_verify_cert_store(context, state_->trust.get());
   SSL_CTX_set_cert_verify_callback(context, State::verify, state_.get());
   SSL_CTX_set_info_callback(context, announce_server_name);
 

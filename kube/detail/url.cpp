@@ -45,4 +45,14 @@ std::optional<Url> parse_url(std::string_view text) {
   return url;
 }
 
+Route::Route(const Endpoint& endpoint)
+    : server(parse_url(endpoint.server).value_or(Url{})), proxy(parse_url(endpoint.proxy_url)) {
+  if (server.scheme != "https" && server.scheme != "http") {
+    throw ConfigError("server: not a URL of the form https://host:port");
+  }
+  if (!endpoint.proxy_url.empty() && (!proxy || proxy->scheme != "http")) {
+    throw ConfigError("proxy-url: this build only speaks to proxies of the form http://host:port");
+  }
+}
+
 }  // namespace kube::detail

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "kube/config.hpp"
+
 namespace kube::detail {
 
 struct Url {
@@ -19,5 +21,13 @@ struct Url {
 
 // Empty unless `text` is scheme://[user@]host[:port][/path].
 std::optional<Url> parse_url(std::string_view text);
+
+// Where an endpoint's requests go.
+struct Route {
+  explicit Route(const Endpoint& endpoint);  // Throws ConfigError.
+
+  Url server;
+  std::optional<Url> proxy;
+};
 
 }  // namespace kube::detail

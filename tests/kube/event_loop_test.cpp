@@ -1,10 +1,12 @@
 #include "kube/event_loop.hpp"
 
 #include <gmock/gmock.h>
+#include <poll.h>
 
 #include <csignal>
 #include <thread>
 
+#include "kube/detail/pipe.hpp"
 #include "tests/kube/support/await.hpp"
 
 namespace kube::test {
@@ -26,6 +28,26 @@ TEST(EventLoop, RunsTimersInOrderUnlessDropped) {
   const Handle last = loop.after(5ms, [&] { loop.stop(); });
   loop.run();
   EXPECT_EQ(order, "ab");
+}
+
+TEST(EventLoop, WatchesDescriptorsUntilDropped) {
+  EventLoop loop;
+  const detail::Pipe pipe;
+  std::string order;
+  Handle dropped;
+  const Handle reader = loop.on_ready(pipe.reader.get(), POLLIN, [&](short ready) {
+    order += ready == POLLIN ? "r" : "x";
+    dropped = {};
+    loop.post([&] { loop.stop(); });  // It gets its turn, though the pipe stays readable.
+  });
+  dropped = loop.on_ready(pipe.reader.get(), POLLIN, [&](short) { order += "x"; });
+  Handle writer;
+  writer = loop.on_ready(pipe.writer.get(), POLLOUT, [&](short) {
+    writer = {};
+    order += write(pipe.writer.get(), "!", 1) == 1 ? "w" : "x";
+  });
+  loop.run();
+  EXPECT_EQ(order, "wr");
 }
 
 TEST(EventLoop, StopKeepsTheRestForTheNextRun) {

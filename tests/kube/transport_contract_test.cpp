@@ -1,7 +1,10 @@
-// What every Transport must do. It knows only `make_transport`, so it tests the one in this build.
+// What every Transport must do. It is linked with each in turn, and runs against a server with
+// HTTP/2 and one without.
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <array>
 #include <deque>
 
 #include "kube/transport.hpp"
@@ -25,16 +28,25 @@ struct Answer {
 
 void echo_request(Peer& peer) { peer.answer(200, peer.head + peer.body); }
 
+void never_answer(Peer&) {}
+
 void stream_until_closed(Peer& peer) {
   peer.begin_chunks();
   peer.chunk("first");
-  peer.read_request();
 }
 
-class TransportContract : public testing::Test {
+HttpRequest watch_request(std::string target = "/") {
+  return {.method = "GET", .target = std::move(target), .streamed = true};
+}
+
+// The parameter says whether the server offers HTTP/2.
+class TransportContract : public testing::TestWithParam<bool> {
  protected:
+  static bool multiplexed() { return GetParam() && transport_name() == "curl"; }
+
   void serve(std::function<void(Peer&)> handler, LoopbackServer::Options options = {}) {
     if (options.identity == nullptr) options.identity = &identity;
+    options.http2 = GetParam();
     server.emplace(options, std::move(handler));
     endpoint.server = "https://" + server->address();
     transport.reset();
@@ -80,18 +92,22 @@ class TransportContract : public testing::Test {
   std::deque<Answer> answers;
 };
 
-TEST_F(TransportContract, CarriesARequestBelowThePrefix) {
+INSTANTIATE_TEST_SUITE_P(Server, TransportContract, testing::Bool(),
+                         [](const auto& each) { return each.param ? "Http2" : "Http1"; });
+
+TEST_P(TransportContract, CarriesARequestBelowThePrefix) {
   serve(echo_request);
   endpoint.server += "/prefix/";
   const std::string body(300'000, 'b');
   const Answer& answer = fetch({"PATCH", "/a%20b?c=%26%2B", {{"content-type", "x/y"}}, body});
-  EXPECT_THAT(answer.body, StartsWith("patch /prefix/a%20b?c=%26%2b http/1.1\r\n"));
+  EXPECT_THAT(answer.body, StartsWith("patch /prefix/a%20b?c=%26%2b http/"));
   EXPECT_THAT(answer.body, testing::ContainsRegex("content-type: ?x/y\r\n"));
   EXPECT_TRUE(answer.body.ends_with("\r\n\r\n" + body));
 }
 
-TEST_F(TransportContract, ReportsAnyStatusAndFollowsNoRedirect) {
-  serve([](Peer& peer) { peer.answer(302, "", "Location: /elsewhere\r\nRetry-After: 3\r\n"); });
+TEST_P(TransportContract, ReportsAnyStatusAndFollowsNoRedirect) {
+  serve(
+      [](Peer& peer) { peer.answer(302, "", {{"Location", "/elsewhere"}, {"Retry-After", "3"}}); });
   Answer& answer = fetch();
   EXPECT_EQ(answer.status, 302);
   EXPECT_EQ(answer.headers["retry-after"], "3");
@@ -99,13 +115,13 @@ TEST_F(TransportContract, ReportsAnyStatusAndFollowsNoRedirect) {
   EXPECT_EQ(server->requests, 1);
 }
 
-TEST_F(TransportContract, SpeaksPlainHttp) {
+TEST_P(TransportContract, SpeaksPlainHttp) {
   server.emplace(LoopbackServer::Options{}, echo_request);
   endpoint.server = "http://" + server->address();
   EXPECT_EQ(fetch({"DELETE", "/"}).status, 200);
 }
 
-TEST_F(TransportContract, ReachesAnIpv6Address) {
+TEST_P(TransportContract, ReachesAnIpv6Address) {
   try {
     serve(echo_request, {.ipv6 = true});
   } catch (const std::system_error&) {
@@ -115,7 +131,7 @@ TEST_F(TransportContract, ReachesAnIpv6Address) {
   EXPECT_THAT(answers.back().body, HasSubstr(server->address()));
 }
 
-TEST_F(TransportContract, TunnelsThroughAProxy) {
+TEST_P(TransportContract, TunnelsThroughAProxy) {
   serve([](Peer& peer) { peer.answer(200, peer.server_name); }, {.behind_proxy = true});
   endpoint.server = "https://api.test:6443";
   endpoint.proxy_url = "http://me:p%40ss@" + server->address();
@@ -125,19 +141,51 @@ TEST_F(TransportContract, TunnelsThroughAProxy) {
   EXPECT_THAT(server->connect_request(), HasSubstr("basic bwu6cebzcw=="));
 }
 
-TEST_F(TransportContract, KeepsConnectionsAlive) {
+TEST_P(TransportContract, TakesNoProxyFromTheEnvironment) {
+  const LoopbackServer proxy({}, [](Peer& peer) { peer.answer(502, ""); });
+  const ScopedVariable for_https("https_proxy", "http://" + proxy.address());
+  const ScopedVariable for_all("ALL_PROXY", "http://" + proxy.address());
+  const ScopedVariable exempt("no_proxy", "elsewhere.test");
+  serve(echo_request);
+  EXPECT_EQ(fetch().status, 200);
+  EXPECT_EQ(proxy.connections, 0);
+}
+
+TEST_P(TransportContract, KeepsToItsProxyWhateverTheEnvironmentSays) {
+  const LoopbackServer proxy({}, [](Peer& peer) { peer.answer(403, ""); });
+  const ScopedVariable exempt("no_proxy", "*");
+  serve(echo_request);
+  endpoint.proxy_url = "http://" + proxy.address();
+  EXPECT_NE(failure(), "");
+  EXPECT_EQ(answers.back().status, 0) << "the proxy's refusal is not the server's answer";
+  EXPECT_EQ(proxy.requests, 1);
+  EXPECT_EQ(server->connections, 0);
+}
+
+TEST_P(TransportContract, KeepsConnectionsAlive) {
   serve(echo_request);
   for (int i = 0; i < 20; ++i) EXPECT_EQ(failure({"POST", "/", {}, "{}"}), "");
   EXPECT_LE(server->connections, 2);
 }
 
-TEST_F(TransportContract, RunsRequestsConcurrently) {
-  serve([](Peer& peer) { peer.read_request(); });
+TEST_P(TransportContract, RunsRequestsConcurrently) {
+  serve(never_answer);
   for (int i = 0; i < 8; ++i) send({"POST", "/", {}, "{}"});
-  EXPECT_NO_THROW(await(loop, [this] { return server->requests == 8; }));
+  await(loop, [this] { return server->requests == 8; });
+  EXPECT_EQ(server->connections, multiplexed() ? 1 : 8);
 }
 
-TEST_F(TransportContract, RefusesAnotherAuthorityEvenIfTheSystemTrustsIt) {
+TEST_P(TransportContract, KeepsConcurrentAnswersApart) {
+  serve([](Peer& peer) { peer.answer(200, peer.body); });
+  const auto body = [](int i) { return std::string(1 + i * 3'000, static_cast<char>('A' + i)); };
+  for (int round = 0; round < 3; ++round) {
+    answers.clear();
+    for (int i = 0; i < 32; ++i) send({"PUT", "/", {}, body(i)});
+    for (int i = 0; i < 32; ++i) EXPECT_TRUE(finish(answers[i]).body == body(i)) << i;
+  }
+}
+
+TEST_P(TransportContract, RefusesAnotherAuthorityEvenIfTheSystemTrustsIt) {
   const Scratch scratch;
   const ScopedVariable system_trust("SSL_CERT_FILE", scratch.write("system.pem", ca.pem()));
   serve(echo_request);
@@ -149,13 +197,13 @@ TEST_F(TransportContract, RefusesAnotherAuthorityEvenIfTheSystemTrustsIt) {
   EXPECT_EQ(failure(), "");
 }
 
-TEST_F(TransportContract, RefusesAnExpiredCertificate) {
+TEST_P(TransportContract, RefusesAnExpiredCertificate) {
   const Identity old("old", {.issuer = &ca, .alt_names = "IP:127.0.0.1", .seconds_left = -60});
   serve(echo_request, {.identity = &old});
   EXPECT_THAT(failure(), HasSubstr("expired"));
 }
 
-TEST_F(TransportContract, ChecksTheHostOrTheGivenName) {
+TEST_P(TransportContract, ChecksTheHostOrTheGivenName) {
   const Identity named("127.0.0.1", {.issuer = &ca, .alt_names = "DNS:inner.test"});
   serve([](Peer& peer) { peer.answer(200, peer.server_name); }, {.identity = &named});
   for (const char* name : {"", "outer.test"}) {
@@ -168,7 +216,7 @@ TEST_F(TransportContract, ChecksTheHostOrTheGivenName) {
   EXPECT_EQ(fetch().body, "inner.test");
 }
 
-TEST_F(TransportContract, SkipsVerificationOnlyWhenAsked) {
+TEST_P(TransportContract, SkipsVerificationOnlyWhenAsked) {
   const Identity stranger("stranger", {});
   serve(echo_request, {.identity = &stranger});
   EXPECT_NE(failure(), "");
@@ -177,7 +225,7 @@ TEST_F(TransportContract, SkipsVerificationOnlyWhenAsked) {
   EXPECT_EQ(failure(), "");
 }
 
-TEST_F(TransportContract, ShowsEachRequestsOwnCertificate) {
+TEST_P(TransportContract, ShowsEachRequestsOwnCertificate) {
   serve([](Peer& peer) { peer.answer(200, peer.client_name); }, {.client_authority = &ca});
   EXPECT_NE(failure(), "");
   const Identity rsa("rsa", {.issuer = &ca, .rsa = true});
@@ -188,30 +236,108 @@ TEST_F(TransportContract, ShowsEachRequestsOwnCertificate) {
   EXPECT_THAT(failure({"GET", "/", {}, "", {{ec.pem(), rsa.key_pem()}}}), HasSubstr("key"));
 }
 
-TEST_F(TransportContract, JoinsSplitAndLargeChunks) {
+TEST_P(TransportContract, JoinsSplitAndLargeChunks) {
   const std::string large(5'000'000, 'x');
   serve([large](Peer& peer) {
+    peer.byte_by_byte = true;
     peer.begin_chunks();
-    for (const char& byte : std::string("3\r\nabc\r\n")) peer.send({&byte, 1});
+    peer.chunk("abc");
+    peer.byte_by_byte = false;
     peer.chunk(large);
     peer.chunk("");
   });
-  const Answer& answer = fetch();
-  EXPECT_TRUE(answer.end->ok());
-  EXPECT_TRUE(answer.body == "abc" + large);
+  for (const HttpRequest& request : {watch_request(), HttpRequest{"GET", "/"}}) {
+    const Answer& answer = fetch(request);
+    EXPECT_TRUE(answer.end->ok());
+    EXPECT_TRUE(answer.body == "abc" + large);
+  }
 }
 
-TEST_F(TransportContract, StreamsUntilDropped) {
+// No later byte may be needed to shake loose the end of an event.
+TEST_P(TransportContract, DeliversAllThatHasArrivedOnOpenStreams) {
+  const std::string event(200'000, 'e');
+  serve([event](Peer& peer) {
+    peer.begin_chunks();
+    peer.chunk(event);
+  });
+  for (int i = 0; i < 8; ++i) send(watch_request());
+  for (const Answer& answer : answers) {
+    await(loop, [&] { return answer.body.size() == event.size(); });
+    EXPECT_FALSE(answer.end);
+  }
+}
+
+TEST_P(TransportContract, StreamsUntilDropped) {
   serve(stream_until_closed);
-  Answer& answer = send();
+  Answer& answer = send(watch_request());
   await(loop, [&] { return answer.body == "first"; });
   answer.handle = {};
   await(loop, [this] { return server->closed == 1; });
   EXPECT_FALSE(answer.end);
 }
 
-TEST_F(TransportContract, AbandonsAServerThatNeverAnswers) {
-  serve([](Peer& peer) { peer.read_request(); });
+TEST_P(TransportContract, DroppingOneRequestSparesTheOthers) {
+  serve(
+      [](Peer& peer) { peer.head.starts_with("get /drop") ? void() : stream_until_closed(peer); });
+  Answer& dropped = send(watch_request("/drop"));
+  await(loop, [this] { return server->requests == 1; });
+  const Answer& kept = send(watch_request());
+  dropped.handle = {};
+  await(loop, [&] { return kept.body == "first"; });
+  EXPECT_FALSE(kept.end);
+}
+
+TEST_P(TransportContract, AReceiverMayDropItsOwnRequest) {
+  serve(echo_request);
+  transport = make_transport(loop, endpoint);
+  Handle handle;
+  handle = transport->send({"GET", "/"}, {.head = [&](int, const HttpHeaders&) { handle = {}; },
+                                          .data = [](std::string_view) { ADD_FAILURE(); },
+                                          .end = [](const Result<Done>&) { ADD_FAILURE(); }});
+  await(loop, [&] { return !handle; });
+  EXPECT_EQ(fetch().status, 200);
+}
+
+void fall_silent_if_asked(Peer& peer) {
+  peer.head.starts_with("get /silence") ? peer.fall_silent() : echo_request(peer);
+}
+
+TEST_P(TransportContract, LeavesTheConnectionOfAnAbandonedRequest) {
+  serve(fall_silent_if_asked);
+  for (const bool streamed : {false, true}) {
+    const int before = server->requests;
+    Answer& lost = send({.method = "GET", .target = "/silence", .streamed = streamed});
+    await(loop, [&] { return server->requests > before; });
+    lost.handle = {};
+    EXPECT_EQ(fetch({.method = "GET", .target = "/", .streamed = streamed}).status, 200);
+  }
+}
+
+TEST_P(TransportContract, GetsPastASilentConnectionThatNobodyAbandons) {
+  serve(fall_silent_if_asked);
+  send({"GET", "/silence"});
+  await(loop, [this] { return server->requests == 1; });
+  const auto answered = [](const Answer& answer) { return answer.status == 200; };
+  for (int tries = 0; tries < 90 && std::ranges::none_of(answers, answered); ++tries) {
+    send();
+    const Handle pause = loop.after(Duration{250}, [this] { loop.stop(); });
+    loop.run();
+  }
+  EXPECT_TRUE(std::ranges::any_of(answers, answered));
+}
+
+TEST_P(TransportContract, EndsEveryStreamOfABrokenConnection) {
+  serve(stream_until_closed);
+  for (int i = 0; i < 4; ++i) send(watch_request());
+  for (const Answer& answer : answers) await(loop, [&] { return answer.body == "first"; });
+  server->drop_connections();
+  for (Answer& answer : answers) EXPECT_FALSE(finish(answer).end->ok());
+  const Answer& next = send(watch_request());
+  await(loop, [&] { return next.body == "first"; });
+}
+
+TEST_P(TransportContract, AbandonsAServerThatNeverAnswers) {
+  serve(never_answer);
   send().handle = {};
   Answer& answer = send({"POST", "/", {}, "{}"});
   await(loop, [this] { return server->requests > 0; });
@@ -220,7 +346,7 @@ TEST_F(TransportContract, AbandonsAServerThatNeverAnswers) {
   EXPECT_FALSE(answer.end);
 }
 
-TEST_F(TransportContract, TransportAndLoopMayGoWithRequestsInFlight) {
+TEST_P(TransportContract, TransportAndLoopMayGoWithRequestsInFlight) {
   serve(stream_until_closed);
   std::vector<Handle> handles;
   for (int i = 0; i < 10; ++i) {
@@ -233,29 +359,43 @@ TEST_F(TransportContract, TransportAndLoopMayGoWithRequestsInFlight) {
   EXPECT_NO_THROW(await(loop, [this] { return server->closed == server->connections; }));
 }
 
-TEST_F(TransportContract, ReportsAnAnswerThatIsCutShort) {
-  for (const char* start : {"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nabc",
-                            "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n"}) {
-    serve([start](Peer& peer) {
-      peer.send(start);
-      peer.hang_up();
+const std::array<std::function<void(Peer&)>, 2> breakages{&Peer::hang_up, &Peer::give_up};
+
+TEST_P(TransportContract, ReportsAStreamThatIsCutShort) {
+  for (const auto& breakage : breakages) {
+    serve([breakage](Peer& peer) {
+      stream_until_closed(peer);
+      breakage(peer);
     });
-    EXPECT_THAT(failure(), HasSubstr(server->address()));
+    EXPECT_THAT(failure(watch_request()), HasSubstr(server->address()));
   }
 }
 
-TEST_F(TransportContract, NeverRepeatsAWriteThatGotNoAnswer) {
-  serve([](Peer& peer) { peer.head.starts_with("get") ? echo_request(peer) : peer.hang_up(); });
-  for (const HttpRequest& write :
-       {HttpRequest{"POST", "/", {}, "{}"}, HttpRequest{"DELETE", "/"}}) {
-    fetch();
-    const int before = server->requests;
-    EXPECT_THAT(failure(write), HasSubstr("broke before the answer"));
-    EXPECT_EQ(server->requests, before + 1);
+TEST_P(TransportContract, ReportsABodyShorterThanItsLength) {
+  server.emplace(LoopbackServer::Options{}, [](Peer& peer) {
+    peer.send("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nabc");
+    peer.hang_up();
+  });
+  endpoint.server = "http://" + server->address();
+  EXPECT_THAT(failure(), HasSubstr("broke during the answer"));
+}
+
+TEST_P(TransportContract, NeverRepeatsAWriteThatGotNoAnswer) {
+  for (const auto& breakage : breakages) {
+    serve([breakage](Peer& peer) {
+      peer.head.starts_with("get") ? echo_request(peer) : breakage(peer);
+    });
+    for (const HttpRequest& write :
+         {HttpRequest{"POST", "/", {}, "{}"}, HttpRequest{"DELETE", "/"}}) {
+      fetch();  // The libraries repeat only on a connection that was used before.
+      const int before = server->requests;
+      EXPECT_THAT(failure(write), HasSubstr("broke before the answer"));
+      EXPECT_EQ(server->requests, before + 1);
+    }
   }
 }
 
-TEST_F(TransportContract, ReplacesAConnectionThatClosedWhileIdle) {
+TEST_P(TransportContract, ReplacesAConnectionThatClosedWhileIdle) {
   serve(echo_request);
   fetch();
   server->drop_connections();
@@ -263,10 +403,12 @@ TEST_F(TransportContract, ReplacesAConnectionThatClosedWhileIdle) {
   EXPECT_EQ(failure({"POST", "/", {}, "{}"}), "");
 }
 
-TEST_F(TransportContract, RefusesWhatIsNoUrl) {
+TEST_P(TransportContract, RefusesWhatIsNoUrl) {
   for (const char* url : {"", "api.test", "ftp://api.test", "https://[::1"}) {
     EXPECT_THROW(make_transport(loop, {.server = url}), ConfigError) << url;
   }
+  EXPECT_THROW(make_transport(loop, {.server = "https://api.test", .proxy_url = "socks5://a.test"}),
+               ConfigError);
 }
 
 }  // namespace

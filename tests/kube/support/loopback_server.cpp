@@ -36,12 +36,24 @@ void block_sigpipe() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
+int choose_http2(SSL*, const unsigned char** chosen, unsigned char* size,
+                 const unsigned char* offered, unsigned offered_size, void*) {
+  static constexpr std::array<unsigned char, 3> kWanted{2, 'h', '2'};
+  const int outcome = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size,
+                                            kWanted.data(), kWanted.size(), offered, offered_size);
+  return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
 }  // namespace
 
 bool Peer::start_tls(SSL_CTX* context) {
   tls_.reset(SSL_new(context), SSL_free);
   SSL_set_fd(tls_.get(), socket_);
   if (SSL_accept(tls_.get()) != 1) return false;
+  const unsigned char* protocol = nullptr;
+  unsigned protocol_size = 0;
+  SSL_get0_alpn_selected(tls_.get(), &protocol, &protocol_size);
+  if (protocol_size > 0) http2_.emplace();
   if (const char* name = SSL_get_servername(tls_.get(), TLSEXT_NAMETYPE_host_name)) {
     server_name = name;
   }
@@ -63,7 +75,22 @@ bool Peer::read_exactly(char* bytes, std::size_t count) {
   return true;
 }
 
+bool Peer::read_http2_request() {
+  for (std::array<char, 4096> bytes{};;) {
+    send(http2_->take_output());
+    if (const auto request = http2_->take_request()) {
+      head = detail::lower_case(request->head);
+      body = request->body;
+      return true;
+    }
+    const int count = SSL_read(tls_.get(), bytes.data(), bytes.size());
+    if (count <= 0) return false;
+    http2_->receive({bytes.data(), static_cast<std::size_t>(count)});
+  }
+}
+
 bool Peer::read_request() {
+  if (http2_) return read_http2_request();
   head.clear();
   for (char c = 0; !head.ends_with("\r\n\r\n"); head += c) {
     if (!read_exactly(&c, 1)) return false;
@@ -76,18 +103,50 @@ bool Peer::read_request() {
 }
 
 void Peer::send(std::string_view bytes) {
-  const auto sent = tls_ ? SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size()))
-                         : write(socket_, bytes.data(), bytes.size());
-  if (sent <= 0) hang_up();
+  while (!bytes.empty()) {
+    const int count = byte_by_byte ? 1 : static_cast<int>(bytes.size());
+    const auto sent =
+        tls_ ? SSL_write(tls_.get(), bytes.data(), count) : write(socket_, bytes.data(), count);
+    if (sent <= 0) return hang_up();
+    bytes.remove_prefix(sent);
+  }
 }
 
-void Peer::answer(int status, const std::string& content, const std::string& headers) {
-  send(fmt::format("HTTP/1.1 {} Status\r\nContent-Length: {}\r\n{}\r\n{}", status, content.size(),
-                   headers, content));
+void Peer::answer(int status, const std::string& content, HttpHeaders headers) {
+  headers["content-length"] = std::to_string(content.size());
+  if (http2_) {
+    http2_->begin(status, headers);
+    http2_->write(content);
+    http2_->end();
+    return send(http2_->take_output());
+  }
+  std::string text = fmt::format("HTTP/1.1 {} Status\r\n", status);
+  for (const auto& [name, value] : headers) text += fmt::format("{}: {}\r\n", name, value);
+  send(text + "\r\n" + content);
+}
+
+void Peer::begin_chunks() {
+  if (!http2_) return send("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
+  http2_->begin(200, {});
+  send(http2_->take_output());
 }
 
 void Peer::chunk(std::string_view bytes) {
-  send(fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes));
+  if (!http2_) return send(fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes));
+  bytes.empty() ? http2_->end() : http2_->write(bytes);
+  send(http2_->take_output());
+}
+
+void Peer::give_up() {
+  if (!http2_) return hang_up();
+  http2_->reset();
+  send(http2_->take_output());
+}
+
+void Peer::fall_silent() {
+  for (std::array<char, 4096> lost{}; read(socket_, lost.data(), lost.size()) > 0;) {
+  }
+  hang_up();
 }
 
 void Peer::hang_up() const { shutdown(socket_, SHUT_RDWR); }
@@ -98,6 +157,7 @@ LoopbackServer::LoopbackServer(const Options& options, std::function<void(Peer&)
     tls_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
     SSL_CTX_use_certificate(tls_.get(), options.identity->certificate.get());
     SSL_CTX_use_PrivateKey(tls_.get(), options.identity->key.get());
+    if (options.http2) SSL_CTX_set_alpn_select_cb(tls_.get(), choose_http2, nullptr);
   }
   if (options.client_authority != nullptr) {
     X509_STORE_add_cert(SSL_CTX_get_cert_store(tls_.get()),

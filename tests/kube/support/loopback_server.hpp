@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tests/kube/support/certificates.hpp"
+#include "tests/kube/support/http2_session.hpp"
 
 namespace kube::test {
 
@@ -24,25 +25,31 @@ class Peer {
   // Blocks. False once the client has closed the connection.
   bool read_request();
 
-  void send(std::string_view bytes);
-  void answer(int status, const std::string& content, const std::string& headers = "");
-  void begin_chunks() { send("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"); }
+  void answer(int status, const std::string& content, HttpHeaders headers = {});
+  void begin_chunks();
   void chunk(std::string_view bytes);  // An empty one ends the body.
+  void give_up();                      // On this request. Over HTTP/1.1 that takes the connection.
   void hang_up() const;
+  // Reads on and never writes again, like a server whose packets are lost.
+  void fall_silent();
+  void send(std::string_view bytes);  // As they are.
 
-  std::string head;  // The request line and the headers, in lower case.
+  bool byte_by_byte = false;  // Sends each in a TLS record of its own.
+  std::string head;           // The request line and the headers, in lower case.
   std::string body;
   std::string client_name;  // From its certificate.
   std::string server_name;  // From SNI.
 
  private:
   bool read_exactly(char* bytes, std::size_t count);
+  bool read_http2_request();
 
   int socket_;
   std::shared_ptr<SSL> tls_;
+  std::optional<Http2Session> http2_;
 };
 
-// A scripted HTTP/1.1 server on a loopback port, with a thread for each connection.
+// A scripted HTTP server on a loopback port, with a thread for each connection.
 class LoopbackServer {
  public:
   struct Options {
@@ -50,6 +57,7 @@ class LoopbackServer {
     const Identity* client_authority = nullptr;  // Demands a client certificate from it.
     bool ipv6 = false;
     bool behind_proxy = false;  // Plays the proxy too, and expects CONNECT first.
+    bool http2 = false;         // Speaks it to a client that offers it during the TLS handshake.
   };
 
   // Throws std::system_error if the machine has no such loopback address.
