@@ -36,7 +36,7 @@ set_target_properties(taskworker-controller PROPERTIES UNITY_BUILD ON)
 target_link_libraries(taskworker-controller PRIVATE taskworker_controller taskworker_edge
                       spdlog::spdlog "${PROMETHEUS_CPP_CORE}" "${CIVETWEB}")
 
-# The same objects with the other transport, for tests and benchmarks. bin/ holds only what ships.
+# The same objects with the other transport, for tests and benchmarks.
 add_custom_target(other-transports)
 get_target_property(libraries taskworker-controller LINK_LIBRARIES)
 list(REMOVE_ITEM KUBE_TRANSPORTS ${KUBE_DEFAULT_TRANSPORT})
@@ -44,7 +44,6 @@ foreach(transport IN LISTS KUBE_TRANSPORTS)
   set(program taskworker-controller-${transport})
   add_executable(${program} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:taskworker-controller>)
   target_link_libraries(${program} PRIVATE ${libraries})
-  set_target_properties(${program} PROPERTIES KUBE_TRANSPORT ${transport}
-                        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bench")
+  set_target_properties(${program} PROPERTIES KUBE_TRANSPORT ${transport})
   add_dependencies(other-transports ${program})
 endforeach()

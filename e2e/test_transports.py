@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT
-from harness import controller as controller_module
+from harness.controller import PROGRAM
 
 LIBRARIES = {"cpprest": "libcpprest", "curl": "libcurl"}
 
@@ -14,9 +13,9 @@ LIBRARIES = {"cpprest": "libcpprest", "curl": "libcurl"}
 def other_transport(monkeypatch):
     """Makes this test's controllers use it, and gives its name."""
     for name in LIBRARIES:
-        program = ROOT / f"build/bench/taskworker-controller-{name}"
+        program = PROGRAM.with_name(f"{PROGRAM.name}-{name}")
         if program.exists():
-            monkeypatch.setattr(controller_module, "PROGRAM", program)
+            monkeypatch.setattr("harness.controller.PROGRAM", program)
             return name
     pytest.skip("only one transport is installed, or the target other-transports is not built")
 

@@ -9,6 +9,8 @@ source "$root/hack/lib/cmake.sh"
 
 need_build_tools
 configure "$root/build" "${optimised[@]}"
-# `./dev test` adds the unit tests to the same tree, and they are not wanted here.
-mapfile -t programs < <(ninja -C "$root/build" -t targets all | grep -o '^bin/[^:]*')
+# `./dev test` adds the unit tests to the same tree, and they are not wanted here. Nor is the
+# controller with the other transport.
+mapfile -t programs < <(ninja -C "$root/build" -t targets all | grep -o '^bin/[^:]*' |
+  grep -v '^bin/taskworker-controller-')
 cmake --build "$root/build" -- "${programs[@]}"
