@@ -9,10 +9,10 @@ source "$root/hack/lib/image.sh"
 
 readonly helm_version=4.2.0
 
-# The chart's uninstall check needs 3.18.
+# Older versions do not undo the earlier hooks of a refused uninstall.
 helm_is_on_path() {
   have helm && [[ $(helm version --short) =~ ^v([0-9]+)\.([0-9]+) ]] &&
-    ((BASH_REMATCH[1] > 3 || (BASH_REMATCH[1] == 3 && BASH_REMATCH[2] >= 18)))
+    ((BASH_REMATCH[1] > 3 || (BASH_REMATCH[1] == 3 && BASH_REMATCH[2] >= 19)))
 }
 
 fetch_official_helm() {
@@ -32,7 +32,7 @@ fetch_helm_into() {
 use_helm() {
   ! helm_is_on_path || return 0
   exclusively helm fill_once "$cache/helm-$helm_version" fetch_helm_into ||
-    die "could not fetch Helm; put 3.18 or later on PATH, or set HELM_MIRROR"
+    die "could not fetch Helm; put 3.19 or later on PATH, or set HELM_MIRROR"
   PATH=$cache/helm-$helm_version:$PATH
 }
 

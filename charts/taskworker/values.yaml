@@ -51,7 +51,7 @@ sitePolicy:
 
 # Let only the controller remove its finalizer.
 protectFinalizer: true
-# Refuse to uninstall while anything is unsettled. Needs Helm 3.18 or later.
+# Refuse to uninstall while anything is unsettled.
 checkBeforeUninstall: true
 # Install and upgrade the CRDs. An uninstall never removes them.
 manageCRDs: true

@@ -34,20 +34,13 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def installed(cluster):
+def release(cluster):
+    """With the default values. A test that changes it puts it back."""
     labels = {"pod-security.kubernetes.io/enforce": "restricted"}
     cluster.api.create("/api/v1/namespaces", {"metadata": {"name": NAMESPACE, "labels": labels}})
     release = Release(cluster)
-    release.apply()
+    release.install()
     return release
-
-
-@pytest.fixture
-def release(installed):
-    """With the default values, before and after."""
-    yield installed
-    if installed.values:
-        installed.apply()
 
 
 @pytest.fixture

@@ -8,30 +8,34 @@ from harness.cluster import Cluster
 from harness.waiting import eventually
 
 NAMESPACE = "taskworker-system"
-CONTROLLER = f"system:serviceaccount:{NAMESPACE}:taskworker-controller"
 _PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
-_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/taskworker-controller"
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/taskworker-controller"
 
 
 class Release:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        self.values: Json = {}
 
     def helm(self, command: str, *arguments: str, given: str = "") -> str:
         __tracebackhide__ = True
         where = ["--kubeconfig", str(self.cluster.kubeconfig), "--namespace", NAMESPACE]
         return run("helm", command, *arguments, *where, given=given)
 
-    def apply(self, **values: object) -> None:
-        """Installs or upgrades with just these values, and waits until no old replica is left."""
-        options = ["--install", "--wait", "--reset-values", "--values", "-"]
-        self.helm("upgrade", "taskworker", str(CHART), *options, given=json.dumps(values))
-        self.values = values
+    def install(self) -> None:
+        self.helm("install", "taskworker", str(CHART), "--wait")
         self.wait_for_rollout()
+
+    def set_values(self, **values: object) -> None:
+        """All others return to their defaults."""
+        options = ["--reset-values", "--values", "-"]
+        self.helm("upgrade", "taskworker", str(CHART), *options, given=json.dumps(values))
 
     def wait_for_rollout(self) -> None:
         eventually(lambda: len(self.pods) == 2 and self.leader in self.pods, "a rollout to end")
+
+    @property
+    def revision(self) -> str:
+        return str(json.loads(self.helm("status", "taskworker", "--output", "json"))["version"])
 
     @property
     def pods(self) -> dict[str, Json]:
@@ -40,7 +44,7 @@ class Release:
 
     @property
     def leader(self) -> str:
-        lease = self.cluster.api.find(_LEASE) or {"spec": {}}
+        lease = self.cluster.api.find(LEASE) or {"spec": {}}
         return str(lease["spec"].get("holderIdentity", "")).partition("_")[0]
 
     def metrics(self, pod: str) -> str:

@@ -12,8 +12,14 @@ DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
 MONITORING = {name: {"enabled": True} for name in ("serviceMonitor", "alerts", "dashboard")}
 
 
-def pod_of(objects, kind="Deployment"):
-    return only(objects, kind)["spec"]["template"]["spec"]
+def pod_of(objects):
+    return only(objects, "Deployment")["spec"]["template"]["spec"]
+
+
+def workloads(objects):
+    found = [each for each in objects if each["kind"] in ("Deployment", "Job")]
+    assert len(found) == 3
+    return [(each["kind"], each["spec"]["template"]) for each in found]
 
 
 def blanked(values, blank):
@@ -41,6 +47,13 @@ def test_null_and_empty_mean_the_default(blank):
     for name in MONITORING:
         leaves[name]["enabled"] = True
     assert render(**leaves) == render(manageCRDs=True, **MONITORING)
+
+
+def test_a_blank_limit_is_none_and_a_number_may_be_quoted():
+    objects = render(resources={"limits": {"memory": None}}, replicas="3")
+
+    assert pod_of(objects)["containers"][0]["resources"]["limits"] == {}
+    assert only(objects, "Deployment")["spec"]["replicas"] == 3
 
 
 def test_false_and_zero_are_not_empty():
@@ -75,8 +88,10 @@ def test_one_override_moves_every_image():
     objects = render(image=image)
 
     expected = f"mirror.example:5000/gpu/taskworker@{digest}"
-    for pod in pod_of(objects), pod_of(objects, "Job"):
-        assert [each["image"] for each in pod["containers"]] == [expected]
+    for _, template in workloads(objects):
+        pod = template["spec"]
+        containers = pod["containers"] + pod.get("initContainers", [])
+        assert {each["image"] for each in containers} == {expected}
         assert pod["imagePullSecrets"] == [{"name": "mirror"}]
     assert f"--runner-image={expected}" in pod_of(objects)["containers"][0]["args"]
 
@@ -125,9 +140,9 @@ def test_the_service_monitor_leads_to_the_replicas_alone():
 
     assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
     assert monitor["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
-    for kind, selected in ("Deployment", True), ("Job", False):
-        labels = only(objects, kind)["spec"]["template"]["metadata"]["labels"]
-        assert (service["spec"]["selector"].items() <= labels.items()) == selected
+    for kind, template in workloads(objects):
+        labels = template["metadata"]["labels"]
+        assert (service["spec"]["selector"].items() <= labels.items()) == (kind == "Deployment")
         assert labels["a"] == "b"
 
 

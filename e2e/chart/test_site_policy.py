@@ -74,11 +74,11 @@ def enforce(release, namespace, verdict):
     worst = {**mounting("/")["spec"], "serviceAccountName": "admin"}
 
     def enforce(policy):
-        release.apply(sitePolicy=policy)
+        release.set_values(sitePolicy=policy)
         eventually(lambda: verdict(template={"spec": worst}), "the policy")
 
     yield enforce
-    release.apply()
+    release.set_values()
     eventually(lambda: not verdict(template={"spec": worst}), "the policy to end")
 
 

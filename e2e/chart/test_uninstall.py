@@ -2,14 +2,15 @@
 
 import json
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 
 from chart.accounts import RBAC, refusal
-from chart.release import NAMESPACE
-from chart.tools import ToolError
+from chart.release import LEASE, NAMESPACE
+from chart.tools import CHART, ToolError
 from harness.api import ApiError
 from harness.waiting import eventually
 
@@ -32,27 +33,45 @@ def closed(namespace):
     return lambda: refusal(namespace.api, "POST", namespace.taskworkers_path, probe)
 
 
-def test_it_refuses_while_a_task_runs_and_the_operator_works_on(release, namespace, closed):
+def refused_uninstall(release):
+    with pytest.raises(ToolError) as refused:
+        release.helm("uninstall", "taskworker")
+    return str(refused.value)
+
+
+def test_it_refuses_while_a_task_runs_and_the_operator_works_on(release, namespace):
     task = namespace.submit("training")
     task.wait_until_alive()
 
-    with pytest.raises(ToolError) as refused:
-        release.helm("uninstall", "taskworker")
+    printed = refused_uninstall(release)
 
-    assert "taskworker-uninstall-needs-all-tasks-settled" in str(refused.value)
-    assert re.search(
-        r"taskworker/training +Running .*kubectl taskworker cancel", str(refused.value)
-    )
-    eventually(lambda: not closed(), "new tasks to be taken again")
+    assert "taskworker-uninstall-needs-all-tasks-settled" in printed
+    assert re.search(r"taskworker/training +Running .*kubectl taskworker cancel", printed)
     after = namespace.submit("after", "true")
     task.release()
     task.wait_for("Succeeded")
     after.wait_for("Succeeded")
 
     # Helm itself still says "uninstalling", and the runbook has this way back.
-    revision = json.loads(release.helm("status", "taskworker", "--output", "json"))["version"]
-    release.helm("rollback", "taskworker", str(revision))
+    release.helm("rollback", "taskworker", release.revision)
     assert "STATUS: deployed" in release.helm("status", "taskworker")
+
+
+def test_it_refuses_for_a_task_that_follows_the_first_check(release, namespace, closed, tmp_path):
+    revision = release.revision
+    late = namespace.manifest("late", gpus=99)
+    hook = {"helm.sh/hook": "pre-delete", "helm.sh/hook-weight": "15"}
+    late["metadata"] |= {"namespace": namespace.name, "annotations": hook}
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    (chart / "templates/late.yaml").write_text(json.dumps(late))
+    release.helm("upgrade", "taskworker", str(chart))
+
+    printed = refused_uninstall(release)
+
+    assert "taskworker-uninstall-needs-late-tasks-settled" in printed
+    assert re.search(r"taskworker/late +Queued", printed)
+    eventually(lambda: not closed(), "new tasks to be taken again")
+    release.helm("rollback", "taskworker", revision)
 
 
 def test_it_strands_nothing_and_a_new_install_takes_over(release, namespace, closed):
@@ -79,7 +98,8 @@ def test_it_strands_nothing_and_a_new_install_takes_over(release, namespace, clo
     eventually(lambda: not closed(), "the policy to end")
     unseen = namespace.submit("unseen", "true")
 
-    release.apply()
+    namespace.api.delete(LEASE)  # or the new replicas would wait for it to expire
+    release.install()
 
     unseen.wait_for("Succeeded")
     assert not closed()

@@ -23,7 +23,7 @@ def test_an_upgrade_that_pauses_and_its_rollback(
     wait_for_reason(fenced, "Fenced", "PodVanished")
     eventually(lambda: tombstones(namespace), "a tombstone")
     old_replicas = set(release.pods)
-    revision = json.loads(release.helm("status", "taskworker", "--output", "json"))["version"]
+    revision = release.revision
 
     newer = shutil.copytree(CHART, tmp_path / "chart")
     crd = newer / "definitions/taskworkers.yaml"
@@ -42,7 +42,7 @@ def test_an_upgrade_that_pauses_and_its_rollback(
     assert len(running.wait_for("Succeeded")["attempts"]) == len(running.runs) == 1
     assert not waiting.pods
 
-    release.helm("rollback", "taskworker", str(revision), "--wait")
+    release.helm("rollback", "taskworker", revision, "--wait")
     release.wait_for_rollout()
 
     waiting.wait_for("Succeeded")

@@ -23,7 +23,7 @@ serviceMonitor: {interval: 30s}
 alerts: {queueSeconds: 1800}
 dashboard: {}
 replicas: 2
-resources: {requests: {cpu: 50m, memory: 64Mi}}
+resources: {requests: {cpu: 50m, memory: 64Mi}, limits: {}}
 {{- end }}
 
 {{/* Takes (list VALUES DEFAULTS), and changes VALUES. Unlike `default`, it keeps false and 0. */}}

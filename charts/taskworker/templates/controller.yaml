@@ -8,7 +8,8 @@ metadata:
 spec:
   replicas: {{ int $values.replicas }}
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    # All at once, so that the Lease seldom passes to a replica that is about to stop.
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 100%}
   selector:
     matchLabels: {{- include "taskworker.selector" . | nindent 6 }}
   template:

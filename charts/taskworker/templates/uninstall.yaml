@@ -1,19 +1,18 @@
 {{- /*
 Only the controller removes its finalizers, so it must outlast them. Before Helm deletes anything:
 
-1. The binding "checking" stops new TaskWorkers.
-2. The Job looks for anything unsettled. If it fails, Helm prints its log, deletes "checking" and
-   stops, and the operator works as before.
-3. The binding "removing" takes over, because Helm deletes "checking" before it deletes the
+1. A Job looks for anything unsettled. If it fails, Helm prints its log and stops, and nothing has
+   changed.
+2. The binding "checking" stops new TaskWorkers.
+3. A second Job looks for those that came in between. If it fails, Helm 3.19 and later delete
+   "checking" again.
+4. The binding "removing" takes over, because Helm deletes "checking" before it deletes the
    controller. It holds until the policy itself goes, which is after the controller's permissions.
 
 An interrupted uninstall can leave either behind, so every other operation clears both.
 */ -}}
 {{- $values := include "taskworker.values" . | fromYaml }}
 {{- if $values.checkBeforeUninstall }}
-{{- if semverCompare "<3.18.0-0" .Capabilities.HelmVersion.Version }}
-{{- fail "Before 3.18, Helm would leave new tasks blocked after a refused uninstall. Use a newer Helm, or set checkBeforeUninstall=false." }}
-{{- end }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -29,7 +28,7 @@ spec:
     message: >-
       the TaskWorker operator is being uninstalled, and takes no new task. If that was abandoned, an
       administrator can undo it with helm rollback
-{{- range $step := list (list "checking" "-1" ",hook-succeeded") (list "removing" "1" "") }}
+{{- range $step := list (list "checking" "20" ",hook-succeeded") (list "removing" "40" "") }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -57,16 +56,18 @@ spec:
   policyName: taskworker-no-such-policy
   validationActions: [Deny]
 {{- end }}
+{{- range $weight, $name := dict "10" "needs-all-tasks-settled" "30" "needs-late-tasks-settled" }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
   # Helm's error quotes this name.
-  name: taskworker-uninstall-needs-all-tasks-settled
-  namespace: {{ quote .Release.Namespace }}
-  labels: {{- include "taskworker.labels" . | nindent 4 }}
+  name: taskworker-uninstall-{{ $name }}
+  namespace: {{ quote $.Release.Namespace }}
+  labels: {{- include "taskworker.labels" $ | nindent 4 }}
   annotations:
     helm.sh/hook: pre-delete
+    helm.sh/hook-weight: {{ quote $weight }}
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-failed
 spec:
@@ -76,15 +77,24 @@ spec:
   ttlSecondsAfterFinished: 3600
   template:
     metadata:
-      labels: {{- include "taskworker.labelsWith" (list . (omit ($values.podLabels | default dict) "app.kubernetes.io/component")) | nindent 8 }}
+      {{- $labels := omit ($values.podLabels | default dict) "app.kubernetes.io/component" }}
+      labels: {{- include "taskworker.labelsWith" (list $ $labels) | nindent 8 }}
       {{- with $values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
       {{- include "taskworker.pod" $values | nindent 6 }}
       restartPolicy: Never
+      {{- if eq $weight "30" }}
+      # An API server takes up to a second to follow a new binding, and the image cannot sleep.
+      initContainers:
+      - name: delay
+        {{- include "taskworker.container" $values | nindent 8 }}
+        args: [--version]
+      {{- end }}
       containers:
       - name: check
         {{- include "taskworker.container" $values | nindent 8 }}
-        command: [/usr/bin/kubectl-taskworker, unsettled, -A, --timeout, 5s]
+        command: [/usr/bin/kubectl-taskworker, unsettled, -A, --timeout, 3s]
+{{- end }}
 {{- end }}
