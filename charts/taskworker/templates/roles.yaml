@@ -40,6 +40,8 @@ rules:
   resources: [taskworkers, nodeinventories, attestations, tombstones]
   verbs: [get, list, watch]
 - {apiGroups: [taskworker.dev], resources: [attestations], verbs: [create]}
+# A fenced pod can outlast its TaskWorker.
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
 {{- if $values.flareLauncherRole }}
 ---
 # Bind it in one namespace. A patch returns the object, so this can read that namespace's Secrets.
