@@ -21,10 +21,6 @@ bool needs_leadership(WorkerStep step) {
   return step == WorkerStep::Release || step == WorkerStep::WriteTombstone;
 }
 
-bool awaits_only_reading(const Custody& custody) {
-  return custody.verdict.state == State::Stopping && custody.verdict.wants_reading;
-}
-
 }  // namespace
 
 void WorkerReconciler::look_at(const Uid& uid) {
@@ -35,7 +31,7 @@ void WorkerReconciler::look_at(const Uid& uid) {
 
   Alarm alarm(time_on(context_.loop));
   assess(record, node, alarm);
-  if (!record.proven_at && (custody.verdict.evidence || awaits_only_reading(custody))) {
+  if (!record.proven_at && (custody.verdict.evidence || custody.verdict.awaits_only_reading())) {
     record.proven_at = context_.loop.now();
   }
   update_hold(record);

@@ -62,7 +62,9 @@ std::optional<Standing> ending(const Situation& situation, const TaskStatus& sta
 
 std::optional<Standing> under_way(const Attempt& attempt, const Custody& custody) {
   const Verdict& verdict = custody.verdict;
-  if (verdict.state == Verdict::State::Unchecked) return std::nullopt;
+  // One read tells more, and a write now would only hold up the one that follows it.
+  if (verdict.state == Verdict::State::Unchecked || verdict.awaits_only_reading())
+    return std::nullopt;
   if (verdict.state == Verdict::State::Uncertain) return Standing{Phase::Fenced, verdict.why};
   if (attempt.stop || attempt.exit || verdict.state == Verdict::State::Stopping) {
     return Standing{Phase::Settling,

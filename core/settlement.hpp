@@ -24,6 +24,9 @@ struct Verdict {
   bool wants_reading = false;
   bool wants_deletion = false;
 
+  [[nodiscard]] bool awaits_only_reading() const {
+    return state == State::Stopping && wants_reading;
+  }
   bool operator==(const Verdict&) const = default;
 };
 
