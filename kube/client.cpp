@@ -6,6 +6,7 @@
 #include "kube/detail/dispatcher.hpp"
 #include "kube/detail/json.hpp"
 #include "kube/detail/text.hpp"
+#include "kube/event_loop.hpp"
 
 namespace kube {
 namespace {
@@ -26,7 +27,7 @@ BodyReceiver json_receiver(Reply<Json> reply) {
 
 }  // namespace
 
-Client::Client(Loop& loop, const Config& config, ClientOptions options)
+Client::Client(EventLoop& loop, const Config& config, ClientOptions options)
     : Client(loop, make_transport(loop, config.endpoint), make_credentials(loop, config.user),
              std::move(options)) {}
 

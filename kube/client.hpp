@@ -65,7 +65,7 @@ struct BodyReceiver {
 class Client {
  public:
   // `loop` must outlive the client. Throws ConfigError.
-  Client(Loop& loop, const Config& config, ClientOptions options = {});
+  Client(EventLoop& loop, const Config& config, ClientOptions options = {});
   Client(Loop& loop, std::unique_ptr<Transport> transport, std::unique_ptr<Credentials> credentials,
          ClientOptions options = {});
   ~Client();

@@ -324,7 +324,7 @@ class CpprestTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_transport(Loop& loop, const Endpoint& endpoint) {
+std::unique_ptr<Transport> make_transport(EventLoop& loop, const Endpoint& endpoint) {
   try {
     return std::make_unique<CpprestTransport>(loop, endpoint);
   } catch (const web::uri_exception&) {

@@ -24,7 +24,7 @@ struct HttpRequest {
   HttpHeaders headers;
   std::string body;
   std::optional<ClientCertificate> certificate;
-  bool streamed = true;   // As for a watch. Otherwise the answer may be held back until its end.
+  bool streamed = false;  // As for a watch. Otherwise the answer may be held back until its end.
 };
 
 // Called on the loop, in this order, and never from inside `Transport::send`.
@@ -49,7 +49,7 @@ class Transport {
 
 // The transport that this program links. `loop` must outlive it. Throws ConfigError for an endpoint
 // that it cannot serve.
-std::unique_ptr<Transport> make_transport(Loop& loop, const Endpoint& endpoint);
+std::unique_ptr<Transport> make_transport(EventLoop& loop, const Endpoint& endpoint);
 
 // "cpprest" or "curl".
 std::string_view transport_name();

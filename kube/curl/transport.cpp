@@ -68,9 +68,9 @@ class CurlTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_transport(Loop& loop, const Endpoint& endpoint) {
+std::unique_ptr<Transport> make_transport(EventLoop& loop, const Endpoint& endpoint) {
   initialize_curl();
-  return std::make_unique<CurlTransport>(dynamic_cast<EventLoop&>(loop), endpoint);
+  return std::make_unique<CurlTransport>(loop, endpoint);
 }
 
 std::string_view transport_name() { return "curl"; }

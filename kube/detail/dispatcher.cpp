@@ -86,7 +86,8 @@ Handle Dispatcher::start(Request request, std::optional<Duration> silence, BodyR
       .method = std::move(request.method),
       .target = std::move(target.value()),
       .headers = {{"accept", "application/json, */*"}, {"user-agent", options_.user_agent}},
-      .body = std::move(request.body)};
+      .body = std::move(request.body),
+      .streamed = silence.has_value()};
   if (!call.request.body.empty()) call.request.headers["content-type"] = request.content_type;
   if (request.metadata_only) {
     call.request.headers["accept"] =
