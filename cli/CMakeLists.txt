@@ -2,10 +2,15 @@ find_package(CLI11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 # `check` works offline, so it carries its schemas.
-set(crd "${PROJECT_SOURCE_DIR}/crds/taskworkers.yaml")
+set(crd "${PROJECT_SOURCE_DIR}/charts/taskworker/definitions/taskworkers.yaml")
 set(kubernetes_schema "${CMAKE_CURRENT_SOURCE_DIR}/files/kubernetes_schema.yaml")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${crd}" "${kubernetes_schema}")
-file(READ "${crd}" crd_text)
+if(EXISTS "${crd}")
+  file(READ "${crd}" crd_text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${crd}")
+else()
+  message(WARNING "${crd} is missing, so this kubectl-taskworker will refuse to read manifests")
+endif()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${kubernetes_schema}")
 file(READ "${kubernetes_schema}" kubernetes_schema_text)
 configure_file(files/schema_text.hpp.in generated/cli/files/schema_text.hpp @ONLY)
 

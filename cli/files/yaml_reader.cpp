@@ -163,6 +163,13 @@ class YamlReader final : public YAML::EventHandler {
 
 }  // namespace
 
-std::vector<Value> read_yaml(const std::string& text) { return YamlReader().read(text); }
+std::vector<Value> read_yaml(const std::string& text) {
+  // The parser holds all of a flow collection's tokens in memory before it reports the first.
+  const auto opens_value = [](char c) { return c == '[' || c == '{' || c == ','; };
+  if (std::cmp_greater(std::ranges::count_if(text, opens_value), kMaxValues)) {
+    throw FileError(1, fmt::format("it has over {} values; split the file", kMaxValues));
+  }
+  return YamlReader().read(text);
+}
 
 }  // namespace taskworker::cli

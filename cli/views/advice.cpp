@@ -134,9 +134,11 @@ class Adviser {
     }
     const Task& first =
         *std::ranges::min(elders, {}, [](const Task* each) { return Seniority::of(*each); });
-    advice_.waits_for.push_back(fmt::format("{} of the same owner, starting with {}.",
-                                            counted(std::ssize(elders), "older task"),
-                                            first.ref.name));
+    if (elders.size() > 1 || !holder_of(first)) {
+      advice_.waits_for.push_back(fmt::format("{} of the same owner, starting with {}.",
+                                              counted(std::ssize(elders), "older task"),
+                                              first.ref.name));
+    }
     advice_.remedies.push_back({"To see how that one fares", shell_.on_task("why", first.ref)});
   }
 

@@ -67,6 +67,7 @@ TEST(Documents, AreRefusedAtTheLineThatIsWrong) {
            {"a: 1\n# caf\xe9\n", "line 2: this is not UTF-8"},
            {"a\0:\0"s, "line 1: this is not UTF-8"},
            {"a:\n\tb: 1", "line 2: this is not valid YAML: illegal map value; indent with spaces"},
+           {std::string(600'000, '['), "line 1: it has over 500000 values"},
            {",", "line 1: this is not valid YAML"},
            {std::string(999, '[') + std::string(999, ']'),
             "line 1: it is nested more than 100 deep"}}) {
