@@ -22,8 +22,8 @@ const Ids& set_named(const InventoryStatus& status, std::string_view name) {
 int export_inventory(const Arguments& arguments) {
   Session session(arguments);
   std::vector<NodeInventory> inventories = list(session, all_inventories());
-  std::ranges::stable_sort(inventories, {}, [](const NodeInventory& each) {
-    return each.status ? each.status->rank : rv1::Id{0};
+  std::ranges::sort(inventories, {}, [](const NodeInventory& each) {
+    return std::pair(each.status ? each.status->rank : rv1::Id{0}, std::string_view(each.name));
   });
 
   rv1::ResourceSet cluster;

@@ -34,7 +34,6 @@ class FileCheck {
     if (report_.ok() && report_.resolutions.empty()) {
       error(1, "there is neither a TaskWorker nor a FLARE meta.json here");
     }
-    std::ranges::stable_sort(report_.findings, {}, &Finding::line);
     return std::move(report_);
   }
 
@@ -183,9 +182,10 @@ class FileCheck {
   }
 
   void add(Finding finding, bool has_room) {
-    if (has_room && std::ranges::count(report_.findings, finding) == 0) {
-      report_.findings.push_back(std::move(finding));
-    }
+    std::vector<Finding>& findings = report_.findings;
+    if (!has_room || std::ranges::count(findings, finding) > 0) return;
+    const auto place = std::ranges::upper_bound(findings, finding.line, {}, &Finding::line);
+    findings.insert(place, std::move(finding));
   }
 
   api::Settings settings_;

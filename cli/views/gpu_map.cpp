@@ -82,8 +82,9 @@ GpuMap map_gpus(const std::vector<NodeInventory>& inventories, const Survey& sur
   for (auto& [name, node] : nodes) {
     node.name = name;
     node.held -= node.fenced;
-    std::ranges::stable_sort(node.holders, {}, [](const Holder& holder) {
-      return holder.grant.gpus.empty() ? rv1::kMaxId : *holder.grant.gpus.begin();
+    std::ranges::sort(node.holders, {}, [](const Holder& holder) {
+      const rv1::IdSet& gpus = holder.grant.gpus;
+      return std::pair(gpus.empty() ? rv1::kMaxId : *gpus.begin(), holder.task.path());
     });
     map.nodes.push_back(std::move(node));
   }

@@ -18,10 +18,11 @@ std::string describe_exit(const Exit& exit) {
 std::vector<Moment> story_of(const Attempt& attempt) {
   std::vector<Moment> story;
   const auto add = [&](Time at, const std::string& what) {
-    // A node's clock may differ from the controller's, and the order of causes is certain.
+    // A node's clock may differ from the controller's, but nothing happens outside a grant.
     at = std::max(at, attempt.granted_at);
     if (attempt.evidence) at = std::min(at, attempt.evidence->at);
-    story.push_back({at, fmt::format("Attempt {} {}", attempt.number, what)});
+    story.insert(std::ranges::upper_bound(story, at, {}, &Moment::at),
+                 {at, fmt::format("Attempt {} {}", attempt.number, what)});
   };
   add(attempt.granted_at,
       fmt::format("got {}, in pod {}.", describe(attempt.grant), attempt.pod_name));
@@ -37,7 +38,6 @@ std::vector<Moment> story_of(const Attempt& attempt) {
                                   evidence->attestation.empty() ? "" : " ", evidence->attestation,
                                   evidence->detail));
   }
-  std::ranges::stable_sort(story, {}, &Moment::at);
   return story;
 }
 

@@ -3,6 +3,7 @@
 #include "cli/views/advice.hpp"
 #include "cli/views/gpu_map.hpp"
 #include "cli/views/loose_ends.hpp"
+#include "cli/views/timeline.hpp"
 #include "cli/views/usage.hpp"
 
 namespace taskworker::cli {
@@ -107,6 +108,18 @@ TEST(Advice, ResumesTheReleaseThatIsPaused) {
       advise(queued_task("t", "Paused", 1), {.release = HelmRelease{"gpu", "ops"}}, {});
   EXPECT_EQ(advice.remedies.at(0).command,
             "helm upgrade gpu charts/taskworker --reuse-values --set pauseAdmission=false -n ops");
+}
+
+TEST(Timeline, KeepsItsOrderWhenANodesClockIsWrong) {
+  Task task = holding_task("a", Phase::Succeeded, "0");
+  Attempt& attempt = task.status.attempts.front();
+  attempt.started_at = kNoon - Seconds(5000);
+  attempt.finished_at = kNoon + Seconds(5000);
+  attempt.exit = Exit{};
+  attempt.evidence = Evidence{.at = kNoon};
+  const auto says = [](const char* text) { return Field(&Moment::what, HasSubstr(text)); };
+  EXPECT_THAT(timeline_of(task), ElementsAre(says("Created"), says("got GPU 0"), says("started"),
+                                             says("exited with code 0"), says("settled")));
 }
 
 TEST(LooseEnds, NameOneWayOutForEachFence) {
