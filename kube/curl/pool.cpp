@@ -45,6 +45,7 @@ Pool::~Pool() {
 void Pool::start(Id id, HttpRequest request) {
   const auto sink = [this, id](detail::Arrival arrival) {
     unanswered_since_.reset();
+    if (arrival.end && !arrival.end->ok()) failed_ = true;
     relay_->pass(id, std::move(arrival));
   };
   try {
@@ -65,8 +66,8 @@ void Pool::remove(Id id) {
   transfers_.erase(found);
 }
 
-bool Pool::silent() const {
-  return unanswered_since_ && loop_.now() - *unanswered_since_ > kSuspiciousSilence;
+bool Pool::may_be_dead() const {
+  return failed_ || (unanswered_since_ && loop_.now() - *unanswered_since_ > kSuspiciousSilence);
 }
 
 int Pool::on_socket(CURL*, curl_socket_t socket, int wanted, void* self, void*) {

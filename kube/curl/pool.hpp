@@ -29,8 +29,8 @@ class Pool {
   void start(Id id, HttpRequest request);
   void remove(Id id);  // Does nothing once it has ended.
 
-  // Whether a request has gone out, and nothing at all has come for a while since.
-  [[nodiscard]] bool silent() const;
+  // Whether a request has failed, or one has gone out and nothing at all has come for a while.
+  [[nodiscard]] bool may_be_dead() const;
 
  private:
   static int on_socket(CURL*, curl_socket_t socket, int wanted, void* self, void*);
@@ -43,6 +43,7 @@ class Pool {
   std::unordered_map<Id, Transfer> transfers_;
   std::unordered_map<curl_socket_t, Handle> sockets_;
   Handle timer_;
+  bool failed_ = false;
   std::optional<Instant> unanswered_since_;
   // Last, because closing it calls back into the members above.
   std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi_{curl_multi_init(), curl_multi_cleanup};

@@ -35,7 +35,7 @@ class CurlTransport final : public Transport {
       return relay_->handle_for(id);
     }
     auto& current = request.streamed ? streams_ : requests_;
-    if (!current || current->silent()) {
+    if (!current || current->may_be_dead()) {
       current = std::make_shared<curl::Pool>(loop_, relay_, destination_);
     }
     // Through this callback, each open request keeps its pool.

@@ -326,6 +326,20 @@ TEST_P(TransportContract, GetsPastASilentConnectionThatNobodyAbandons) {
   EXPECT_TRUE(std::ranges::any_of(answers, answered));
 }
 
+// An API server that is shutting down or shedding load does this.
+TEST_P(TransportContract, LeavesAConnectionThatTakesNoMoreRequests) {
+  serve([](Peer& peer) {
+    if (!peer.head.starts_with("get")) return echo_request(peer);
+    peer.go_away();
+    stream_until_closed(peer);
+  });
+  const Answer& last = send(watch_request());
+  await(loop, [&] { return last.body == "first"; });
+  EXPECT_EQ(failure({.method = "POST", .target = "/", .body = "{}", .streamed = true}), "");
+  EXPECT_EQ(server->requests, 2);
+  EXPECT_FALSE(last.end);
+}
+
 TEST_P(TransportContract, EndsEveryStreamOfABrokenConnection) {
   serve(stream_until_closed);
   for (int i = 0; i < 4; ++i) send(watch_request());

@@ -119,4 +119,8 @@ void Http2Session::reset() {
   nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, current_, NGHTTP2_INTERNAL_ERROR);
 }
 
+void Http2Session::go_away() {
+  nghttp2_submit_goaway(session_, NGHTTP2_FLAG_NONE, current_, NGHTTP2_NO_ERROR, nullptr, 0);
+}
+
 }  // namespace kube::test

@@ -36,6 +36,7 @@ class Http2Session {
   void write(std::string_view bytes);
   void end();
   void reset();
+  void go_away();  // Takes no request after this one.
 
  private:
   struct Callbacks;

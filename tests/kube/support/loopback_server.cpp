@@ -143,7 +143,11 @@ void Peer::give_up() {
   send(http2_->take_output());
 }
 
-void Peer::fall_silent() {
+void Peer::go_away() {
+  if (http2_) http2_->go_away();
+}
+
+void Peer::fall_silent() const {
   for (std::array<char, 4096> lost{}; read(socket_, lost.data(), lost.size()) > 0;) {
   }
   hang_up();

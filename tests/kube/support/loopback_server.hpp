@@ -29,9 +29,10 @@ class Peer {
   void begin_chunks();
   void chunk(std::string_view bytes);  // An empty one ends the body.
   void give_up();                      // On this request. Over HTTP/1.1 that takes the connection.
+  void go_away();                      // Over HTTP/2, announces that this request is the last.
   void hang_up() const;
   // Reads on and never writes again, like a server whose packets are lost.
-  void fall_silent();
+  void fall_silent() const;
   void send(std::string_view bytes);  // As they are.
 
   bool byte_by_byte = false;  // Sends each in a TLS record of its own.
