@@ -10,6 +10,8 @@ add_subdirectory(controller)
 add_subdirectory(runner)
 add_subdirectory(cli)
 
+include(cmake/Packaging.cmake)
+
 if(BUILD_TESTING)
   add_subdirectory(tests)
   add_subdirectory(bench)
