@@ -1,8 +1,10 @@
 """Service accounts with the chart's roles, and their own credentials."""
 
 import json
+import subprocess
 from pathlib import Path
 
+from harness import ROOT
 from harness.api import Api, ApiError, Json
 from harness.cluster import Cluster
 from harness.namespace import Namespace
@@ -20,6 +22,12 @@ class Account:
         self.kubeconfig = folder / f"{name}.kubeconfig"
         self.kubeconfig.write_text(json.dumps(config))
         self.api = Api(self.kubeconfig)
+
+    def plugin(self, *arguments: str) -> str:
+        """Runs `kubectl taskworker`, which must succeed, and returns what it printed."""
+        program = str(ROOT / "build/bin/kubectl-taskworker")
+        command = [program, arguments[0], "--kubeconfig", str(self.kubeconfig), *arguments[1:]]
+        return subprocess.check_output(command, text=True, timeout=120)
 
     def may(self, verb: str, resource: str, namespace: str = "", name: str = "") -> bool:
         """`resource` is spelt as for kubectl: taskworkers.taskworker.dev/status."""

@@ -4,6 +4,7 @@ from chart.accounts import refusal
 from harness.api import GROUP
 from harness.fences import ATTESTATIONS, TOMBSTONES
 from harness.inventory import INVENTORIES
+from harness.manifests import IMAGE
 from taskworker import Client
 
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
@@ -52,6 +53,16 @@ def test_a_coordinator_cannot_forge_proof_or_capacity(namespace, account):
     assert writes_of(coordinator, namespace) == {
         (verb, "taskworkers") for verb in ("create", "patch", "delete")
     }
+
+
+def test_the_plugin_needs_no_more_than_these_roles(namespace, account):
+    coordinator, viewer = account("coordinator"), account("viewer")
+    task = ["hello", "-n", namespace.name]
+
+    assert coordinator.plugin("run", *task, "--image", IMAGE, "--", "echo", "hi") == "hi\n"
+    assert "Succeeded" in coordinator.plugin("why", *task)
+    assert "n2" in viewer.plugin("top", "-A")
+    assert namespace.name in viewer.plugin("evidence", "-A")
 
 
 def test_viewers_write_nothing_and_attesters_only_attest(namespace, account):

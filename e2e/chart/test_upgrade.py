@@ -5,7 +5,7 @@ import shutil
 
 from chart.tools import CHART
 from harness import faults
-from harness.fences import attest, tombstones, wait_for_reason
+from harness.fences import tombstones, wait_for_reason
 from harness.waiting import eventually
 
 CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/taskworkers.taskworker.dev"
@@ -48,8 +48,10 @@ def test_an_upgrade_that_pauses_and_its_rollback(
     waiting.wait_for("Succeeded")
     wait_for_reason(behind, "Queued", "OwnerFenced")
     eventually(lambda: not fenced.processes, "the kubelet to kill the vanished pod")
-    answer = attest(account("attester").api, fenced.attempts[0]["podUID"])
-    assert answer["status"]["state"] == "Accepted"
+    attester = account("attester")
+    assert "PodVanished" in attester.plugin("why", "fenced", "-n", namespace.name)
+    attester.plugin("attest", "fenced", "-n", namespace.name, "--reason", "Checked.", "--yes")
     behind.wait_for("Succeeded")
     eventually(lambda: not tombstones(namespace), "the tombstone to go")
     assert not namespace.journal.overlaps("fenced", "behind")
+    assert attester.plugin("unsettled", "-A", "--timeout", "100s") == ""
