@@ -15,11 +15,7 @@ namespace taskworker::cli {
 namespace {
 
 api::Json load_task_schema() {
-  const std::vector<Value> definitions = read_yaml(kCrdText);
-  if (definitions.empty()) {
-    throw std::runtime_error("this program was built without the CRD; use kubectl for manifests");
-  }
-  const api::Json crd = definitions.front().to_json();
+  const api::Json crd = read_yaml(kCrdText).front().to_json();
   const api::Json kubernetes = read_yaml(kKubernetesSchemaText).front().to_json();
   api::Json schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
   schema["properties"]["metadata"] = kubernetes["metadata"];
