@@ -100,6 +100,7 @@ Json encode_assignment(const Assignment& assignment) {
   Json object{{"attempt", assignment.attempt}, {"task", Json::object()}};
   put_text(object["task"], "name", assignment.task.name, kMaxName);
   put_text(object["task"], "uid", assignment.task.uid.str(), kMaxId);
+  if (assignment.member != 0) object["member"] = assignment.member;
   put_text(object, "owner", assignment.owner, kMaxName);
   put_grant(object, assignment.grant);
   put_machine(object, assignment.machine);
@@ -113,7 +114,8 @@ Assignment decode_assignment(const Json& object, const std::string& ns) {
           .attempt = as_int(member(object, "attempt")),
           .owner = as_text(member(object, "owner")),
           .grant = as_grant(object),
-          .machine = as_machine(object)};
+          .machine = as_machine(object),
+          .member = std::clamp(as_int(member(object, "member")), 0, kMaxNodes - 1)};
 }
 
 std::optional<Assignment> parse_assignment(const std::string& text, const std::string& ns) {

@@ -15,6 +15,7 @@ inline constexpr char kTaskLabel[] = "taskworker.dev/task";  // For people; it m
 inline constexpr char kAssignmentAnnotation[] = "taskworker.dev/assignment";
 inline constexpr char kUuidsAnnotation[] = "taskworker.dev/uuids";  // On a claim, as a JSON list.
 inline constexpr char kAvoidedNodesAnnotation[] = "taskworker.dev/avoided-nodes";  // A JSON list.
+inline constexpr char kRendezvousAnnotation[] = "taskworker.dev/rendezvous";
 // These two hold their object's UID, so they mean nothing on a copy of it.
 inline constexpr char kSequenceAnnotation[] = "taskworker.dev/sequence";
 inline constexpr char kSettledAnnotation[] = "taskworker.dev/settled";

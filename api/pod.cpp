@@ -125,6 +125,7 @@ Pod decode_pod(const Json& object) {
     pod.deletion = {*deadline, Seconds(as_int(member(metadata, "deletionGracePeriodSeconds")))};
   }
   pod.node = as_text(member(spec, "nodeName"));
+  pod.address = as_text(member(status, "podIP"));
 
   const std::string& phase = as_text(member(status, "phase"));
   pod.terminal = phase == "Succeeded" || phase == "Failed";
@@ -143,9 +144,10 @@ Neighbour decode_neighbour(const Json& object, std::string_view gpu_resource) {
           .load = pod_load(object, gpu_resource)};
 }
 
-Json lift_gate_patch(const Pod& pod) {
+Json lift_gate_patch(const Pod& pod, const std::string& rendezvous) {
   Json patch = pod_patch(pod);
   patch["spec"]["schedulingGates"].push_back({{"$patch", "delete"}, {"name", kSchedulingGate}});
+  if (!rendezvous.empty()) patch["metadata"]["annotations"][kRendezvousAnnotation] = rendezvous;
   forget_field_managers(patch);
   return patch;
 }

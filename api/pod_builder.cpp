@@ -11,15 +11,21 @@
 #include "api/scheduling.hpp"
 #include "api/staging.hpp"
 #include "api/text.hpp"
+#include "api/torchrun.hpp"
 #include "core/gpu_features.hpp"
 
 namespace taskworker::api {
 namespace {
 
 // Everything is appended, so an index in the API server's errors is the template's index too.
-void set_variable(Json& container, const char* name, const std::string& value) {
+void add_variable(Json& container, Json variable) {
   Json& env = container["env"];
-  if (find_element(env, "name", name).is_null()) env.push_back({{"name", name}, {"value", value}});
+  if (find_element(env, "name", as_text(variable["name"])).is_null())
+    env.push_back(std::move(variable));
+}
+
+void set_variable(Json& container, const char* name, const std::string& value) {
+  add_variable(container, {{"name", name}, {"value", value}});
 }
 
 void size_worker(Json& worker, const Demand& demand, const std::string& gpu_resource) {
@@ -79,7 +85,7 @@ void bind_gpus(Json& pod, const Grant& grant, const std::string& gpu_resource) {
 
 void write_pod_metadata(Json& metadata, const Ref& task, const Assignment& assignment) {
   constexpr std::size_t kLongestLabelValue = 63;
-  metadata["name"] = pod_name(task, assignment.attempt);
+  metadata["name"] = pod_name(task, assignment.attempt, assignment.member);
   metadata["namespace"] = task.ns;
   metadata["labels"][kTaskUidLabel] = task.uid.str();
   metadata["labels"][kTaskLabel] = name_prefix(task.name, kLongestLabelValue);
@@ -140,19 +146,25 @@ Json build_pod(const Task& task, const Assignment& assignment, const Precautions
   bind_gpus(pod, assignment.grant, settings.gpu_resource);
   set_variable(spec["containers"][0], kNameVariable, task.ref.name);
   set_variable(spec["containers"][0], kAttemptVariable, std::to_string(assignment.attempt));
+  if (task.work->torchrun) {
+    for (Json& variable : torchrun_variables(task.work->needs, assignment)) {
+      add_variable(spec["containers"][0], std::move(variable));
+    }
+  }
   if (task.work->staging) wrap_command(spec["containers"][0], assignment, precautions);
   return pod;
 }
 
-std::string pod_name(const Ref& task, int attempt) {
+std::string pod_name(const Ref& task, int attempt, int member) {
   // 48 random bits, since many tasks may share a stem. With 10 digits of attempt that makes 63.
   constexpr std::size_t kUidDigits = 12;
   constexpr std::size_t kLongestStem = 39;
-  std::string stem = name_prefix(task.name, kLongestStem);
+  const std::string suffix = member == 0 ? "" : fmt::format("-{}", member);
+  std::string stem = name_prefix(task.name, kLongestStem - suffix.size());
   std::ranges::replace(stem, '.', '-');
   std::string uid = task.uid.str();
   std::erase(uid, '-');
-  return fmt::format("{}-{}-{}", stem, uid.substr(0, kUidDigits), attempt);
+  return fmt::format("{}-{}-{}{}", stem, uid.substr(0, kUidDigits), attempt, suffix);
 }
 
 }  // namespace taskworker::api

@@ -23,6 +23,6 @@ Json build_pod(const Task& task, const Assignment& assignment, const Precautions
                const Settings& settings = {});
 
 // A valid host name, the same for every try at creating this attempt's pod.
-std::string pod_name(const Ref& task, int attempt);
+std::string pod_name(const Ref& task, int attempt, int member = 0);
 
 }  // namespace taskworker::api

@@ -107,6 +107,7 @@ void wrap_command(Json& worker, const Assignment& assignment, const Precautions&
     command.push_back(flag);
     command.push_back(value);
   };
+  if (assignment.member != 0) add("--member", std::to_string(assignment.member));
   // An owner is any text, which neither a path nor the kubelet's $(NAME) would leave alone.
   if (!assignment.owner.empty()) add("--owner", short_hash(assignment.owner));
   for (const Uid& failed : precautions.failed_tasks) add("--failed", failed.str());

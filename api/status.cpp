@@ -44,12 +44,25 @@ Json encode_allocation(const Allocation& allocation) {
     resources.add_node(
         {.rank = grant.rank, .host = grant.node, .cores = grant.cores, .gpus = grant.gpus});
   }
+  for (const Grant& peer : allocation.peers) {
+    resources.add_node(
+        {.rank = peer.rank, .host = peer.node, .cores = peer.cores, .gpus = peer.gpus});
+  }
   resources.set_times(static_cast<double>(allocation.granted_at.time_since_epoch().count()), 0);
 
   Json object{{"R", resources.to_json()}};
   put_grant(object, grant);
   put_time(object, "grantedAt", allocation.granted_at);
+  for (const Grant& peer : allocation.peers) put_grant(object["peers"].emplace_back(), peer);
   return object;
+}
+
+Allocation decode_allocation(const Json& object) {
+  Allocation allocation{as_grant(object), as_time(member(object, "grantedAt")).value_or(Time{})};
+  for (const Json& peer : elements(member(object, "peers"))) {
+    allocation.peers.push_back(as_grant(peer));
+  }
+  return allocation;
 }
 
 Json encode_stop(const Stop& stop) {
@@ -84,6 +97,7 @@ Evidence decode_evidence(const Json& object) {
 
 Json encode_attempt(const Attempt& attempt) {
   Json object{{"number", attempt.number}, {"podUID", ""}};
+  if (attempt.member != 0) object["member"] = attempt.member;
   put_text(object, "podName", attempt.pod_name, kMaxName);
   put_text(object, "podUID", attempt.pod_uid.str(), kMaxId);
   put_grant(object, attempt.grant);
@@ -107,6 +121,7 @@ Json encode_attempt(const Attempt& attempt) {
 
 Attempt decode_attempt(const Json& object) {
   Attempt attempt{.number = as_int(member(object, "number")),
+                  .member = as_int(member(object, "member")),
                   .pod_name = as_text(member(object, "podName")),
                   .pod_uid = Uid(as_text(member(object, "podUID"))),
                   .grant = as_grant(object),
@@ -170,9 +185,7 @@ TaskStatus decode_status(const Json& object) {
       status.conditions.push_back(*std::move(condition));
   }
   if (const Json& allocation = member(object, "allocation"); allocation.is_object()) {
-    status.allocation =
-        Allocation{.grant = as_grant(allocation),
-                   .granted_at = as_time(member(allocation, "grantedAt")).value_or(Time{})};
+    status.allocation = decode_allocation(allocation);
   }
   if (const Json& reservation = member(object, "reservation"); reservation.is_object()) {
     status.reservation = {as_grant(reservation), as_time(member(reservation, "expiresAt"))};

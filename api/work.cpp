@@ -79,6 +79,25 @@ void resolve_constraints(const Field& written, const Settings& settings, Work& w
   }
 }
 
+void resolve_nodes(const Json& spec, const Settings& settings, Work& work) {
+  const Field nodes(member(spec, "nodes"), "spec.nodes");
+  work.needs.topology_key = as_text(member(spec, "topologyKey"));
+  work.torchrun = nodes.present();
+  if (!nodes.present()) return;
+  const int count = as_int(nodes.json());
+  if (count < 1 || count > kMaxNodes)
+    nodes.refuse(fmt::format("use a number from 1 to {}", kMaxNodes));
+  if (count > 1 && spec.contains("reservation")) {
+    nodes.refuse("a reservation has one node; remove one of the two");
+  }
+  if (count > 1 && settings.passthrough) {
+    nodes.refuse(
+        "the controller runs with --admission passthrough, where nothing would grant all of them "
+        "at once; use one node");
+  }
+  work.needs.nodes = count;
+}
+
 // With no template yet, it needs what the smallest pod of its size would.
 void resolve_reservation(const Json& reservation, const Settings& settings, Work& work) {
   work.reserving = as_timeout(member(reservation, "seconds"));
@@ -126,6 +145,7 @@ Work decode_work(const Json& task, const Settings& settings) {
             .staging = member(spec, "staging").is_object()};
   try {
     resolve_demand(task, settings, work);
+    resolve_nodes(spec, settings, work);
     resolve_constraints(Field(member(spec, "constraints"), "spec.constraints"), settings, work);
     const Field pod_template(member(spec, "template"), "spec.template");
     if (const Json& reservation = member(spec, "reservation");

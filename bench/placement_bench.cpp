@@ -47,9 +47,9 @@ class FullCluster {
   }
 
   void schedule(std::size_t limit) {
-    const auto granted = [this](const Uid& task, Grant grant) {
+    const auto granted = [this](const Uid& task, std::vector<Grant> grants) {
       const Ref ref{"default", "task", task};
-      fleet_.hold(task, {.task = ref, .turn = Turn(ref, ""), .grant = std::move(grant)});
+      fleet_.hold(task, {.task = ref, .turn = Turn(ref, ""), .grant = std::move(grants.front())});
       running_.push_back(task);
     };
     queue_.schedule(fleet_, limit, {.granted = granted, .explained = [](const Uid&) {}});

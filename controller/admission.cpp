@@ -1,5 +1,6 @@
 #include "controller/admission.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "core/outcome.hpp"
@@ -12,18 +13,24 @@ namespace {
 // More would only wait for the API server, holding GPUs that a more urgent task might want.
 constexpr std::size_t kMostOffers = 24;
 
+Uid holder_for(const Uid& task, std::size_t offer) {
+  return offer == 0 ? task : Uid(task.str() + "/" + std::to_string(offer));
+}
+
 }  // namespace
 
 std::optional<Explanation> Admission::apply(TaskRecord& record, Alarm& alarm) {
   const Task& task = record.task;
   if (!task.status.reservation) record.launch.reservation_lost = false;
-  update_hold(task.ref.uid);
-  if (const auto& offer = record.launch.offer;
-      offer && !record.launch.reserving && !context_.records.task_agenda.busy(task.ref.uid) &&
-      overtaken_by_fence(offer->grant, context_.fleet.ledger())) {
+  update_holds(task.ref.uid);
+  const auto overtaken = [&](const Assignment& offer) {
+    return overtaken_by_fence(offer.grant, context_.fleet.ledger());
+  };
+  if (!record.launch.reserving && !context_.records.task_agenda.busy(task.ref.uid) &&
+      std::ranges::any_of(record.launch.offers, overtaken)) {
     withdraw(task.ref.uid);
   }
-  if (record.launch.offer || record.launch.reservation_lost) return std::nullopt;
+  if (!record.launch.offers.empty() || record.launch.reservation_lost) return std::nullopt;
   auto obstacle = context_.records.turns.obstacle(task, context_.fleet.ledger());
   // A reservation that is already held may start, or it would be held for ever.
   if (!obstacle && context_.policy.paused && !task.status.reservation) {
@@ -40,7 +47,11 @@ std::optional<Explanation> Admission::apply(TaskRecord& record, Alarm& alarm) {
 std::optional<Explanation> Admission::enqueue(TaskRecord& record, Alarm& alarm) {
   const Task& task = record.task;
   Needs needs = task.work->needs;
-  if (context_.policy.passthrough) return queue_up(task, task.priority, needs);
+  if (context_.policy.passthrough) {
+    // What it has reserved already counts against its namespace's limit.
+    if (task.status.reservation) needs.load.gpus = 0;
+    return queue_up(task, task.priority, needs);
+  }
 
   if (!task.work->volume_claims.empty()) with_claims_.insert(task.ref.uid);
   if (auto missing = context_.volumes.restrict(task, needs)) {
@@ -60,7 +71,8 @@ std::optional<Explanation> Admission::enqueue(TaskRecord& record, Alarm& alarm) 
 }
 
 std::optional<Explanation> Admission::queue_up(const Task& task, int priority, const Needs& needs) {
-  if (queue_.put(Seniority::of(task), priority, needs)) pass_due_ = true;
+  const std::string tenant = context_.fleet.shares().empty() ? "" : task.ref.ns;
+  if (queue_.put(Seniority::of(task), priority, needs, tenant)) pass_due_ = true;
   const Explanation* why = queue_.why(task.ref.uid);
   return why ? std::optional(*why) : std::nullopt;
 }
@@ -73,23 +85,29 @@ void Admission::withdraw(const Uid& task) {
   with_claims_.erase(task);
   dequeue(task);
   offers_.erase(task);
-  if (TaskRecord* record = lookup(context_.records.tasks, task)) record->launch.offer.reset();
-  update_hold(task);
+  if (TaskRecord* record = lookup(context_.records.tasks, task)) record->launch.offers.clear();
+  update_holds(task);
 }
 
-// A task's own hold is for its offer or its reservation. Its workers have theirs.
-void Admission::update_hold(const Uid& task) {
-  const TaskRecord* record = lookup(context_.records.tasks, task);
-  if (!record) return set_hold(task, std::nullopt);
-  const auto& offer = record->launch.offer;
-  const auto& reservation = record->task.status.reservation;
-  if (!offer && !reservation) return set_hold(task, std::nullopt);
-  const Ref& ref = record->task.ref;
-  const Work& work = *record->task.work;
-  set_hold(task, Hold{.task = ref,
-                      .turn = Turn(ref, work.owner),
-                      .grant = offer ? offer->grant : reservation->grant,
-                      .growing = !offer && !work.reserving && !record->launch.reservation_lost});
+// A task's own holds are for its offers or its reservation. Its workers have theirs.
+void Admission::update_holds(const Uid& task) {
+  std::size_t count = 0;
+  if (const TaskRecord* record = lookup(context_.records.tasks, task)) {
+    const Ref& ref = record->task.ref;
+    const Work& work = *record->task.work;
+    const auto hold = [&](const Grant& grant, bool growing) {
+      set_hold(
+          holder_for(task, count++),
+          Hold{.task = ref, .turn = Turn(ref, work.owner), .grant = grant, .growing = growing});
+    };
+    for (const Assignment& offer : record->launch.offers) hold(offer.grant, false);
+    if (const auto& reservation = record->task.status.reservation; reservation && count == 0) {
+      hold(reservation->grant, !work.reserving && !record->launch.reservation_lost);
+    }
+  }
+  for (; context_.fleet.ledger().find(holder_for(task, count)); ++count) {
+    set_hold(holder_for(task, count), std::nullopt);
+  }
 }
 
 void Admission::set_hold(const Uid& holder, std::optional<Hold> hold) {
@@ -112,11 +130,13 @@ void Admission::set_hold(const Uid& holder, std::optional<Hold> hold) {
       }
     }
   }
+  const std::string ns = (hold ? *hold : *before).task.ns;
   if (hold) {
     fleet.hold(holder, std::move(*hold));
   } else {
     fleet.release(holder);
   }
+  recent_use_.set_held(ns, fleet.ledger().holdings(ns).gpus, context_.loop.wall_time());
   pass_due_ = true;
 }
 
@@ -131,36 +151,60 @@ void Admission::claims_changed() {
   for (const Uid& task : with_claims_) context_.records.task_agenda.mark(task);
 }
 
+void Admission::recall_recent_use() {
+  const kube::WallTime now = context_.loop.wall_time();
+  for (const auto& [uid, record] : context_.records.tasks) {
+    for (const Attempt& attempt : record.task.status.attempts) {
+      recent_use_.add_past(record.task.ref.ns, attempt.grant.load.gpus, attempt.granted_at,
+                           attempt.evidence ? attempt.evidence->at : now, now);
+    }
+  }
+}
+
 bool Admission::schedule() {
   if (!std::exchange(pass_due_, false)) return false;
+  const auto use_of = [this](const std::string& ns) {
+    const GpuShare* share = lookup(context_.fleet.shares(), ns);
+    return recent_use_.weighted(ns, share ? share->weight : 1, context_.loop.wall_time());
+  };
   queue_.schedule(
       context_.fleet, kMostOffers - offers_.size(),
-      {.granted = [this](const Uid& task, Grant grant) { offer(task, std::move(grant)); },
-       .explained = [this](const Uid& task) { context_.records.task_agenda.mark(task); }});
+      {.granted = std::bind_front(&Admission::offer, this),
+       .explained = [this](const Uid& task) { context_.records.task_agenda.mark(task); },
+       .use_of = use_of});
   vacated_.clear();
   return true;
 }
 
-void Admission::offer(const Uid& uid, Grant grant) {
+void Admission::offer(const Uid& uid, std::vector<Grant> grants) {
   TaskRecord& record = context_.records.tasks.at(uid);
   const Task& task = record.task;
   const Fleet& fleet = context_.fleet;
   context_.records.task_agenda.mark(uid);
-  if (const auto& reservation = task.status.reservation; reservation && !grant.node.empty()) {
+  if (context_.policy.passthrough) {
+    grants[0].load = task.work->needs.load;
+  } else if (const auto& reservation = task.status.reservation) {
     if (!needs_beyond(reservation->grant, task.work->needs, fleet)) return;
-    grant = extended(reservation->grant, grant);
+    grants[0] = extended(reservation->grant, grants[0]);
   }
 
-  Assignment offer{
-      .task = task.ref, .attempt = next_attempt(task.status), .owner = task.work->owner};
-  if (const Node* node = fleet.node(grant.node)) offer.machine = node->machine;
-  const kube::Instant* vacated = lookup(vacated_, grant.node);
-  record.room_made_at = vacated ? std::optional(*vacated) : std::nullopt;
-  offer.grant = std::move(grant);
-  record.launch.offer = std::move(offer);
-  record.launch.reserving = task.work->reserving.has_value();
+  Launch& launch = record.launch;
+  launch.pods.clear();
+  launch.sought = {};
+  launch.reserving = task.work->reserving.has_value();
+  record.room_made_at.reset();
+  for (Grant& grant : grants) {
+    if (const kube::Instant* vacated = lookup(vacated_, grant.node)) record.room_made_at = *vacated;
+    const Node* node = fleet.node(grant.node);
+    launch.offers.push_back({.task = task.ref,
+                             .attempt = next_attempt(task.status),
+                             .owner = task.work->owner,
+                             .grant = std::move(grant),
+                             .machine = node ? node->machine : Machine{},
+                             .member = static_cast<int>(launch.offers.size())});
+  }
   offers_.insert(uid);
-  update_hold(uid);
+  update_holds(uid);
 }
 
 }  // namespace taskworker

@@ -26,6 +26,10 @@ class Admission {
   // Releases a settled worker's hold.
   void discharge(const WorkerRecord& worker);
 
+  // A new leader calls it once: it reads past use from the attempts that are still on record.
+  void recall_recent_use();
+  [[nodiscard]] const RecentUse& recent_use() const { return recent_use_; }
+
   void room_changed() { pass_due_ = true; }
   void claims_changed();
 
@@ -36,11 +40,12 @@ class Admission {
   std::optional<Explanation> enqueue(TaskRecord& record, Alarm& alarm);
   std::optional<Explanation> queue_up(const Task& task, int priority, const Needs& needs);
   void dequeue(const Uid& task);
-  void update_hold(const Uid& task);
-  void offer(const Uid& uid, Grant grant);
+  void update_holds(const Uid& task);
+  void offer(const Uid& uid, std::vector<Grant> grants);
 
   const Context& context_;
   Queue queue_{context_.policy.passthrough};
+  RecentUse recent_use_;
   std::set<Uid> offers_;
   std::set<Uid> with_claims_;
   std::map<std::string, kube::Instant> vacated_;  // Nodes, since the last pass.

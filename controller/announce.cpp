@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "controller/log.hpp"
 #include "core/names.hpp"
 #include "core/outcome.hpp"
@@ -17,7 +19,8 @@ Interest interest_in(const Headline& before, const Headline& after) {
   switch (after.phase) {
     case Phase::Queued:
       return after.reason == "Busy" || after.reason == "BehindOwner" ||
-                     after.reason == "Reserving" || after.reason == "Paused"
+                     after.reason == "Reserving" || after.reason == "Paused" ||
+                     after.reason == "NamespaceLimit"
                  ? Interest::None
                  : Interest::Warning;
     case Phase::Starting: return after.reason == "Granted" ? Interest::Normal : Interest::Warning;
@@ -35,19 +38,25 @@ Interest interest_in(const Headline& before, const Headline& after) {
 }  // namespace
 
 Headline Headline::of(const TaskStatus& status) {
-  if (status.attempts.empty()) return {status.phase, status.why.reason};
-  const Attempt& last = status.attempts.back();
-  return {status.phase, status.why.reason, last.number, last.evidence.has_value()};
+  Headline headline{status.phase, status.why.reason};
+  for (const Attempt& member : latest_gang(status)) {
+    headline.attempt = member.number;
+    if (!member.evidence) headline.unsettled.push_back(member.pod_uid);
+  }
+  return headline;
 }
 
 void measure(Meter& meter, const Headline& before, const Task& task) {
   const TaskStatus& status = task.status;
   const Headline after = Headline::of(status);
+  const Gang gang = latest_gang(status);
   const bool opened = after.attempt != before.attempt;
-  if (opened && !status.attempts.back().stop) {
-    meter.granted(status.attempts.back().granted_at - queued_since(task, status));
+  if (opened && !gang.front().stop)
+    meter.granted(gang.front().granted_at - queued_since(task, status));
+  for (const Attempt& member : gang) {
+    const bool was_open = opened || std::ranges::count(before.unsettled, member.pod_uid) > 0;
+    if (was_open && member.evidence) meter.settled(member);
   }
-  if (after.settled && (opened || !before.settled)) meter.settled(status.attempts.back());
   if (is_final(after.phase) && !is_final(before.phase)) meter.finished(after.phase);
 }
 

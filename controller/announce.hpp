@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "controller/cluster.hpp"
 #include "controller/meter.hpp"
@@ -11,8 +12,8 @@ namespace taskworker {
 struct Headline {
   Phase phase = Phase::Queued;
   std::string reason;
-  int attempt = 0;  // The latest.
-  bool settled = true;
+  int attempt = 0;             // The latest.
+  std::vector<Uid> unsettled;  // Its pods.
 
   static Headline of(const TaskStatus& status);
 };

@@ -11,6 +11,7 @@
 #include "api/pod.hpp"
 #include "api/pod_builder.hpp"
 #include "api/refusal.hpp"
+#include "api/share.hpp"
 #include "api/status.hpp"
 #include "api/task.hpp"
 #include "controller/api_object.hpp"
@@ -150,6 +151,10 @@ Handle ApiCluster::watch_inventories(Feed<NodeInventory> feed) {
   return watch_custom(client_, "nodeinventories", api::decode_inventory, std::move(feed));
 }
 
+Handle ApiCluster::watch_shares(Feed<GpuShare> feed) {
+  return watch_custom(client_, "gpushares", api::decode_share, std::move(feed));
+}
+
 Handle ApiCluster::watch_device_slices(Feed<DeviceSlice> feed) {
   return watch_dra(client_,
                    {.path = {api::kDraApiVersion, "resourceslices"},
@@ -192,8 +197,8 @@ Handle ApiCluster::read_task(const Ref& task, Reply<Task> reply) {
   return task_object(client_, task).read(decoding(std::move(reply), std::ref(decode_task_)));
 }
 
-Handle ApiCluster::find_pod(const Ref& task, int attempt, Reply<Pod> reply) {
-  return read_pod({task.ns, api::pod_name(task, attempt)}, std::move(reply));
+Handle ApiCluster::find_pod(const Ref& task, int attempt, int member, Reply<Pod> reply) {
+  return read_pod({task.ns, api::pod_name(task, attempt, member)}, std::move(reply));
 }
 
 Handle ApiCluster::guard_task(const Task& task, Reply<Task> reply) {
@@ -240,9 +245,10 @@ Handle ApiCluster::check_template(const Task& task, Reply<Done> reply) {
                   discarding(std::move(reply)));
 }
 
-Handle ApiCluster::lift_gate(const Pod& pod, Reply<Pod> reply) {
+Handle ApiCluster::lift_gate(const Pod& pod, const std::string& rendezvous, Reply<Pod> reply) {
   return pod_object(client_, pod.ref)
-      .strategic_patch(api::lift_gate_patch(pod), decoding(std::move(reply), api::decode_pod));
+      .strategic_patch(api::lift_gate_patch(pod, rendezvous),
+                       decoding(std::move(reply), api::decode_pod));
 }
 
 Handle ApiCluster::delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) {

@@ -8,6 +8,7 @@
 #include "core/node.hpp"
 #include "core/node_inventory.hpp"
 #include "core/pod.hpp"
+#include "core/sharing.hpp"
 #include "core/task.hpp"
 #include "kube/feed.hpp"
 #include "kube/handle.hpp"
@@ -46,6 +47,7 @@ class Cluster {
   virtual Handle watch_volume_claims(Feed<VolumeClaim> feed) = 0;
   virtual Handle watch_volumes(Feed<Volume> feed) = 0;
   virtual Handle watch_inventories(Feed<NodeInventory> feed) = 0;
+  virtual Handle watch_shares(Feed<GpuShare> feed) = 0;
   // These two are empty on a cluster without DRA.
   virtual Handle watch_device_slices(Feed<DeviceSlice> feed) = 0;
   virtual Handle watch_device_claims(Feed<DeviceClaim> feed) = 0;
@@ -58,7 +60,8 @@ class Cluster {
   virtual Handle read_node(const std::string& name, Reply<Node> reply) = 0;
   virtual Handle read_pod(const Ref& pod, Reply<Pod> reply) = 0;
   virtual Handle read_task(const Ref& task, Reply<Task> reply) = 0;
-  virtual Handle find_pod(const Ref& task, int attempt, Reply<Pod> reply) = 0;  // By name alone.
+  // By name alone.
+  virtual Handle find_pod(const Ref& task, int attempt, int member, Reply<Pod> reply) = 0;
 
   // Each is conditional on the task's UID and version.
   virtual Handle guard_task(const Task& task, Reply<Task> reply) = 0;  // Finalizer and sequence.
@@ -66,13 +69,15 @@ class Cluster {
   virtual Handle write_status(const Task& task, const TaskStatus& status, Reply<Task> reply) = 0;
   virtual Handle delete_task(const Task& task, Reply<Done> reply) = 0;
 
-  // The pod is gated, guarded and labelled, and named from the task's UID and the attempt.
+  // The pod is gated, guarded and labelled, and named from the task's UID, the attempt and the
+  // member.
   virtual Handle create_pod(const Task& task, const Assignment& assignment,
                             const Precautions& precautions, Reply<Pod> reply) = 0;
   virtual Handle check_template(const Task& task, Reply<Done> reply) = 0;  // A dry run of that.
 
   // Each is conditional on the pod's UID: another pod of that name is "not found".
-  virtual Handle lift_gate(const Pod& pod, Reply<Pod> reply) = 0;
+  // Lifting a gate also tells a member of a gang where to find member 0.
+  virtual Handle lift_gate(const Pod& pod, const std::string& rendezvous, Reply<Pod> reply) = 0;
   virtual Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) = 0;
   // Puts back the label, and the finalizer unless the snapshot shows a deletion.
   virtual Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) = 0;

@@ -36,6 +36,7 @@ void Leader::rebuild() {
   const auto start = [this] {
     active_ = true;
     context_.fleet.adopt_stored_ids();
+    admission_.recall_recent_use();
     log(Level::Info, fmt::format("ready, with {} tasks and {} workers", records_.tasks.size(),
                                  records_.workers.size()));
     wake();
@@ -55,6 +56,7 @@ Census Leader::census() const {
   const Time now = time_on(context_.loop);
   for (const auto& [uid, record] : records_.tasks) census.count(record.task, now);
   census.count(context_.fleet);
+  census.count_tenants(context_.fleet, admission_.recent_use(), context_.loop.wall_time());
   return census;
 }
 
@@ -119,5 +121,11 @@ void Leader::room_changed() {
 }
 
 void Leader::claims_changed() { admission_.claims_changed(); }
+
+void Leader::sharing_toggled() {
+  for (const auto& [uid, record] : records_.tasks) {
+    if (!is_final(record.task.status.phase)) records_.task_agenda.mark(uid);
+  }
+}
 
 }  // namespace taskworker

@@ -34,6 +34,7 @@ class Leader final : private Surroundings::Observer {
   void node_changed(const std::string& name) override;
   void room_changed() override;
   void claims_changed() override;
+  void sharing_toggled() override;
 
   Records records_;
   Context context_;

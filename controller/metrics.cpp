@@ -54,6 +54,18 @@ void publish(const Census& census, Registry& registry) {
       census.fenced_workers);
   set(gauges(registry, "queue_oldest_seconds", "The longest wait of any queued task.").Add({}),
       census.longest_wait.count());
+
+  auto& held = gauges(registry, "share_gpus", "GPUs that a namespace with a GPUShare holds.");
+  auto& limits = gauges(registry, "share_limit", "Its limit, if it has one.");
+  auto& weights = gauges(registry, "share_weight", "Its weight.");
+  auto& use = gauges(registry, "share_recent_gpu_seconds", "Its recent use, before weighting.");
+  for (const auto& [share, gpus_held, recent] : census.tenants) {
+    const prometheus::Labels labels{{"share", share.ns}};
+    set(held.Add(labels), gpus_held);
+    if (share.limit) set(limits.Add(labels), *share.limit);
+    set(weights.Add(labels), share.weight);
+    use.Add(labels).Set(recent);
+  }
 }
 
 }  // namespace

@@ -11,8 +11,8 @@
 
 namespace taskworker {
 
-// The controller's Prometheus metrics. Every label takes its values from our own code, so their
-// number is bounded and none holds a user's text.
+// The controller's Prometheus metrics. Every label takes its values from our own code or from an
+// administrator's GPUShares, so their number is bounded and none holds a tenant's text.
 class Metrics final : public Meter {
  public:
   explicit Metrics(const Policy& policy);

@@ -34,6 +34,19 @@ Feed<Node> Surroundings::node_feed() {
   return mirror<Node>(fleet_.hosts(), [](const Node& node) { return node.name; }, put, remove);
 }
 
+Feed<GpuShare> Surroundings::share_feed() {
+  const auto change = [this](const std::function<void()>& action) {
+    const bool had_none = fleet_.shares().empty();
+    action();
+    if (observer_ && had_none != fleet_.shares().empty()) observer_->sharing_toggled();
+    if (observer_) observer_->room_changed();
+  };
+  return mirror<GpuShare>(
+      fleet_.shares(), std::mem_fn(&GpuShare::ns),
+      [this, change](const GpuShare& share) { change([&] { fleet_.put(share); }); },
+      [this, change](const std::string& ns) { change([&] { fleet_.remove_share(ns); }); });
+}
+
 template <class T, class Key>
 Feed<T> Surroundings::fleet_feed(const std::map<Key, T>& cache, Key T::* key,
                                  void (Fleet::*remove)(const Key&)) {
@@ -69,6 +82,7 @@ Surroundings::Surroundings(Cluster& cluster, std::function<void()> synced)
       fleet_feed(fleet_.neighbours(), &Neighbour::uid, &Fleet::remove_neighbour)));
   watches_.push_back(cluster.watch_inventories(
       fleet_feed(fleet_.stored(), &NodeInventory::name, &Fleet::remove_inventory)));
+  watches_.push_back(cluster.watch_shares(share_feed()));
   watches_.push_back(cluster.watch_device_slices(
       fleet_feed(fleet_.devices().slices(), &DeviceSlice::name, &Fleet::remove_slice)));
   watches_.push_back(cluster.watch_device_claims(

@@ -20,6 +20,7 @@ class Surroundings {
     virtual void node_changed(const std::string& name) = 0;
     virtual void room_changed() = 0;
     virtual void claims_changed() = 0;
+    virtual void sharing_toggled() = 0;  // The first GPUShare has come, or the last has gone.
   };
 
   // Calls `synced` once, when every cache has been filled.
@@ -36,6 +37,7 @@ class Surroundings {
   Feed<T> mirror(const Keys& cache, KeyOf key_of, Put put, Remove remove);
 
   Feed<Node> node_feed();
+  Feed<GpuShare> share_feed();
   template <class T, class Key>
   Feed<T> fleet_feed(const std::map<Key, T>& cache, Key T::* key,
                      void (Fleet::*remove)(const Key&));

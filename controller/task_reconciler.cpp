@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "controller/announce.hpp"
+#include "core/gang.hpp"
 #include "core/precautions.hpp"
 #include "core/wording.hpp"
 
@@ -44,14 +45,15 @@ void TaskReconciler::look_at(const Uid& uid) {
 
   Situation situation = gather(*record);
   Launch& launch = record->launch;
-  // The pod has its own hold by now. It takes over the offer only if it carries that very grant.
-  if (situation.current && !launch.reserving &&
-      launch.offer == situation.current->worker.assignment) {
-    launch.pod = situation.current->worker.ref.uid;
+  // Each pod has its own hold by now. It takes over an offer only if it carries that very grant.
+  for (const Member& member : situation.current) {
+    const Worker& worker = member.custody->worker;
+    if (launch.reserving || std::erase(launch.offers, worker.assignment) == 0) continue;
+    launch.pods.insert(worker.ref.uid);
     launch.confirmed = false;
-    record->refusal.reset();
+    if (launch.offers.empty()) record->refusal.reset();
   }
-  if (situation.current) launch.name_taken = false;
+  if (!situation.current.empty()) launch.name_taken = false;
 
   Alarm alarm(time_on(context_.loop));
   // Dropping an offer can be what lets the task ask for another.
@@ -63,15 +65,26 @@ void TaskReconciler::look_at(const Uid& uid) {
 
 Situation TaskReconciler::gather(const TaskRecord& record) const {
   const Records& records = context_.records;
-  const Attempt* attempt = unsettled_attempt(record.task.status);
+  const TaskStatus& status = record.task.status;
+  const Gang recorded = unsettled_attempt(status) ? latest_gang(status) : Gang();
+  const auto is_current = [&](const Custody& custody) {
+    if (recorded.empty()) return custody.claim == Claim::Pending;
+    const auto entry = std::ranges::find(recorded, custody.worker.ref.uid, &Attempt::pod_uid);
+    return entry != recorded.end() && !entry->evidence;
+  };
+
   Situation situation{record.task, record.launch};
+  std::map<std::pair<int, int>, const Custody*> candidates;  // By attempt and member.
   for (const Uid& uid : records.workers_of_task[record.task.ref.uid]) {
     const WorkerRecord& worker = records.workers.at(uid);
     const Custody& custody = worker.custody;
     if (!custody.discharged || worker.step != WorkerStep::None) situation.workers_remain = true;
-    if (attempt ? attempt->pod_uid != uid : custody.claim != Claim::Pending) continue;
-    situation.current = &custody;
-    situation.node = context_.fleet.node(custody.worker.node());
+    const Assignment& assignment = custody.worker.assignment;
+    if (is_current(custody)) candidates[{assignment.attempt, assignment.member}] = &custody;
+  }
+  for (const auto& [place, custody] : candidates) {
+    if (place.first != candidates.begin()->first.first) break;
+    situation.current.push_back({custody, context_.fleet.node(custody->worker.node())});
   }
   return situation;
 }
@@ -81,11 +94,12 @@ void TaskReconciler::perform(const TaskRecord& record, Decision decision) {
   const Launch& launch = record.launch;
   switch (decision.step) {
     case TaskStep::None: return;
-    case TaskStep::Guard: return guard(task, launch.offer ? Lane::Urgent : Lane::Background);
+    case TaskStep::Guard:
+      return guard(task, launch.offers.empty() ? Lane::Background : Lane::Urgent);
     case TaskStep::CheckTemplate: return check_template(task);
-    case TaskStep::CreatePod: return create_pod(task, launch.offer.value());
-    case TaskStep::FindPod: return find_pod(task, !launch.name_taken);
-    case TaskStep::ConfirmLeadership: return confirm_leadership(task, launch.pod);
+    case TaskStep::CreatePod: return create_pod(task, launch.offers.front());
+    case TaskStep::FindPod: return find_pod(task, decision.sought);
+    case TaskStep::ConfirmLeadership: return confirm_leadership(task, launch.pods);
     case TaskStep::WriteStatus: return write_status(task, decision.status);
     case TaskStep::Release: return release(task);
     case TaskStep::Delete: return remove(task);
@@ -135,25 +149,30 @@ void TaskReconciler::create_pod(const Task& task, const Assignment& offer) {
         record.launch.template_checked = true;
         if (result.ok()) {
           context_.records.see_ahead_of_watch(std::move(result.value()));
-        } else if (record.launch.offer) {
+        } else if (!record.launch.offers.empty()) {
           refuse(record, result.error());
         }
         return Outcome::Progress;
       });
 }
 
-void TaskReconciler::find_pod(const Task& task, bool ending) {
-  const int attempt = next_attempt(task.status);
+void TaskReconciler::find_pod(const Task& task, Launch::Search sought) {
   context_.records.task_agenda.request<Pod>(
       task.ref.uid, Lane::Urgent,
-      [&](auto reply) { return context_.cluster.find_pod(task.ref, attempt, std::move(reply)); },
-      [this, ref = task.ref, attempt, ending](kube::Result<Pod> result) {
+      [&](auto reply) {
+        return context_.cluster.find_pod(task.ref, sought.attempt, sought.members,
+                                         std::move(reply));
+      },
+      [this, ref = task.ref, sought, nodes = task.work->needs.nodes](kube::Result<Pod> result) {
         if (!result.ok() && !result.error().not_found()) {
           return Agenda::outcome_of(result.error(), "task " + ref.path());
         }
         Launch& launch = context_.records.tasks.at(ref.uid).launch;
-        launch.name_taken = false;
-        if (ending) launch.sought = attempt;
+        launch.sought = {sought.attempt, sought.members + 1};
+        // A search that the task's end did not prompt is too early to count for it.
+        if (launch.sought.members == nodes && std::exchange(launch.name_taken, false)) {
+          launch.sought = {};
+        }
         if (result.ok() && result.value().assignment.task.uid == ref.uid) {
           context_.records.see_ahead_of_watch(std::move(result.value()));
         }
@@ -179,15 +198,15 @@ void TaskReconciler::refuse(TaskRecord& record, const kube::Error& error) {
                     count};
 }
 
-// Every successor lists pods and tasks after its election. If we still lead now that the pod or the
-// reservation exists, they will all find its grant, and we may commit it however long we are
+// Every successor lists pods and tasks after its election. If we still lead now that the pods or
+// the reservation exist, they will all find its grant, and we may commit it however long we are
 // paused.
-void TaskReconciler::confirm_leadership(const Task& task, const Uid& pod) {
+void TaskReconciler::confirm_leadership(const Task& task, const std::set<Uid>& pods) {
   request<Done>(
       task, Lane::Urgent,
       [&](auto reply) { return context_.election.confirm([reply] { reply(Done{}); }); },
-      [pod, version = task.version](Done, TaskRecord& record) {
-        record.launch.confirmed = record.launch.pod == pod;
+      [pods, version = task.version](Done, TaskRecord& record) {
+        record.launch.confirmed = record.launch.pods == pods;
         record.launch.confirmed_at = version;
       });
 }

@@ -21,8 +21,8 @@ class TaskReconciler {
   void guard(const Task& task, Agenda::Lane lane);
   void check_template(const Task& task);
   void create_pod(const Task& task, const Assignment& offer);
-  void find_pod(const Task& task, bool ending);
-  void confirm_leadership(const Task& task, const Uid& pod);
+  void find_pod(const Task& task, Launch::Search sought);
+  void confirm_leadership(const Task& task, const std::set<Uid>& pods);
   void write_status(const Task& task, const TaskStatus& status);
   void release(const Task& task);
   void remove(const Task& task);

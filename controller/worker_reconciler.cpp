@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "controller/log.hpp"
+#include "core/outcome.hpp"
 #include "core/precautions.hpp"
 #include "core/review.hpp"
 
@@ -36,6 +37,7 @@ void WorkerReconciler::look_at(const Uid& uid) {
   }
   update_hold(record);
   custody.outdated = reason_to_replace(custody.worker, context_.fleet.ledger());
+  arrange_rendezvous(record);
   record.step = next_step(custody, node, context_.policy);
 
   if (records.tasks.contains(record.task)) records.task_agenda.mark(record.task);
@@ -76,6 +78,26 @@ void WorkerReconciler::assess(WorkerRecord& record, const Node* node, Alarm& ala
     const Ref& pod = custody.worker.ref;
     log(Level::Warning, fmt::format("pod {}: fenced: {}", pod.path(), custody.verdict.why.message));
     context_.cluster.record({Event::Subject::Pod, pod, true, custody.verdict.why});
+  }
+}
+
+// Member 0 of a gang starts first, and the others follow once it has an address to give them.
+void WorkerReconciler::arrange_rendezvous(WorkerRecord& record) {
+  Records& records = context_.records;
+  const TaskRecord* owner = lookup(records.tasks, record.task);
+  const Gang gang = owner ? latest_gang(owner->task.status) : Gang();
+  if (gang.size() < 2) return;
+  const Attempt& first = gang.front();
+  const WorkerRecord* host = lookup(records.workers, first.pod_uid);
+  const bool addressed =
+      host && host->custody.worker.pod && !host->custody.worker.pod->address.empty();
+  // One that has already finished may have no address any more, and nobody needs it.
+  if (!addressed && !completed(first)) return;
+  for (const Attempt& member : gang.subspan(1)) {
+    WorkerRecord* peer = lookup(records.workers, member.pod_uid);
+    if (!peer || peer->custody.rendezvous) continue;
+    peer->custody.rendezvous = addressed ? host->custody.worker.pod->address : "";
+    if (peer != &record) records.worker_agenda.mark(member.pod_uid);
   }
 }
 
@@ -149,7 +171,7 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
       });
     case WorkerStep::CreateDeviceClaim: return create_device_claim(worker);
     case WorkerStep::DeleteDeviceClaim: return delete_device_claim(worker);
-    case WorkerStep::LiftGate: return lift_gate(worker);
+    case WorkerStep::LiftGate: return lift_gate(record.custody);
     case WorkerStep::Delete: return remove(DeleteMode::Graceful);
     case WorkerStep::DeleteIfUnchanged: return remove(DeleteMode::IfUnchanged);
     case WorkerStep::ForceDelete: return remove(DeleteMode::Force);
@@ -161,17 +183,20 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
   }
 }
 
-void WorkerReconciler::lift_gate(const Worker& worker) {
+void WorkerReconciler::lift_gate(const Custody& custody) {
+  const Worker& worker = custody.worker;
   change_pod(worker, [&](const Pod& pod, Reply<Pod> reply) {
-    return context_.cluster.lift_gate(pod, [this, task = worker.assignment.task.uid,
-                                            reply = std::move(reply)](kube::Result<Pod> result) {
-      TaskRecord* record = lookup(context_.records.tasks, task);
-      if (result.ok() && record && record->room_made_at) {
-        context_.meter.handed_over(context_.loop.now() - *record->room_made_at);
-        record->room_made_at.reset();
-      }
-      reply(std::move(result));
-    });
+    return context_.cluster.lift_gate(
+        pod, custody.rendezvous.value_or(""),
+        [this, task = worker.assignment.task.uid,
+         reply = std::move(reply)](kube::Result<Pod> result) {
+          TaskRecord* record = lookup(context_.records.tasks, task);
+          if (result.ok() && record && record->room_made_at) {
+            context_.meter.handed_over(context_.loop.now() - *record->room_made_at);
+            record->room_made_at.reset();
+          }
+          reply(std::move(result));
+        });
   });
 }
 

@@ -16,10 +16,11 @@ class WorkerReconciler {
  private:
   void attach_attestation(Worker& worker) const;
   void assess(WorkerRecord& record, const Node* node, Alarm& alarm) const;
+  void arrange_rendezvous(WorkerRecord& record);
   void update_hold(const WorkerRecord& record);
   void perform(const WorkerRecord& record);
 
-  void lift_gate(const Worker& worker);
+  void lift_gate(const Custody& custody);
   void read_pod(const Worker& worker);
   void read_node(const Worker& worker);
   void read_task(const Worker& worker);

@@ -2,12 +2,14 @@ add_subdirectory(rv1)
 
 # Decisions alone: no I/O, no clock, no threads.
 add_library(taskworker_core STATIC
+  attempt_status.cpp
   census.cpp
   conditions.cpp
   custody.cpp
   devices.cpp
   diagnosis.cpp
   fleet.cpp
+  gang.cpp
   gpu_features.cpp
   grant.cpp
   host.cpp
@@ -24,6 +26,7 @@ add_library(taskworker_core STATIC
   resource_spec.cpp
   review.cpp
   settlement.cpp
+  sharing.cpp
   staging.cpp
   turns.cpp
   volumes.cpp

@@ -38,6 +38,7 @@ struct Stop {
     NodeRebooted,
     NodeReplaced,
     WorkerExited,  // Only other containers were left.
+    PeerFailed,    // Another member of its gang failed, or could not start.
   };
 
   Cause cause = Cause::Cancelled;
@@ -57,7 +58,8 @@ struct Exit {
 
 // One pod of a task, from its grant to its settlement.
 struct Attempt {
-  int number = 0;
+  int number = 0;  // The members of a gang share it.
+  int member = 0;
   std::string pod_name;
   Uid pod_uid;
   Grant grant;

@@ -30,4 +30,10 @@ void Census::count(const Fleet& fleet) {
   }
 }
 
+void Census::count_tenants(const Fleet& fleet, const RecentUse& use, RecentUse::Moment now) {
+  for (const auto& [ns, share] : fleet.shares()) {
+    tenants.push_back({share, fleet.ledger().holdings(ns).gpus, use.gpu_seconds(ns, now)});
+  }
+}
+
 }  // namespace taskworker

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "core/names.hpp"
+#include "core/sharing.hpp"
 
 namespace taskworker {
 
@@ -18,8 +20,16 @@ struct Census {
   std::int64_t fenced_gpus = 0;
   std::int64_t fenced_workers = 0;
 
+  struct Tenant {
+    GpuShare share;
+    std::int64_t gpus = 0;
+    double recent_gpu_seconds = 0;
+  };
+  std::vector<Tenant> tenants;  // The namespaces that have a GPUShare.
+
   void count(const Task& task, Time now);
   void count(const Fleet& fleet);
+  void count_tenants(const Fleet& fleet, const RecentUse& use, RecentUse::Moment now);
 };
 
 }  // namespace taskworker

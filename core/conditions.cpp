@@ -12,27 +12,24 @@ namespace {
 using Truth = Condition::Status;
 using Type = Condition::Type;
 
-const Attempt* last_attempt(const TaskStatus& status) {
-  return status.attempts.empty() ? nullptr : &status.attempts.back();
-}
-
 Condition admitted(const TaskStatus& status, const Work& work) {
   Condition condition{Type::Admitted, Truth::False, status.why};
   if (status.phase != Phase::Queued && status.allocation) {
     condition.status = Truth::True;
-    condition.why = {"Granted", "Granted " + describe(status.allocation->grant) + "."};
+    condition.why = {"Granted", "Granted " + describe(*status.allocation) + "."};
   }
   for (const std::string& warning : work.warnings) condition.why.message += " Warning: " + warning;
   return condition;
 }
 
-Condition completion(const TaskStatus& status) {
-  const Attempt* last = last_attempt(status);
-  if (last && completed(*last)) {
+Condition completion(const TaskStatus& status, const Work& work) {
+  const Gang last = latest_gang(status);
+  if (completed(last, work)) {
     return {Type::Completed, Truth::True, {"Succeeded", "The worker exited with code 0."}};
   }
   if (is_final(status.phase)) return {Type::Completed, Truth::False, status.why};
-  if (status.phase == Phase::Fenced && !(last && last->exit)) {
+  const auto exited = [](const Attempt& member) { return member.exit.has_value(); };
+  if (status.phase == Phase::Fenced && !std::ranges::all_of(last, exited)) {
     return {Type::Completed, Truth::Unknown, {"Fenced", "The worker may or may not be running."}};
   }
   return {Type::Completed, Truth::False, {"Pending", "No worker has exited with code 0 yet."}};
@@ -76,25 +73,27 @@ Condition accepted(const std::optional<Receipt>& receipt) {
 }
 
 // True only at the end, and not between attempts, so that it can be waited for.
-Condition settled(const TaskStatus& status) {
+Condition settlement(const TaskStatus& status) {
   if (status.phase == Phase::Fenced) return {Type::Settled, Truth::False, status.why};
   if (!is_final(status.phase)) {
     return {Type::Settled, Truth::False, {"Pending", "A worker is running, or may yet run."}};
   }
-  const Attempt* last = last_attempt(status);
-  if (!last || !last->evidence) {
+  const Gang last = latest_gang(status);
+  if (last.empty() || !settled(last)) {
     return {Type::Settled, Truth::True, {"NeverStarted", "No worker was started."}};
   }
-  const Evidence& evidence = *last->evidence;
+  // Of several, the one furthest from an ordinary report.
+  const auto kind_of = [](const Attempt& member) { return member.evidence->kind; };
+  const Evidence& evidence = *std::ranges::max_element(last, {}, kind_of)->evidence;
   return {Type::Settled, Truth::True, {std::string(name_of(evidence.kind)), evidence.detail}};
 }
 
 }  // namespace
 
 void update_conditions(TaskStatus& status, const Task& task, Time now) {
-  std::vector conditions{admitted(status, *task.work), completion(status)};
+  std::vector conditions{admitted(status, *task.work), completion(status, *task.work)};
   if (task.work->staging) conditions.push_back(staged(status));
-  conditions.push_back(settled(status));
+  conditions.push_back(settlement(status));
   if (is_final(status.phase)) {
     conditions.push_back(published(task.receipt));
     conditions.push_back(accepted(task.receipt));

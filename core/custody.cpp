@@ -40,6 +40,7 @@ WorkerStep steer_pod(const Custody& custody, const Pod& pod) {
   }
   if (custody.claim == Claim::Withdraw && pod.node.empty()) return WorkerStep::DeleteIfUnchanged;
   if (custody.claim != Claim::Run || !pod.gated || custody.outdated) return WorkerStep::None;
+  if (custody.worker.assignment.member > 0 && !custody.rendezvous) return WorkerStep::None;
   return lacks(custody, Custody::DeviceClaim::Created) ? WorkerStep::CreateDeviceClaim
                                                        : WorkerStep::LiftGate;
 }
@@ -92,7 +93,8 @@ Claim claim_on(const Worker& worker, const Task* task, bool task_gone) {
   const TaskStatus& status = task->status;
   const int recorded = status.attempts.empty() ? 0 : status.attempts.back().number;
   const bool recordable = !is_final(status.phase) && task->ref.ns == worker.ref.ns &&
-                          worker.assignment.attempt > recorded;
+                          worker.assignment.attempt > recorded &&
+                          worker.assignment.member < task->work->needs.nodes;
   return recordable ? Claim::Pending : Claim::Stray;
 }
 

@@ -30,6 +30,8 @@ struct Custody {
   bool unwanted = false;    // Its TaskWorker is going or gone, so its pod is not kept for the logs.
   std::optional<Tombstone> tombstone;
   std::optional<std::string> outdated;  // Why another pod must take its place.
+  // Member 0's address, which the other members of a gang wait for behind their gates.
+  std::optional<std::string> rendezvous;
 
   // What this leader has done about the ResourceClaim of a DRA grant. Both requests can be
   // repeated.

@@ -33,13 +33,16 @@ struct Group {
 std::string describe(const Needs& needs) {
   const std::int64_t memory = needs.demand.gpu_memory_mib;
   return describe(needs.load) +
-         (memory > 0 ? fmt::format(", with {} MiB on each GPU", memory) : "");
+         (memory > 0 ? fmt::format(", with {} MiB on each GPU", memory) : "") +
+         (needs.nodes > 1 ? fmt::format(", on each of {} nodes", needs.nodes) : "") +
+         (needs.topology_key.empty() ? "" : " with one value of " + needs.topology_key);
 }
 
 std::string cause_of(Misfit kind, const Group& group, const Needs& needs) {
   const Node& node = group.example->node;
   switch (kind) {
     case Misfit::Selector: return "ruled out by " + unmatched_selector(node, needs)->origin;
+    case Misfit::Topology: return "without the label " + needs.topology_key;
     case Misfit::Constraints: return "ruled out by spec.constraints";
     case Misfit::InvalidInventory: return "with an invalid NodeInventory, such as " + node.name;
     case Misfit::GpuMemory:
@@ -56,7 +59,7 @@ std::string cause_of(Misfit kind, const Group& group, const Needs& needs) {
     case Misfit::Tainted: return "with the taint " + untolerated_taint(node, needs)->key;
     case Misfit::None: break;
   }
-  return "taken";
+  return "that would fit";
 }
 
 Explanation fits_nowhere(const std::map<Misfit, Group>& groups, const Needs& needs) {
@@ -65,10 +68,13 @@ Explanation fits_nowhere(const std::map<Misfit, Group>& groups, const Needs& nee
     causes += fmt::format("{}{} {}", causes.empty() ? "" : "; ", counted(group.nodes, "node"),
                           cause_of(kind, group, needs));
   }
-  return {"FitsNowhere",
-          fmt::format("No node can fit {}: {}. It waits for a node that can; or submit it again "
-                      "asking for less.",
-                      describe(needs), causes.empty() ? "the cluster has no nodes" : causes)};
+  return {
+      "FitsNowhere",
+      fmt::format(fmt::runtime(needs.nodes == 1 ? "No node can fit {}: {}. It waits for a node "
+                                                  "that can; or submit it again asking for less."
+                                                : "Too few nodes can fit {}: {}. It waits for "
+                                                  "more; or submit it again asking for less."),
+                  describe(needs), causes.empty() ? "the cluster has no nodes" : causes)};
 }
 
 }  // namespace
@@ -79,10 +85,29 @@ Explanation explain_busy(const Needs& needs) {
                               describe(needs))};
 }
 
+Explanation explain_limit(const GpuShare& share, const Needs& needs, bool attainable) {
+  const std::string limit = fmt::format("Namespace {} may hold {} at once", share.ns,
+                                        counted(share.limit.value(), "GPU"));
+  if (attainable) {
+    return {"NamespaceLimit",
+            fmt::format("Waiting for {}. {}, and its tasks ask for more, so they take turns.",
+                        describe(needs), limit)};
+  }
+  return {"OverNamespaceLimit",
+          fmt::format("{}, its fenced and Resident workers' included, which leaves fewer than "
+                      "the {} that this task needs. Ask for less, or ask an administrator to raise "
+                      "spec.limit of GPUShare {}.",
+                      limit, needs.all_gpus(), share.ns)};
+}
+
 Explanation explain_no_room(const Fleet& fleet, const Needs& needs) {
   std::map<Misfit, Group> groups;
+  std::map<std::string, int> fitting;  // By the value of the topology key.
+  bool enough_fit = false;
   for (const auto& [name, host] : fleet.hosts()) {
     const Misfit kind = misfit(host, needs);
+    const std::string* domain = lookup(host.node.labels, needs.topology_key);
+    if (kind == Misfit::None && ++fitting[domain ? *domain : ""] == needs.nodes) enough_fit = true;
     const bool large_enough = kind == Misfit::None || kind >= Misfit::NotReady;
     if (large_enough && host.fenced_by) {
       return {"GPUsFenced",
@@ -92,7 +117,7 @@ Explanation explain_no_room(const Fleet& fleet, const Needs& needs) {
     }
     groups[kind].add(host);
   }
-  if (!groups.contains(Misfit::None)) return fits_nowhere(groups, needs);
+  if (!enough_fit) return fits_nowhere(groups, needs);
   return {"Busy", fmt::format("Waiting for {}. On the nodes that fit, other pods, Resident workers "
                               "or a pending inventory change leave too little.",
                               describe(needs))};

@@ -14,4 +14,7 @@ Explanation explain_busy(const Needs& needs);
 // For a task that will not: what stands in the way, with the numbers. It visits every node.
 Explanation explain_no_room(const Fleet& fleet, const Needs& needs);
 
+// For a task that its namespace's limit holds back: until its workers finish, if `attainable`.
+Explanation explain_limit(const GpuShare& share, const Needs& needs, bool attainable);
+
 }  // namespace taskworker

@@ -66,9 +66,18 @@ void Fleet::remove_inventory(const std::string& name) {
   if (const auto removed = stored_.extract(name)) recount(removed.key());
 }
 
+void Fleet::put(GpuShare share) {
+  GpuShare& known = shares_[share.ns];
+  if (known != share) ++generation_;
+  known = std::move(share);
+}
+
+void Fleet::remove_share(const std::string& ns) { generation_ += shares_.erase(ns); }
+
 void Fleet::hold(const Uid& holder, Hold hold) {
   const std::string node = hold.grant.node;
   const Hold* known = ledger_.find(holder);
+  if (hold.stuck() != (known && known->stuck())) ++generation_;
   if (known && known->grant.node != node) release(holder);
   ledger_.put(holder, std::move(hold));
   recount(node);
@@ -78,6 +87,7 @@ void Fleet::release(const Uid& holder) {
   const Hold* known = ledger_.find(holder);
   if (!known) return;
   const std::string node = known->grant.node;
+  if (known->stuck()) ++generation_;
   ledger_.release(holder);
   recount(node);
 }

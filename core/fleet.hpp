@@ -10,6 +10,7 @@
 #include "core/host.hpp"
 #include "core/ledger.hpp"
 #include "core/node_inventory.hpp"
+#include "core/sharing.hpp"
 
 namespace taskworker {
 
@@ -22,12 +23,14 @@ class Fleet {
   void put(Node node);
   void put(const Neighbour& neighbour);
   void put(NodeInventory stored);
+  void put(GpuShare share);
   void put(DeviceSlice slice) { recount(devices_.put(std::move(slice))); }
   void put(DeviceClaim claim) { recount(devices_.put(std::move(claim))); }
 
   void remove_node(const std::string& name);
   void remove_neighbour(const Uid& uid);
   void remove_inventory(const std::string& name);
+  void remove_share(const std::string& ns);
   void remove_slice(const std::string& name) { recount(devices_.remove_slice(name)); }
   void remove_claim(const Uid& uid) { recount(devices_.remove_claim(uid)); }
 
@@ -48,6 +51,7 @@ class Fleet {
   [[nodiscard]] const std::map<std::string, Host>& hosts() const { return hosts_; }
   [[nodiscard]] const std::map<Uid, Neighbour>& neighbours() const { return neighbours_; }
   [[nodiscard]] const std::map<std::string, NodeInventory>& stored() const { return stored_; }
+  [[nodiscard]] const std::map<std::string, GpuShare>& shares() const { return shares_; }
   [[nodiscard]] const DeviceDirectory& devices() const { return devices_; }
   [[nodiscard]] const Order& order() const { return order_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
@@ -68,6 +72,7 @@ class Fleet {
   std::map<Uid, Neighbour> neighbours_;
   std::map<std::string, Load> neighbour_load_;
   std::map<std::string, NodeInventory> stored_;
+  std::map<std::string, GpuShare> shares_;
   DeviceDirectory devices_;
   std::map<std::string, rv1::Id> ranks_;
   rv1::Id next_rank_ = 0;

@@ -51,6 +51,7 @@ struct Assignment {
   std::string owner;
   Grant grant;
   Machine machine;
+  int member = 0;  // Of its gang, from 0.
 
   bool operator==(const Assignment&) const = default;
 };

@@ -79,7 +79,7 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Load& ot
     if (!grant.devices.empty())
       share.load.gpus = static_cast<std::int64_t>((share.gpus & total.gpus).size());
     free = free - share;
-    if (hold->fenced || hold->lasting) attainable = attainable - share;
+    if (hold->stuck()) attainable = attainable - share;
     // Two such holds would otherwise wait for each other.
     if (hold->growing) attainable.load -= {0, grant.load.milli_cpus, grant.load.memory_bytes};
     if (hold->fenced) fenced_by = hold->task;

@@ -13,6 +13,7 @@ void Ledger::put(const Uid& holder, Hold hold) {
   by_node_.insert(hold.grant.node, holder);
   by_turn_.insert(hold.turn, holder);
   if (hold.fenced) fenced_.insert(holder);
+  tally(hold, 1);
   holds_.emplace(holder, std::move(hold));
 }
 
@@ -22,6 +23,19 @@ void Ledger::release(const Uid& holder) {
   by_node_.erase(released.mapped().grant.node, released.key());
   fenced_.erase(released.key());
   by_turn_.erase(released.mapped().turn, released.key());
+  tally(released.mapped(), -1);
+}
+
+void Ledger::tally(const Hold& hold, int sign) {
+  Holdings& holdings = by_namespace_[hold.task.ns];
+  holdings.gpus += sign * hold.grant.load.gpus;
+  if (hold.stuck()) holdings.stuck += sign * hold.grant.load.gpus;
+  if (holdings.gpus == 0) by_namespace_.erase(hold.task.ns);
+}
+
+Ledger::Holdings Ledger::holdings(const std::string& ns) const {
+  const Holdings* found = lookup(by_namespace_, ns);
+  return found ? *found : Holdings{};
 }
 
 const Hold* Ledger::find(const Uid& holder) const { return lookup(holds_, holder); }

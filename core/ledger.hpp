@@ -31,6 +31,7 @@ struct Hold {
   bool lasting = false;
   bool growing = false;  // A reservation that has its template, and may wait for CPUs or memory.
 
+  [[nodiscard]] bool stuck() const { return fenced || lasting; }  // No task should wait for it.
   bool operator==(const Hold&) const = default;
 };
 
@@ -50,6 +51,12 @@ class Ledger {
  public:
   using Usage = std::vector<const Hold*>;
 
+  // The GPUs that one namespace holds: granted, reserved or fenced.
+  struct Holdings {
+    std::int64_t gpus = 0;
+    std::int64_t stuck = 0;
+  };
+
   // Adds or replaces the hold of `holder`.
   void put(const Uid& holder, Hold hold);
   void release(const Uid& holder);
@@ -60,12 +67,16 @@ class Ledger {
   [[nodiscard]] const Hold* holder_of(const Turn& turn, const Uid& self) const;
   [[nodiscard]] std::vector<std::string> nodes_with_fenced_gpus(std::size_t limit) const;
   [[nodiscard]] Usage usage(const std::string& node) const;
+  [[nodiscard]] Holdings holdings(const std::string& ns) const;
   [[nodiscard]] bool has_fences() const { return !fenced_.empty(); }
   [[nodiscard]] const std::map<Uid, Hold>& holds() const { return holds_; }
   [[nodiscard]] std::size_t size() const { return holds_.size(); }
 
  private:
+  void tally(const Hold& hold, int sign);
+
   std::map<Uid, Hold> holds_;
+  std::map<std::string, Holdings> by_namespace_;
   Index<std::string> by_node_;
   Index<Turn> by_turn_;
   std::set<Uid> fenced_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/attempt_status.hpp"
 #include "core/conditions.hpp"
 #include "core/names.hpp"
 #include "core/outcome.hpp"
@@ -13,21 +14,13 @@
 namespace taskworker {
 namespace {
 
-struct Standing {
-  Phase phase;
-  Explanation why;
-};
-
-void charge(TaskStatus& status, const Grant& grant, Time from, Time until) {
-  status.gpu_seconds += grant.load.gpus * std::max(Seconds(0), until - from).count();
-}
-
 // How a task with no unsettled attempt ends, if it does.
 std::optional<Standing> ending(const Situation& situation, const TaskStatus& status, Alarm& alarm) {
   const Task& task = situation.task;
   const Work& work = *task.work;
-  const Attempt* last = status.attempts.empty() ? nullptr : &status.attempts.back();
-  if (last && !last->failure) {
+  const Gang last = latest_gang(status);
+  const Attempt* failed = culprit(last);
+  if (!last.empty() && !failed) {
     return Standing{Phase::Succeeded,
                     {"Succeeded", "The worker exited with code 0, and its processes are gone."}};
   }
@@ -35,7 +28,9 @@ std::optional<Standing> ending(const Situation& situation, const TaskStatus& sta
     return Standing{stop->cause == Stop::Cause::SpecChanged ? Phase::Failed : Phase::Cancelled,
                     {std::string(name_of(stop->cause)), stop->message}};
   }
-  if (last && failures(status) > work.retries) return Standing{Phase::Failed, *last->failure};
+  if (failed && failures(status) > work.retries) {
+    return Standing{Phase::Failed, attributed(*failed->failure, *failed, last)};
+  }
   if (const auto& problem = work.problem ? work.problem : situation.launch.rejection) {
     return Standing{Phase::Failed, {"InvalidSpec", *problem}};
   }
@@ -60,31 +55,12 @@ std::optional<Standing> ending(const Situation& situation, const TaskStatus& sta
                    limit->count(), status.why.message.empty() ? "" : " ", status.why.message)}};
 }
 
-std::optional<Standing> under_way(const Attempt& attempt, const Custody& custody) {
-  const Verdict& verdict = custody.verdict;
-  // One read tells more, and a write now would only hold up the one that follows it.
-  if (verdict.state == Verdict::State::Unchecked || verdict.awaits_only_reading())
-    return std::nullopt;
-  if (verdict.state == Verdict::State::Uncertain) return Standing{Phase::Fenced, verdict.why};
-  if (attempt.stop || attempt.exit || verdict.state == Verdict::State::Stopping) {
-    return Standing{Phase::Settling,
-                    {attempt.stop ? std::string(name_of(attempt.stop->cause)) : "WorkerExited",
-                     "Waiting for proof that the worker's processes are gone."}};
-  }
-  const std::string place =
-      fmt::format("Pod {} has {}.", attempt.pod_name, describe(attempt.grant));
-  if (attempt.started_at) return Standing{Phase::Running, {"Running", place}};
-  const auto& pod = custody.worker.pod;
-  const auto trouble = pod ? start_trouble(*pod) : std::nullopt;
-  return Standing{Phase::Starting, trouble.value_or(Explanation{"Granted", place})};
-}
-
 // Whether the reservation in status is the first write of this leader's offer.
 bool proposed_by_us(const Situation& situation) {
   const auto& reservation = situation.task.status.reservation;
   const Launch& launch = situation.launch;
-  return reservation && !reservation->expires_at && launch.reserving && launch.offer &&
-         launch.offer->grant == reservation->grant;
+  return reservation && !reservation->expires_at && launch.reserving && !launch.offers.empty() &&
+         launch.offers.front().grant == reservation->grant;
 }
 
 void end_reservation(TaskStatus& status, Time now) {
@@ -101,8 +77,8 @@ std::optional<Standing> follow_reservation(const Situation& situation, TaskStatu
   const auto& length = situation.task.work->reserving;
   auto& reservation = status.reservation;
   if (!reservation) {
-    if (!launch.offer || !launch.reserving) return std::nullopt;
-    reservation = {launch.offer->grant};
+    if (launch.offers.empty() || !launch.reserving) return std::nullopt;
+    reservation = {launch.offers.front().grant};
   } else if (proposed_by_us(situation)) {
     if (length && launch.confirmed_at == situation.task.version) {
       reservation->expires_at = now + *length + Seconds(1);
@@ -133,52 +109,41 @@ std::optional<Standing> between_attempts(const Situation& situation, TaskStatus&
   if (auto reserved = follow_reservation(situation, status, alarm.now())) return reserved;
   if (situation.waiting) return Standing{Phase::Queued, *situation.waiting};
   if (status.phase == Phase::Queued || status.attempts.empty()) return std::nullopt;
-  const Attempt& last = status.attempts.back();
-  return Standing{Phase::Queued,
-                  {withdrawn(last) ? "Requeued" : "Retrying",
-                   fmt::format("Attempt {} has settled, and another will follow. {}", last.number,
-                               last.failure ? last.failure->message : "")}};
+  const Gang last = latest_gang(status);
+  const Attempt* failed = culprit(last);
+  return Standing{
+      Phase::Queued,
+      {withdrawn(last) ? "Requeued" : "Retrying",
+       fmt::format("Attempt {} has settled, and another will follow. {}", last.front().number,
+                   failed ? attributed(*failed->failure, *failed, last).message : "")}};
 }
 
-void follow_worker(const Situation& situation, TaskStatus& status, Alarm& alarm) {
-  const Task& task = situation.task;
-  const Worker& worker = situation.current->worker;
-  if (!unsettled_attempt(status)) {
-    const Launch& launch = situation.launch;
-    const bool committed = launch.pod == worker.ref.uid && launch.confirmed;
-    const Attempt& opened =
-        status.attempts.emplace_back(open_attempt(task, worker, committed, alarm.now()));
-    if (committed) {
-      end_reservation(status, alarm.now());
-      status.allocation = {opened.grant, opened.granted_at};
-    }
-    status.phase = Phase::Starting;
-  }
-  Attempt& attempt = status.attempts.back();
-  advance(attempt, task, worker, situation.current->verdict, situation.node, alarm);
-  status.result = completed(attempt) ? attempt.report.result : std::nullopt;
-  if (const auto& why = situation.current->outdated; why && !attempt.stop && !attempt.evidence) {
-    attempt.stop = {Stop::Cause::Unschedulable, *why, alarm.now()};
-  }
-  if (auto& allocation = status.allocation; allocation && allocation->grant.node.empty()) {
-    allocation->grant.node = attempt.grant.node;
-  }
-  if (!attempt.evidence) return;
-  charge(status, attempt.grant, attempt.granted_at, attempt.evidence->at);
-  prune_attempts(status);
+// Whether this leader is still creating the pods of a gang, and nothing has touched those so far.
+bool assembling(const Situation& situation) {
+  const auto untouched = [](const Member& member) {
+    const Worker& worker = member.custody->worker;
+    return worker.presence == Worker::Presence::Present && worker.pod->gated &&
+           !worker.pod->deletion;
+  };
+  return !situation.launch.offers.empty() && !unsettled_attempt(situation.task.status) &&
+         all_ours(situation) && std::ranges::all_of(situation.current, untouched);
 }
 
 TaskStatus next_status(const Situation& situation, Alarm& alarm) {
   const Task& task = situation.task;
   TaskStatus status = task.status;
-  if (situation.current) follow_worker(situation, status, alarm);
-
-  std::optional<Standing> standing;
-  if (const Attempt* attempt = unsettled_attempt(status); !attempt) {
-    standing = between_attempts(situation, status, alarm);
-  } else if (situation.current) {
-    standing = under_way(*attempt, *situation.current);
+  if (!situation.current.empty()) {
+    if (assembling(situation)) return status;
+    if (!unsettled_attempt(status) && open_gang(situation, status, alarm.now())) {
+      end_reservation(status, alarm.now());
+      status.allocation = allocation_of(latest_gang(status));
+    }
+    follow_gang(situation, status, alarm);
   }
+
+  std::optional<Standing> standing = unsettled_attempt(status)
+                                         ? under_way(situation, status)
+                                         : between_attempts(situation, status, alarm);
   if (!standing) return task.status;
 
   status.phase = standing->phase;
@@ -212,11 +177,19 @@ bool needs_guard(const Task& task) {
 
 // The cache can lack a pod that another leader made, or that lost its label. It would keep its
 // name, and if someone else lifted its gate it would run on after its task had ended.
-bool pod_may_be_hidden(const Situation& situation, Phase next) {
+std::optional<Launch::Search> search_due(const Situation& situation, Phase next) {
   const Task& task = situation.task;
   const Launch& launch = situation.launch;
-  if (situation.current || !task.sequence_stored) return false;
-  return launch.name_taken || (is_final(next) && launch.sought != next_attempt(task.status));
+  const auto& current = situation.current;
+  const int nodes = task.work->needs.nodes;
+  if (!task.sequence_stored || unsettled_attempt(task.status)) return std::nullopt;
+  const bool due = current.empty() ? launch.name_taken || is_final(next)
+                                   : std::ssize(current) < nodes && !assembling(situation);
+  if (!due) return std::nullopt;
+  const int attempt = current.empty() ? next_attempt(task.status)
+                                      : current.front().custody->worker.assignment.attempt;
+  const int members = launch.sought.attempt == attempt ? launch.sought.members : 0;
+  return members < nodes ? std::optional(Launch::Search{attempt, members}) : std::nullopt;
 }
 
 }  // namespace
@@ -226,21 +199,22 @@ int next_attempt(const TaskStatus& status) {
 }
 
 const Attempt* unsettled_attempt(const TaskStatus& status) {
-  const bool open = !status.attempts.empty() && !status.attempts.back().evidence;
-  return open ? &status.attempts.back() : nullptr;
+  const Gang gang = latest_gang(status);
+  const auto open = std::ranges::find_if(gang, [](const Attempt& each) { return !each.evidence; });
+  return open == gang.end() ? nullptr : &*open;
 }
 
 bool wants_grant(const Situation& situation, Alarm& alarm) {
   const TaskStatus& status = situation.task.status;
   const Launch& launch = situation.launch;
   const bool reserving = situation.task.work->reserving.has_value();
-  if (launch.offer && launch.reserving != reserving) return false;
+  if (!launch.offers.empty() && launch.reserving != reserving) return false;
   if (const auto& reservation = status.reservation) {
     const bool starting = reservation->expires_at && !reserving;
     if (!starting && !proposed_by_us(situation)) return false;
   }
-  return !is_final(status.phase) && !situation.current && !unsettled_attempt(status) &&
-         !ending(situation, status, alarm);
+  return !is_final(status.phase) && (situation.current.empty() || assembling(situation)) &&
+         !unsettled_attempt(status) && !ending(situation, status, alarm);
 }
 
 Decision decide(const Situation& situation, Alarm& alarm) {
@@ -250,14 +224,17 @@ Decision decide(const Situation& situation, Alarm& alarm) {
 
   TaskStatus status = next_status(situation, alarm);
   if (needs_guard(task) && !is_final(status.phase)) return {TaskStep::Guard};
-  if (pod_may_be_hidden(situation, status.phase)) return {TaskStep::FindPod};
-  if (launch.offer && !launch.reserving) return {TaskStep::CreatePod};
+  if (const auto search = search_due(situation, status.phase)) {
+    return {.step = TaskStep::FindPod, .sought = *search};
+  }
+  if (!launch.offers.empty() && !launch.reserving) return {TaskStep::CreatePod};
   if (proposed_by_us(situation) && launch.confirmed_at != task.version) {
     return {TaskStep::ConfirmLeadership};
   }
 
-  const bool own_pod = situation.current && situation.current->worker.ref.uid == launch.pod;
-  if (own_pod && !launch.confirmed) return {TaskStep::ConfirmLeadership};
+  if (!situation.current.empty() && all_ours(situation) && !launch.confirmed) {
+    return {TaskStep::ConfirmLeadership};
+  }
   if (status == task.status) return {};
 
   // A task that has to wait hears of a misspelt field now, and not when its turn comes.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <vector>
 
 #include "core/custody.hpp"
 #include "core/task.hpp"
@@ -8,30 +10,43 @@
 namespace taskworker {
 
 // How far this leader has come with a task's next attempt. It lives in memory alone: a successor
-// finds the gated pod, if there is one, and withdraws it.
+// finds the gated pods, if there are any, and withdraws them.
 struct Launch {
-  std::optional<Assignment> offer;  // A tentative grant that has no pod yet.
-  Uid pod;                          // The pod that took over the offer.
-  bool confirmed = false;           // We still led after that pod existed.
+  // Tentative grants, one for each member, until their pods take them over.
+  std::vector<Assignment> offers;
+  std::set<Uid> pods;      // Those pods.
+  bool confirmed = false;  // We still led after all of them existed.
 
-  bool reserving = false;         // The offer is for a reservation, and no pod will follow.
+  bool reserving = false;         // The offer is for a reservation, and gets no pod.
   Version confirmed_at = 0;       // We still led after the task had this version.
   bool reservation_lost = false;  // The reserved node cannot run the template.
 
-  int sought = 0;  // The attempt whose pod a live read has looked for, as the task was ending.
-  bool name_taken = false;  // The API server says that the next attempt's pod exists.
+  // How many members' pods live reads have looked for.
+  struct Search {
+    int attempt = 0;
+    int members = 0;
+
+    bool operator==(const Search&) const = default;
+  };
+  Search sought;
+  bool name_taken = false;  // The API server says that a pod of the next attempt exists.
 
   bool template_checked = false;
   std::optional<std::string> rejection;  // The API server will never take this pod.
+};
+
+struct Member {
+  const Custody* custody = nullptr;
+  const Node* node = nullptr;
 };
 
 // All that a decision about one task depends on.
 struct Situation {
   const Task& task;
   const Launch& launch;
-  // The worker of the unsettled attempt or, failing that, one that waits to be recorded.
-  const Custody* current = nullptr;
-  const Node* node = nullptr;          // Its node.
+  // The unsettled workers of its latest attempt, or else the pods of one that it has yet to
+  // record. In the order of their members.
+  std::vector<Member> current;
   bool workers_remain = false;         // One of its pods or tombstones still needs a request.
   std::optional<Explanation> waiting;  // Why it has no grant, once that is known.
 };
@@ -50,10 +65,11 @@ enum class TaskStep {
 
 struct Decision {
   TaskStep step = TaskStep::None;
-  TaskStatus status;  // For WriteStatus.
+  TaskStatus status;      // For WriteStatus.
+  Launch::Search sought;  // For FindPod, which looks for the next member.
 };
 
-// The attempt that has not settled, or null.
+// The first entry of the latest attempt that has not settled, or null.
 const Attempt* unsettled_attempt(const TaskStatus& status);
 
 int next_attempt(const TaskStatus& status);

@@ -35,7 +35,7 @@ template <>
 inline constexpr auto kNames<Stop::Cause> =
     spellings("Cancelled", "Deleted", "SpecChanged", "QueueTimeout", "StartTimeout", "RunTimeout",
               "CannotStart", "Unschedulable", "Superseded", "GateBypassed", "Disrupted",
-              "NodeRebooted", "NodeReplaced", "WorkerExited");
+              "NodeRebooted", "NodeReplaced", "WorkerExited", "PeerFailed");
 template <>
 inline constexpr auto kNames<Attestation::State> = spellings("Pending", "Accepted", "Refused");
 

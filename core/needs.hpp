@@ -64,7 +64,10 @@ struct Needs {
   std::vector<NodeSelector> selectors;  // Every one must match.
   std::vector<Toleration> tolerations;
   Constraints constraints;
+  int nodes = 1;             // All of the above applies to each.
+  std::string topology_key;  // A label whose value its nodes must share.
 
+  [[nodiscard]] std::int64_t all_gpus() const { return load.gpus * nodes; }
   auto operator<=>(const Needs&) const = default;
 };
 

@@ -25,6 +25,11 @@ bool stopped_by(const Attempt& attempt, Cause cause) {
   return attempt.stop && attempt.stop->cause == cause;
 }
 
+bool any_stopped_by(Gang gang, Cause cause) {
+  return std::ranges::any_of(gang,
+                             [cause](const Attempt& each) { return stopped_by(each, cause); });
+}
+
 bool ordered_by_us(Cause cause) {
   return cause != Cause::Disrupted && cause != Cause::WorkerExited && cause != Cause::NodeRebooted;
 }
@@ -61,14 +66,22 @@ bool completed(const Attempt& attempt) {
   return attempt.finished_at && *attempt.finished_at < attempt.stop->at;
 }
 
-bool withdrawn(const Attempt& attempt) {
-  return attempt.evidence && attempt.evidence->kind == Evidence::Kind::NeverBound &&
-         (stopped_by(attempt, Cause::Unschedulable) || stopped_by(attempt, Cause::Superseded));
+bool completed(Gang gang, const Work& work) {
+  return std::ssize(gang) == work.needs.nodes &&
+         std::ranges::all_of(gang, [](const Attempt& member) { return completed(member); });
+}
+
+bool withdrawn(Gang gang) {
+  const auto never_bound = [](const Attempt& member) {
+    return member.evidence && member.evidence->kind == Evidence::Kind::NeverBound;
+  };
+  return std::ranges::all_of(gang, never_bound) &&
+         (any_stopped_by(gang, Cause::Unschedulable) || any_stopped_by(gang, Cause::Superseded));
 }
 
 int failures(const TaskStatus& status) {
   return static_cast<int>(std::ranges::count_if(
-      status.attempts, [](const Attempt& each) { return each.failure && !withdrawn(each); }));
+      gangs(status), [](Gang gang) { return settled(gang) && culprit(gang) && !withdrawn(gang); }));
 }
 
 Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
@@ -89,20 +102,19 @@ Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
 
 Time queued_since(const Task& task, const TaskStatus& status) {
   Time since = task.created_at;
-  for (const Attempt& attempt : status.attempts) {
-    if (attempt.evidence && !withdrawn(attempt)) since = attempt.evidence->at;
+  for (const Gang gang : gangs(status)) {
+    if (settled(gang) && !withdrawn(gang)) since = settled_at(gang);
   }
   return since;
 }
 
 Time next_attempt_at(const TaskStatus& status) {
-  if (status.attempts.empty() || !status.attempts.back().evidence) return {};
-  const Attempt& last = status.attempts.back();
-  if (stopped_by(last, Cause::Unschedulable)) return {};
+  const Gang last = latest_gang(status);
+  if (last.empty() || !settled(last) || any_stopped_by(last, Cause::Unschedulable)) return {};
   const std::int64_t earlier =
-      (withdrawn(last) ? std::ranges::count_if(status.attempts, withdrawn) : failures(status)) - 1;
+      (withdrawn(last) ? std::ranges::count_if(gangs(status), withdrawn) : failures(status)) - 1;
   if (earlier == 0) return {};
-  return last.evidence->at + doubled(Seconds(1), earlier, kLongestRetryDelay);
+  return settled_at(last) + doubled(Seconds(1), earlier, kLongestRetryDelay);
 }
 
 void avoid_refused_nodes(const TaskStatus& status, Needs& needs, Alarm& alarm) {
@@ -121,10 +133,10 @@ void avoid_refused_nodes(const TaskStatus& status, Needs& needs, Alarm& alarm) {
 }
 
 void prune_attempts(TaskStatus& status) {
-  auto& attempts = status.attempts;
-  while (std::ranges::count_if(attempts, withdrawn) > kWithdrawnAttemptsKept) {
-    attempts.erase(std::ranges::find_if(attempts, withdrawn));
-  }
+  const std::vector<Gang> all = gangs(status);
+  if (std::ranges::count_if(all, withdrawn) <= kWithdrawnAttemptsKept) return;
+  const int oldest = std::ranges::find_if(all, withdrawn)->front().number;
+  std::erase_if(status.attempts, [oldest](const Attempt& each) { return each.number == oldest; });
 }
 
 }  // namespace taskworker

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/gang.hpp"
 #include "core/task.hpp"
 #include "core/worker.hpp"
 
@@ -9,9 +10,10 @@ namespace taskworker {
 
 // Whether the worker exited with 0, and not in answer to a stop that we ordered.
 bool completed(const Attempt& attempt);
+bool completed(Gang gang, const Work& work);  // Every member did.
 
 // Whether a settled attempt costs no retry: it provably never ran, through no fault of the task.
-bool withdrawn(const Attempt& attempt);
+bool withdrawn(Gang gang);
 
 // How many settled attempts count against `spec.retries`.
 int failures(const TaskStatus& status);

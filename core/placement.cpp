@@ -42,6 +42,26 @@ Grant grant_on(const Host& host, const Needs& needs) {
   return grant;
 }
 
+using Hosts = std::vector<const Host*>;
+
+// Sorts hosts by the label that a task's nodes must share, until enough of them have one value.
+class Domains {
+ public:
+  explicit Domains(const Needs& needs) : needs_(needs) {}
+
+  // Returns the hosts of its domain if they are now enough, and otherwise null.
+  const Hosts* add(const Host& host) {
+    const std::string* value = lookup(host.node.labels, needs_.topology_key);
+    Hosts& hosts = hosts_[value ? std::string_view(*value) : ""];
+    hosts.push_back(&host);
+    return std::ssize(hosts) == needs_.nodes ? &hosts : nullptr;
+  }
+
+ private:
+  const Needs& needs_;
+  std::map<std::string_view, Hosts> hosts_;
+};
+
 }  // namespace
 
 const NodeSelector* unmatched_selector(const Node& node, const Needs& needs) {
@@ -63,6 +83,9 @@ const Taint* untolerated_taint(const Node& node, const Needs& needs) {
 Misfit misfit(const Host& host, const Needs& needs) {
   const Load& total = host.total.load;
   if (unmatched_selector(host.node, needs)) return Misfit::Selector;
+  if (!needs.topology_key.empty() && !host.node.labels.contains(needs.topology_key)) {
+    return Misfit::Topology;
+  }
   if (const auto& constraint = needs.constraints.parsed;
       constraint && !constraint->matches(host.inventory.rank, host.node.name, host.properties())) {
     return Misfit::Constraints;
@@ -80,27 +103,41 @@ Misfit misfit(const Host& host, const Needs& needs) {
   return Misfit::None;
 }
 
-std::optional<Grant> place(const Fleet& fleet, const Needs& needs, const Earmarks& earmarks) {
+std::vector<Grant> place(const Fleet& fleet, const Needs& needs, const Earmarks& earmarks) {
   const Fleet::Order& order = fleet.order();
+  Domains domains(needs);
   for (auto entry = order.lower_bound({needs.load.gpus, 0, ""}); entry != order.end(); ++entry) {
     const Host& host = *entry->second;
     if (!has_room(host, host.free, needs) || misfit(host, needs) != Misfit::None) continue;
     const Load* earmarked = lookup(earmarks, &host);
     if (earmarked && !needs.load.fits_in(host.free.load - *earmarked)) continue;
-    return grant_on(host, needs);
+    if (const Hosts* enough = domains.add(host)) {
+      std::vector<Grant> grants;
+      for (const Host* chosen : *enough) grants.push_back(grant_on(*chosen, needs));
+      std::ranges::sort(grants, {}, &Grant::rank);
+      return grants;
+    }
   }
-  return std::nullopt;
+  return {};
 }
 
 bool await_room(const Fleet& fleet, const Needs& needs, Earmarks& earmarks) {
-  bool attainable = false;
+  const auto earmark = [&](const Hosts& hosts) {
+    for (const Host* host : hosts) earmarks.try_emplace(host, needs.load);
+    return true;
+  };
+  Domains all(needs);
+  Domains unclaimed(needs);
+  std::optional<Hosts> in_part;
   for (auto entry = fleet.order().rbegin(); entry != fleet.order().rend(); ++entry) {
-    const Host* host = entry->second;
-    if (!has_room(*host, host->attainable, needs) || misfit(*host, needs) != Misfit::None) continue;
-    attainable = true;
-    if (earmarks.try_emplace(host, needs.load).second) break;
+    const Host& host = *entry->second;
+    if (!has_room(host, host.attainable, needs) || misfit(host, needs) != Misfit::None) continue;
+    if (const Hosts* enough = earmarks.contains(&host) ? nullptr : unclaimed.add(host)) {
+      return earmark(*enough);
+    }
+    if (const Hosts* enough = in_part ? nullptr : all.add(host)) in_part = *enough;
   }
-  return attainable;
+  return in_part && earmark(*in_part);
 }
 
 }  // namespace taskworker

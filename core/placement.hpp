@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "core/fleet.hpp"
 #include "core/needs.hpp"
@@ -15,6 +16,7 @@ using Earmarks = std::map<const Host*, Load>;
 enum class Misfit {
   None,
   Selector,
+  Topology,
   Constraints,
   InvalidInventory,
   Gpus,
@@ -35,11 +37,12 @@ const NodeSelector* unmatched_selector(const Node& node, const Needs& needs);
 // The first taint that rules the node out, or null.
 const Taint* untolerated_taint(const Node& node, const Needs& needs);
 
-// A grant on the fullest node that has room now. It takes nothing.
-std::optional<Grant> place(const Fleet& fleet, const Needs& needs, const Earmarks& earmarks);
+// Grants on the fullest nodes that have room now, in the order of their ranks: one for each of the
+// task's nodes, or none at all. It takes nothing.
+std::vector<Grant> place(const Fleet& fleet, const Needs& needs, const Earmarks& earmarks);
 
-// Whether finishing workers alone will make room somewhere. If so, the emptiest such node that is
-// not yet spoken for is earmarked, so that a stream of small tasks cannot starve this one.
+// Whether finishing workers alone will make room. If so, the emptiest such nodes that are not yet
+// spoken for are earmarked, so that a stream of small tasks cannot starve this one.
 bool await_room(const Fleet& fleet, const Needs& needs, Earmarks& earmarks);
 
 }  // namespace taskworker

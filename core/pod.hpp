@@ -48,6 +48,8 @@ struct Pod {
   std::optional<Time> bound_at;              // PodScheduled=True since.
   std::optional<std::string> unschedulable;  // The scheduler's message.
 
+  std::string address;  // On the pod network, once it has one.
+
   bool terminal = false;                  // Phase Succeeded or Failed.
   std::optional<bool> sandbox_ready;      // PodReadyToStartContainers.
   std::optional<Explanation> rejection;   // status.reason and message, as in OutOfcpu or Evicted.

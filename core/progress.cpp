@@ -139,6 +139,7 @@ std::optional<Stop> ordered_stop(const Task& task, Time now) {
 
 Attempt open_attempt(const Task& task, const Worker& worker, bool committed, Time now) {
   Attempt attempt{.number = worker.assignment.attempt,
+                  .member = worker.assignment.member,
                   .pod_name = worker.ref.name,
                   .pod_uid = worker.ref.uid,
                   .grant = worker.assignment.grant,
@@ -178,7 +179,7 @@ void advance(Attempt& attempt, const Task& task, const Worker& worker, const Ver
   attempt.evidence = verdict.evidence;
   if (!completed(attempt)) {
     attempt.failure = explain_failure(attempt, worker);
-  } else if (task.work->staging && !attempt.report.result) {
+  } else if (task.work->staging && attempt.member == 0 && !attempt.report.result) {
     attempt.failure = explain_unstaged(attempt.report, attempt.pod_name);
   }
 }

@@ -1,24 +1,45 @@
 #include "core/queue.hpp"
 
+#include <algorithm>
+
 #include "core/diagnosis.hpp"
 
 namespace taskworker {
+namespace {
 
-bool Queue::put(const Seniority& seniority, int priority, const Needs& needs) {
+// How a task stands to its namespace's limit.
+enum class Allowance { Within, OnceWorkersFinish, Beyond };
+
+Allowance allowance(const Fleet& fleet, const std::string& tenant, const Needs& needs) {
+  const GpuShare* share = lookup(fleet.shares(), tenant);
+  if (!share || !share->limit || needs.all_gpus() == 0) return Allowance::Within;
+  const Ledger::Holdings held = fleet.ledger().holdings(tenant);
+  if (held.gpus + needs.all_gpus() <= *share->limit) return Allowance::Within;
+  return held.stuck + needs.all_gpus() <= *share->limit ? Allowance::OnceWorkersFinish
+                                                        : Allowance::Beyond;
+}
+
+}  // namespace
+
+bool Queue::put(const Seniority& seniority, int priority, const Needs& needs,
+                const std::string& tenant) {
   const Ticket ticket{-std::int64_t{priority}, seniority};
-  const Entry* known = lookup(entries_, seniority.task);
-  if (known && known->ticket == ticket && known->line->first == needs) return false;
+  if (const Entry* known = lookup(entries_, seniority.task); known && known->ticket == ticket) {
+    const Kind& kind = known->line->first;
+    if (kind.tenant == tenant && kind.needs == needs) return false;
+  }
 
   remove(seniority.task);
-  const auto [line, added] = lines_.try_emplace(needs);
+  const auto [line, added] = lines_.try_emplace({tenant, needs});
   auto& tickets = line->second.tickets;
+  Heads& heads = heads_[tenant];
   if (added) {
     gpus_asked_.insert(needs.load.gpus);
   } else {
-    heads_.erase(*tickets.begin());
+    heads.erase(*tickets.begin());
   }
   tickets.insert(ticket);
-  heads_.emplace(*tickets.begin(), line);
+  heads.emplace(*tickets.begin(), line);
   line->second.newcomers.insert(seniority.task);
   unexplained_.insert(seniority.task);
   entries_.emplace(seniority.task, Entry{ticket, line});
@@ -30,16 +51,19 @@ bool Queue::remove(const Uid& task) {
   if (!removed) return false;
   const auto& [ticket, line] = removed.mapped();
   auto& tickets = line->second.tickets;
-  heads_.erase(ticket);
+  const auto heads = heads_.find(line->first.tenant);
+  heads->second.erase(ticket);
   tickets.erase(ticket);
   line->second.newcomers.erase(removed.key());
   unexplained_.erase(removed.key());
+  if (favourite_ == removed.key()) favourite_.reset();
   if (!tickets.empty()) {
-    heads_.emplace(*tickets.begin(), line);
-  } else {
-    gpus_asked_.erase(gpus_asked_.find(line->first.load.gpus));
-    lines_.erase(line);
+    heads->second.emplace(*tickets.begin(), line);
+    return true;
   }
+  gpus_asked_.erase(gpus_asked_.find(line->first.needs.load.gpus));
+  lines_.erase(line);
+  if (heads->second.empty()) heads_.erase(heads);
   return true;
 }
 
@@ -51,27 +75,34 @@ const Explanation* Queue::why(const Uid& task) const {
 }
 
 void Queue::schedule(const Fleet& fleet, std::size_t limit, const Listener& listener) {
-  Earmarks earmarks;
-  for (auto head = heads_.begin(); head != heads_.end();) {
-    if (limit == 0) return;
-    if (out_of_gpus(fleet)) return explain_the_rest(fleet, listener);
-    const Ticket ticket = head->first;
-    auto& [needs, line] = *head->second;
-    std::optional<Grant> grant;
-    if (passthrough_) {
-      grant = Grant{.load = needs.load};
-    } else if (!line.hopeless(fleet)) {
-      grant = place(fleet, needs, earmarks);
-    }
-    if (grant) {
-      remove(ticket.seniority.task);
-      listener.granted(ticket.seniority.task, std::move(*grant));
-      --limit;
-    } else {
-      turn_down(needs, line, fleet, earmarks, listener);
-    }
-    head = heads_.upper_bound(ticket);
+  if (lines_.empty() || limit == 0) return;
+  Pass pass{fleet, listener};
+  if (out_of_gpus(fleet)) return explain_the_rest(pass);
+
+  std::map<Place, std::string> next;
+  for (const auto& [tenant, heads] : heads_)
+    next.emplace(place_of(*heads.begin(), listener), tenant);
+  while (!next.empty() && limit > 0) {
+    if (out_of_gpus(fleet)) return explain_the_rest(pass);
+    const auto turn = next.extract(next.begin());
+    const Ticket ticket{turn.key().rank, turn.key().seniority};
+    const Uid& task = ticket.seniority.task;
+    if (try_to_grant(task, *entries_.at(task).line, pass)) --limit;
+
+    const Heads* heads = lookup(heads_, turn.mapped());
+    if (!heads) continue;
+    const auto following = heads->upper_bound(ticket);
+    if (following != heads->end()) next.emplace(place_of(*following, listener), turn.mapped());
   }
+}
+
+Queue::Place Queue::place_of(const Heads::value_type& head, const Listener& listener) const {
+  const auto& [ticket, line] = head;
+  const std::string& tenant = line->first.tenant;
+  const Entry* favourite = favourite_ ? &entries_.at(*favourite_) : nullptr;
+  const bool favoured =
+      favourite && favourite->line->first.tenant == tenant && ticket <= favourite->ticket;
+  return {ticket.rank, !favoured, listener.use_of ? listener.use_of(tenant) : 0, ticket.seniority};
 }
 
 bool Queue::out_of_gpus(const Fleet& fleet) const {
@@ -80,23 +111,59 @@ bool Queue::out_of_gpus(const Fleet& fleet) const {
          (order.empty() || order.rbegin()->second->free.load.gpus < *gpus_asked_.begin());
 }
 
-// With nothing left to grant, earmarks make no difference.
-void Queue::explain_the_rest(const Fleet& fleet, const Listener& listener) {
-  const auto explain = [&](Lines::value_type& entry) {
-    Earmarks unused;
-    turn_down(entry.first, entry.second, fleet, unused, listener);
-  };
-  if (std::exchange(explained_in_, fleet.generation()) != fleet.generation()) {
-    for (auto& entry : lines_) explain(entry);
+bool Queue::try_to_grant(const Uid& task, Lines::value_type& entry, Pass& pass) {
+  const auto& [tenant, needs] = entry.first;
+  const bool allowed = allowance(pass.fleet, tenant, needs) == Allowance::Within &&
+                       (needs.all_gpus() == 0 || !pass.full_tenants.contains(tenant));
+  std::vector<Grant> grants;
+  if (allowed && passthrough_) {
+    grants.push_back({.load = needs.load});
+  } else if (allowed && !entry.second.hopeless(pass.fleet)) {
+    grants = place(pass.fleet, needs, pass.earmarks);
   }
-  while (!unexplained_.empty()) explain(*entries_.at(*unexplained_.begin()).line);
+  if (!grants.empty()) {
+    remove(task);
+    pass.listener.granted(task, std::move(grants));
+    return true;
+  }
+
+  const bool first_to_keep_any = pass.earmarks.empty();
+  turn_down(entry, pass);
+  const auto keeps_idle_gpus = [](const Earmarks::value_type& earmark) {
+    return earmark.first->free.load.gpus > 0 && earmark.second.gpus > 0;
+  };
+  if (favourite_ == task && !(allowed && entry.second.attainable)) favourite_.reset();
+  if (!favourite_ && first_to_keep_any && std::ranges::any_of(pass.earmarks, keeps_idle_gpus)) {
+    favourite_ = task;
+  }
+  return false;
 }
 
-void Queue::turn_down(const Needs& needs, Line& line, const Fleet& fleet, Earmarks& earmarks,
-                      const Listener& listener) {
-  if (!line.hopeless(fleet)) line.attainable = await_room(fleet, needs, earmarks);
-  if (std::exchange(line.judged_in, fleet.generation()) != fleet.generation()) {
-    Explanation why = line.attainable ? explain_busy(needs) : explain_no_room(fleet, needs);
+void Queue::turn_down(Lines::value_type& entry, Pass& pass) {
+  const Fleet& fleet = pass.fleet;
+  const auto& [tenant, needs] = entry.first;
+  Line& line = entry.second;
+  const bool judged = line.judged_in == fleet.generation();
+  const Allowance allowed = allowance(fleet, tenant, needs);
+  const bool at_limit =
+      allowed != Allowance::Within || (needs.all_gpus() > 0 && pass.full_tenants.contains(tenant));
+
+  if (!line.hopeless(fleet)) {
+    Earmarks unused;  // Nothing stands idle for a task that could not take it.
+    line.attainable = allowed != Allowance::Beyond &&
+                      (passthrough_ || await_room(fleet, needs, at_limit ? unused : pass.earmarks));
+  }
+  if (line.attainable && at_limit) pass.full_tenants.insert(tenant);
+
+  // It keeps this reason, or each release would rewrite the status of the whole line.
+  if (!judged || (at_limit && !line.met_limit)) {
+    const GpuShare* share = lookup(fleet.shares(), tenant);
+    line.met_limit = at_limit || (line.met_limit && share && share->limit);
+    line.judged_in = fleet.generation();
+    Explanation why = allowed == Allowance::Beyond ? explain_limit(*share, needs, false)
+                      : !line.attainable           ? explain_no_room(fleet, needs)
+                      : line.met_limit             ? explain_limit(*share, needs, true)
+                                                   : explain_busy(needs);
     if (line.why != why) {
       line.why = std::move(why);
       for (const Ticket& ticket : line.tickets) line.newcomers.insert(ticket.seniority.task);
@@ -104,8 +171,20 @@ void Queue::turn_down(const Needs& needs, Line& line, const Fleet& fleet, Earmar
   }
   for (const Uid& task : std::exchange(line.newcomers, {})) {
     unexplained_.erase(task);
-    listener.explained(task);
+    pass.listener.explained(task);
   }
+}
+
+// With nothing left to grant, the order makes no difference.
+void Queue::explain_the_rest(Pass& pass) {
+  const auto explain = [&](Lines::value_type& entry) {
+    Pass alone{pass.fleet, pass.listener};
+    turn_down(entry, alone);
+  };
+  if (std::exchange(explained_in_, pass.fleet.generation()) != pass.fleet.generation()) {
+    for (auto& entry : lines_) explain(entry);
+  }
+  while (!unexplained_.empty()) explain(*entries_.at(*unexplained_.begin()).line);
 }
 
 }  // namespace taskworker

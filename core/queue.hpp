@@ -12,23 +12,29 @@
 
 namespace taskworker {
 
-// Tasks that are ready for a grant, by priority and then age. Those with equal needs share a line,
-// and when its first task does not fit the rest are passed over, and a pass ends once no line's
-// GPUs are free anywhere. So a release costs the same however long the queue is.
+// Tasks that are ready for a grant: by priority, then by their tenant's recent use, then by age.
+// A tenant's tasks with equal needs share a line. When its first task does not fit the rest are
+// passed over, and a pass ends once no line's GPUs are free anywhere. So a release costs the same
+// however long the queue is.
 class Queue {
  public:
   struct Listener {
-    // The task has left the queue. The listener must put the hold into the fleet before it returns.
-    std::function<void(const Uid&, Grant)> granted;
+    // The task has left the queue. The listener must put its holds into the fleet before it
+    // returns.
+    std::function<void(const Uid&, std::vector<Grant>)> granted;
     // `why` has a new answer for this task.
     std::function<void(const Uid&)> explained;
+    // A tenant's recent use over its weight. Without it, all are equal.
+    std::function<double(const std::string&)> use_of;
   };
 
   // With `passthrough` every task fits, and its grant names no node.
   explicit Queue(bool passthrough = false) : passthrough_(passthrough) {}
 
-  // Adds the task, or moves it if its priority or needs have changed. Returns whether either did.
-  bool put(const Seniority& seniority, int priority, const Needs& needs);
+  // Adds the task, or moves it if anything has changed. Returns whether it did either. `tenant` is
+  // its namespace, or empty where GPUs are not divided between them.
+  bool put(const Seniority& seniority, int priority, const Needs& needs,
+           const std::string& tenant = "");
   bool remove(const Uid& task);
 
   // Grants to at most `limit` tasks.
@@ -50,36 +56,68 @@ class Queue {
     auto operator<=>(const Ticket&) const = default;
   };
 
+  struct Kind {
+    std::string tenant;
+    Needs needs;
+
+    auto operator<=>(const Kind&) const = default;
+  };
+
   struct Line {
     std::set<Ticket> tickets;
     std::optional<Explanation> why;
     std::set<Uid> newcomers;  // Not yet turned down.
     bool attainable = true;
-    std::optional<std::uint64_t> judged_in;  // The fleet's generation for `attainable` and `why`.
+    bool met_limit = false;
+    std::optional<std::uint64_t> judged_in;  // The fleet's generation for the two above and `why`.
 
     [[nodiscard]] bool hopeless(const Fleet& fleet) const {
       return !attainable && judged_in == fleet.generation();
     }
   };
-  using Lines = std::map<Needs, Line>;
+  using Lines = std::map<Kind, Line>;
+  using Heads = std::map<Ticket, Lines::iterator>;  // The first of each of a tenant's lines.
 
   struct Entry {
     Ticket ticket;
     Lines::iterator line;
   };
 
+  // What one pass keeps for the tasks that it has turned down.
+  struct Pass {
+    const Fleet& fleet;
+    const Listener& listener;
+    Earmarks earmarks;
+    std::set<std::string> full_tenants;  // What is left of their limit is kept.
+  };
+
+  // The order in which a pass takes each tenant's next head.
+  struct Place {
+    std::int64_t rank;
+    bool unfavoured;
+    double use;
+    Seniority seniority;
+
+    auto operator<=>(const Place&) const = default;
+  };
+
+  [[nodiscard]] Place place_of(const Heads::value_type& head, const Listener& listener) const;
   [[nodiscard]] bool out_of_gpus(const Fleet& fleet) const;
-  void explain_the_rest(const Fleet& fleet, const Listener& listener);
-  void turn_down(const Needs& needs, Line& line, const Fleet& fleet, Earmarks& earmarks,
-                 const Listener& listener);
+  bool try_to_grant(const Uid& task, Lines::value_type& entry, Pass& pass);
+  void turn_down(Lines::value_type& entry, Pass& pass);
+  void explain_the_rest(Pass& pass);
 
   bool passthrough_;
   Lines lines_;
   std::map<Uid, Entry> entries_;
-  std::map<Ticket, Lines::iterator> heads_;    // The first of each line.
-  std::multiset<std::int64_t> gpus_asked_;     // By each line.
+  std::map<std::string, Heads> heads_;         // By tenant.
+  std::multiset<std::int64_t> gpus_asked_;     // By each line, of one node.
   std::set<Uid> unexplained_;                  // The newcomers of all lines.
   std::optional<std::uint64_t> explained_in_;  // The generation in which every line was judged.
+
+  // GPUs stand idle for it, so its tenant keeps its place whatever it uses meanwhile. Otherwise two
+  // tenants' small tasks could take turns at what was kept for a large one.
+  std::optional<Uid> favourite_;
 };
 
 }  // namespace taskworker

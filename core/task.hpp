@@ -30,6 +30,7 @@ struct Work {
   Needs needs;
   std::vector<std::string> volume_claims;
   bool staging = false;
+  bool torchrun = false;  // It names its number of nodes, so its pods get torchrun's variables.
   std::optional<Seconds> reserving;  // A reservation's length, for as long as it has no template.
   std::string pod_template;          // JSON text, which only the pod builder reads.
 };
@@ -63,8 +64,9 @@ struct Condition {
 };
 
 struct Allocation {
-  Grant grant;
+  Grant grant;  // Of member 0.
   Time granted_at;
+  std::vector<Grant> peers;  // The other members' nodes, ranks and IDs.
 
   bool operator==(const Allocation&) const = default;
 };

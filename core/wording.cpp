@@ -5,6 +5,8 @@
 #include <charconv>
 #include <vector>
 
+#include "core/task.hpp"
+
 namespace taskworker {
 
 std::optional<std::int64_t> whole_number(std::string_view text) {
@@ -52,6 +54,12 @@ std::string describe(const Grant& grant) {
   if (grant.gpus.empty()) return fmt::format("node {}, with no GPU", grant.node);
   return fmt::format("{} {} on node {}", grant.gpus.size() == 1 ? "GPU" : "GPUs", grant.gpus.str(),
                      grant.node);
+}
+
+std::string describe(const Allocation& allocation) {
+  if (allocation.peers.empty()) return describe(allocation.grant);
+  return fmt::format("{}, and as much on {}", describe(allocation.grant),
+                     counted(std::ssize(allocation.peers), "more node"));
 }
 
 std::string excerpt(std::string_view text) {

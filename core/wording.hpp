@@ -8,6 +8,8 @@
 
 namespace taskworker {
 
+struct Allocation;
+
 // The number that is all of `text`, if it is one.
 std::optional<std::int64_t> whole_number(std::string_view text);
 
@@ -25,6 +27,9 @@ std::string describe(const Load& load);
 
 // "GPUs 0-1 on node n1".
 std::string describe(const Grant& grant);
+
+// "GPUs 0-1 on node n1, and as much on 3 more nodes".
+std::string describe(const Allocation& allocation);
 
 // Shortens text from elsewhere to what a status can carry, at a character's edge.
 std::string excerpt(std::string_view text);

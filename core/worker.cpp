@@ -24,6 +24,7 @@ void Worker::see_absence(Presence absence) {
 
 void Worker::see_attempt(const Attempt& attempt) {
   assignment.attempt = attempt.number;
+  assignment.member = attempt.member;
   assignment.grant = attempt.grant;
   // Under passthrough the pod shows its node before the attempt does.
   if (attempt.grant.node.empty() && pod) assignment.grant.node = pod->node;

@@ -17,6 +17,7 @@ namespace {
 
 constexpr char kLayout[] = "taskworker-v1";
 constexpr char kManifest[] = "manifest.json";
+constexpr char kDone[] = "done";  // All that is kept of a member other than 0.
 
 std::string report_of(const std::string& reason, const char* sentence) {
   std::fprintf(stderr, "taskworker-run: nothing is staged: %s\n", sentence);
@@ -35,7 +36,9 @@ class Attempt {
   explicit Attempt(const Options& options)
       : options_(options),
         volume_(fs::absolute(options.volume)),
-        folder_(fs::path(kLayout) / "tasks" / options.task / (options.uid + "-" + options.attempt)),
+        folder_(fs::path(kLayout) / "tasks" / options.task /
+                (options.uid + "-" + options.attempt +
+                 (options.member.empty() ? "" : "-" + options.member))),
         owner_folder_(fs::path(kLayout) / "owners" / options.owner) {}
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
@@ -44,7 +47,7 @@ class Attempt {
   ~Attempt() {
     if (!unstaged_ || !leads_to_folder(volume_, folder_)) return;
     std::error_code ignored;
-    for (const char* name : {kManifest, "output"}) {
+    for (const char* name : {kManifest, "output", "previous", "state"}) {
       fs::remove_all(volume_ / folder_ / name, ignored);
     }
   }
@@ -65,6 +68,7 @@ class Attempt {
     if (ending.interrupted) {
       throw Failure("Interrupted", "the command was asked to stop, so its output may be partial");
     }
+    if (!options_.member.empty()) return write_atomically(enter(volume_, folder_) / kDone, "");
     outcome.report = stage();
     unstaged_ = false;
   }
@@ -73,6 +77,7 @@ class Attempt {
   // The kubelet starts a container again if its runtime has lost it.
   [[nodiscard]] std::string earlier_manifest() const {
     const fs::path manifest = enter(volume_, folder_) / kManifest;
+    if (!options_.member.empty() && present(manifest.parent_path() / kDone)) return "";
     if (!present(manifest)) {
       throw Failure("AlreadyRan", "this attempt has begun before, and is not run twice");
     }
@@ -86,6 +91,12 @@ class Attempt {
     set("TASKWORKER_INPUT", volume_ / folder_.parent_path() / "input");
     set("TASKWORKER_OUTPUT", volume_ / folder_ / "output");
     if (options_.owner.empty()) return;
+    if (!options_.member.empty()) {
+      const fs::path folder = volume_ / folder_;
+      copy_last_state(volume_, owner_folder_, options_.uid, options_.failed, folder / "previous");
+      set("TASKWORKER_STATE_IN", folder / "previous");
+      return set("TASKWORKER_STATE_OUT", folder / "state");
+    }
     lineage_.emplace(volume_, owner_folder_, options_.uid, options_.failed);
     set("TASKWORKER_STATE_IN", lineage_->state_in());
     set("TASKWORKER_STATE_OUT", lineage_->state_out());

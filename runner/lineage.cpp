@@ -50,7 +50,26 @@ void discard(const fs::path& folder) {
   fs::remove_all(folder, ignored);
 }
 
+bool passes_on(const Generation& generation, const std::string& task,
+               const std::vector<std::string>& failed) {
+  return generation.task != task && std::ranges::count(failed, generation.task) == 0 &&
+         present(generation.folder / kCommitted);
+}
+
+void copy_state(const fs::path& state, const fs::path& destination) {
+  check_self_contained(state, state);
+  fs::copy(state, destination, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+}
+
 }  // namespace
+
+void copy_last_state(const fs::path& volume, const fs::path& owner, const std::string& task,
+                     const std::vector<std::string>& failed, const fs::path& destination) {
+  for (const auto& [number, generation] : newest_first(enter(volume, owner))) {
+    if (passes_on(generation, task, failed))
+      return copy_state(generation.folder / "state", destination);
+  }
+}
 
 Lineage::Lineage(fs::path volume, const fs::path& owner, const std::string& task,
                  const std::vector<std::string>& failed)
@@ -63,18 +82,13 @@ Lineage::Lineage(fs::path volume, const fs::path& owner, const std::string& task
 
   fs::path start;
   for (const auto& [number, generation] : generations) {
-    const bool valid = generation.task != task &&
-                       std::ranges::count(failed, generation.task) == 0 &&
-                       present(generation.folder / kCommitted);
-    if (valid && start.empty()) {
+    if (start.empty() && passes_on(generation, task, failed)) {
       start = generation.folder / "state";
     } else {
       discard(generation.folder);
     }
   }
-  if (start.empty()) return;
-  check_self_contained(start, start);
-  fs::copy(start, state_in(), fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+  if (!start.empty()) copy_state(start, state_in());
 }
 
 Lineage::~Lineage() {

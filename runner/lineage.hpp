@@ -38,4 +38,9 @@ class Lineage {
   bool kept_ = false;
 };
 
+// Copies the state that `task` starts from to `destination`, if there is any, and takes no place in
+// the line. For the members of a gang that keep no state.
+void copy_last_state(const fs::path& volume, const fs::path& owner, const std::string& task,
+                     const std::vector<std::string>& failed, const fs::path& destination);
+
 }  // namespace runner

@@ -16,13 +16,21 @@ void check_name(const std::string& flag, const std::string& value) {
   }
 }
 
+void check_number(const std::string& flag, const std::string& value) {
+  if (value.empty() || value.size() > 10 || value.front() == '0' ||
+      value.find_first_not_of("0123456789") != std::string::npos) {
+    throw std::invalid_argument(flag + " needs a number from 1");
+  }
+}
+
 }  // namespace
 
 Options parse_options(std::span<char*> arguments) {
   Options options;
   const std::map<std::string_view, std::string*> values{
       {"--volume", &options.volume},   {"--task", &options.task},     {"--uid", &options.uid},
-      {"--attempt", &options.attempt}, {"--report", &options.report}, {"--owner", &options.owner}};
+      {"--attempt", &options.attempt}, {"--report", &options.report}, {"--owner", &options.owner},
+      {"--member", &options.member}};
   for (; arguments.size() >= 2 && !options.command; arguments = arguments.subspan(2)) {
     const std::string flag = arguments[0];
     if (flag == "--") {
@@ -39,10 +47,8 @@ Options parse_options(std::span<char*> arguments) {
   if (options.volume.empty()) throw std::invalid_argument("--volume is required");
   check_name("--task", options.task);
   check_name("--uid", options.uid);
-  if (options.attempt.empty() || options.attempt.size() > 10 || options.attempt.front() == '0' ||
-      options.attempt.find_first_not_of("0123456789") != std::string::npos) {
-    throw std::invalid_argument("--attempt needs a number from 1");
-  }
+  check_number("--attempt", options.attempt);
+  if (!options.member.empty()) check_number("--member", options.member);
   if (!options.owner.empty()) check_name("--owner", options.owner);
   return options;
 }

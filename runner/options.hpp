@@ -9,7 +9,7 @@ namespace runner {
 // The controller writes this command line, so its flags stay as they are from version to version.
 inline constexpr char kUsage[] =
     "usage: taskworker-run --volume DIR --task NAME --uid UID --attempt N [--report FILE]\n"
-    "                      [--owner KEY [--failed UID]...] -- COMMAND [ARGUMENT]...\n"
+    "                      [--member N] [--owner KEY [--failed UID]...] -- COMMAND [ARGUMENT]...\n"
     "       taskworker-run --install FILE\n"
     "Runs COMMAND at most once for an attempt, and stages the file that it writes to\n"
     "$TASKWORKER_OUTPUT. The controller adds it to tasks with spec.staging.\n";
@@ -19,6 +19,7 @@ struct Options {
   std::string task;
   std::string uid;
   std::string attempt;
+  std::string member;               // Of a gang, unless it is member 0, which alone stages.
   std::string report;               // The container's termination message.
   std::string owner;                // Names the folder of the owner's state.
   std::vector<std::string> failed;  // Tasks whose state must not pass on.

@@ -59,7 +59,7 @@ TEST_F(ApiClusterTest, AReadTellsWhyAWriteWasRefused) {
            {404, 200, same, 503},
            {422, 500, "", 500},
        }) {
-    const Handle write = cluster.lift_gate(pod, keep_in(result));
+    const Handle write = cluster.lift_gate(pod, "", keep_in(result));
     server.last().answer(refusal, status_body("Refused", "no"));
     ASSERT_EQ(server.last().request.method, "GET");
     server.last().answer(status, body);

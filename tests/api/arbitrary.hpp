@@ -72,7 +72,8 @@ inline Assignment any_assignment() {
           1 + below(200),
           any_text(kMaxName),
           any_grant(),
-          any_machine()};
+          any_machine(),
+          below(kMaxNodes)};
 }
 
 inline StagedResult any_result() {
@@ -82,6 +83,7 @@ inline StagedResult any_result() {
 
 inline Attempt any_attempt() {
   return {below(200),
+          below(kMaxNodes),
           any_text(kMaxName),
           Uid(any_text(kMaxId)),
           any_grant(),
@@ -111,6 +113,9 @@ inline TaskStatus any_status() {
                     .gpu_seconds = any_amount(),
                     .finished_at = maybe(any_time),
                     .receipt_at = maybe(any_time)};
+  if (status.allocation && below(2) == 0) {
+    status.allocation->peers = {{"peer", status.allocation->grant.rank ^ 1U, any_grant().gpus}};
+  }
   for (int type = below(kNames<Condition::Type>.size() + 1); type-- > 0;) {
     status.conditions.push_back({static_cast<Condition::Type>(type), any_enum<Condition::Status>(),
                                  any_explanation(), any_time()});

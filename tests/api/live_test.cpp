@@ -158,7 +158,7 @@ TEST_F(LiveTest, PodWritesLeaveOtherGatesAndFinalizers) {
   EXPECT_EQ(error<Pod>(CALL(delete_pod, pod, DeleteMode::IfUnchanged)).code, 409);
   pod = value<Pod>(CALL(guard_pod, pod, task.ref.uid));
   EXPECT_TRUE(pod.guarded && pod.labelled);
-  EXPECT_FALSE(value<Pod>(CALL(lift_gate, pod)).gated);
+  EXPECT_FALSE(value<Pod>(CALL(lift_gate, pod, "")).gated);
   EXPECT_TRUE(value<Pod>(CALL(delete_pod, pod, DeleteMode::Graceful)).deletion);
   pod = value<Pod>(CALL(release_pod, pod));
   EXPECT_TRUE(pod.released && !pod.guarded);
@@ -175,13 +175,13 @@ TEST_F(LiveTest, PodWritesCanBeRepeatedButSpareANamesake) {
   Pod namesake = pod;
   namesake.ref.uid = Uid(kPodUid);
   EXPECT_EQ(error<Pod>(CALL(read_pod, namesake.ref)).code, 404);
-  EXPECT_EQ(error<Pod>(CALL(lift_gate, namesake)).code, 404);
+  EXPECT_EQ(error<Pod>(CALL(lift_gate, namesake, "")).code, 404);
   EXPECT_EQ(error<Pod>(CALL(guard_pod, namesake, task.ref.uid)).code, 404);
   EXPECT_EQ(error<Pod>(CALL(release_pod, namesake)).code, 404);
   EXPECT_EQ(error<Pod>(CALL(delete_pod, namesake, DeleteMode::Force)).code, 404);
 
   for (int repeat = 0; repeat < 2; ++repeat) {
-    EXPECT_FALSE(value<Pod>(CALL(lift_gate, pod)).gated);
+    EXPECT_FALSE(value<Pod>(CALL(lift_gate, pod, "")).gated);
     EXPECT_FALSE(value<Pod>(CALL(release_pod, pod)).guarded);
   }
   EXPECT_EQ(value<Pod>(CALL(delete_pod, pod, DeleteMode::Force)).ref, pod.ref);
@@ -194,8 +194,8 @@ TEST_F(LiveTest, FindsAPodByItsAttemptAndAmendsItsAssignment) {
   Assignment amended = pod.assignment;
   amended.machine = {"another-machine", "another-boot"};
   value<Pod>(CALL(record_assignment, pod, amended));
-  EXPECT_EQ(value<Pod>(CALL(find_pod, task.ref, amended.attempt)).assignment, amended);
-  EXPECT_EQ(error<Pod>(CALL(find_pod, task.ref, amended.attempt + 1)).code, 404);
+  EXPECT_EQ(value<Pod>(CALL(find_pod, task.ref, amended.attempt, 0)).assignment, amended);
+  EXPECT_EQ(error<Pod>(CALL(find_pod, task.ref, amended.attempt, 1)).code, 404);
 }
 
 TEST_F(LiveTest, RefusalsSpeakOfTheTemplate) {

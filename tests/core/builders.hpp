@@ -5,6 +5,7 @@
 
 #include "core/custody.hpp"
 #include "core/fleet.hpp"
+#include "core/placement.hpp"
 #include "core/task.hpp"
 
 namespace taskworker::test {
@@ -90,6 +91,11 @@ class PodBuilder {
            .version = 20,
            .assignment = {ref_of("task"), 1, "", grant_of("n1", "0"), node_with("n1", 1).machine}};
 };
+
+inline std::optional<Grant> place_one(const Fleet& fleet, const Needs& needs) {
+  const std::vector<Grant> grants = place(fleet, needs, {});
+  return grants.empty() ? std::nullopt : std::optional(grants.front());
+}
 
 inline Worker worker_with(const Pod& pod) {
   Worker worker{.ref = pod.ref, .assignment = pod.assignment};

@@ -39,7 +39,7 @@ class Inventories : public ::testing::Test {
 
   // Grants and holds. Returns "id=device ..." in the worker's order, or "" if nothing fits.
   std::string take(const std::string& task, int gpus, bool fenced = false) {
-    const auto grant = place(fleet, needs_of(gpus), {});
+    const auto grant = place_one(fleet, needs_of(gpus));
     if (!grant) return "";
     fleet.hold(Uid(task), hold_of(task, *grant, fenced));
     std::string text = grant->devices.empty() ? "slots " + grant->gpus.str() : "";
@@ -170,7 +170,7 @@ TEST_F(Inventories, AnInvalidOverrideStopsGrantsOnThatNodeAlone) {
     override_with(spec);
     EXPECT_EQ(status().state.reason, "InvalidSpec");
     EXPECT_THAT(status().state.message, HasSubstr(hint));
-    EXPECT_EQ(place(fleet, needs_of(0), {}).value().node, "n2") << hint;
+    EXPECT_EQ(place_one(fleet, needs_of(0)).value().node, "n2") << hint;
   }
 }
 
@@ -191,28 +191,28 @@ TEST_F(Inventories, LabelsAndFeaturesAreProperties) {
   Needs needs = needs_of(1);
   const auto wanted = nlohmann::json::parse(R"({"properties": ["a100", "zone=a", "ssd"]})");
   needs.constraints = {"text", std::make_shared<rv1::Constraint>(rv1::Constraint::parse(wanted))};
-  EXPECT_FALSE(place(fleet, needs, {}));
+  EXPECT_FALSE(place_one(fleet, needs));
   EXPECT_THAT(explain_no_room(fleet, needs).message, HasSubstr("spec.constraints"));
 
   label({{"nvidia.com/gpu.product", "NVIDIA-A100-SXM4-80GB"},
          {"nvidia.com/gpu.family", "ampere"},
          {"zone", "a"},
          {"ssd", "true"}});
-  EXPECT_TRUE(place(fleet, needs, {}));
+  EXPECT_TRUE(place_one(fleet, needs));
   EXPECT_THAT(status().properties, IsSupersetOf({"ampere", "nvidia-a100-sxm4-80gb"}));
 }
 
 TEST_F(Inventories, GpuMemoryMustBeKnownAndEnough) {
   Needs needs = needs_of(1);
   needs.demand.gpu_memory_mib = 16'384;
-  EXPECT_FALSE(place(fleet, needs, {}));
+  EXPECT_FALSE(place_one(fleet, needs));
   EXPECT_THAT(explain_no_room(fleet, needs).message, HasSubstr("unknown GPU memory"));
   label({{"nvidia.com/gpu.memory", "15360"}});
-  EXPECT_FALSE(place(fleet, needs, {}));
+  EXPECT_FALSE(place_one(fleet, needs));
   EXPECT_THAT(explain_no_room(fleet, needs).message,
               AllOf(HasSubstr("16384 MiB"), HasSubstr("15360 MiB")));
   needs.demand.gpu_memory_mib = 15'360;
-  EXPECT_TRUE(place(fleet, needs, {}));
+  EXPECT_TRUE(place_one(fleet, needs));
 }
 
 TEST_F(Inventories, OutliveTheirNodeWhileHeldOrOverridden) {
@@ -237,12 +237,12 @@ TEST_F(Inventories, NobodyWaitsOnANodeForAResident) {
 }
 
 TEST_F(Inventories, AReservationGrowsInPlaceOrIsLost) {
-  const Grant reserved = place(fleet, needs_of(2), {}).value();
+  const Grant reserved = place_one(fleet, needs_of(2)).value();
   fleet.put(node_with("a-smaller", 0));
   fleet.hold(Uid("task"), hold_of("task", reserved));
   Needs needs = needs_of(2);
   needs.load.memory_bytes = 8 * kGi;
-  const Grant more = place(fleet, needs_beyond(reserved, needs, fleet).value(), {}).value();
+  const Grant more = place_one(fleet, needs_beyond(reserved, needs, fleet).value()).value();
   EXPECT_EQ(more.node, "n1");
   EXPECT_EQ(extended(reserved, more).gpus, reserved.gpus);
   EXPECT_EQ(extended(reserved, more).load, needs.load);

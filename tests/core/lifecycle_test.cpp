@@ -21,13 +21,12 @@ class Lifecycle : public ::testing::Test {
     if (custody) {
       custody->worker.see_reading(node);
       custody->assess(&task, false, &node, alarm);
-      situation.current = custody->discharged ? nullptr : &*custody;
-      situation.node = &node;
+      if (!custody->discharged) situation.current = {{&*custody, &node}};
     }
     if (wants_grant(situation, alarm)) situation.waiting = waiting;
     const Decision decision = decide(situation, alarm);
     if (decision.step == TaskStep::FindPod) {
-      launch.sought = next_attempt(task.status);
+      launch.sought = {decision.sought.attempt, 1};
       return look();
     }
     if (decision.step == TaskStep::WriteStatus) task.status = decision.status;
@@ -37,7 +36,7 @@ class Lifecycle : public ::testing::Test {
 
   void show(Pod pod) {
     pod.version = ++version;
-    pod.ref.uid = launch.pod;
+    pod.ref.uid = *launch.pods.begin();
     custody.value().worker.see_pod(pod, now);
     look();
   }
@@ -45,7 +44,8 @@ class Lifecycle : public ::testing::Test {
   void create_pod() {
     Pod pod = PodBuilder();
     pod.assignment.attempt = ++pods;
-    pod.ref.uid = launch.pod = Uid("pod-" + std::to_string(pods));
+    pod.ref.uid = Uid("pod-" + std::to_string(pods));
+    launch.pods = {pod.ref.uid};
     custody = Custody{worker_with(pod)};
     launch.confirmed = false;
   }
@@ -86,12 +86,12 @@ class Lifecycle : public ::testing::Test {
 
 TEST_F(Lifecycle, TakesTheFiveStepsInOrder) {
   task.guarded = false;
-  launch.offer = Pod(PodBuilder()).assignment;
+  launch.offers = {Pod(PodBuilder()).assignment};
   EXPECT_EQ(look(), TaskStep::Guard);
   task.guarded = true;
   EXPECT_EQ(look(), TaskStep::CreatePod);
 
-  launch.offer.reset();
+  launch.offers.clear();
   create_pod();
   EXPECT_EQ(look(), TaskStep::ConfirmLeadership);
   EXPECT_EQ(pod_step(), WorkerStep::None) << "an unrecorded pod stays gated";

@@ -18,7 +18,7 @@ class Placement : public ::testing::Test {
  protected:
   // "n1:0-1", or "" if it fits nowhere now.
   std::string placed(const Needs& needs) {
-    const auto grant = place(fleet, needs, {});
+    const auto grant = place_one(fleet, needs);
     return grant ? grant->node + ":" + grant->gpus.str() : "";
   }
 
@@ -43,8 +43,8 @@ TEST_F(Placement, CpuTasksKeepOffGpuNodesAndHoldCoresOnlyIfTheyAsk) {
   fleet.put(node_with("gpu", 4));
   fleet.put(node_with("plain", 0));
   EXPECT_EQ(placed(needs_of(0)), "plain:");
-  EXPECT_EQ(place(fleet, needs_of(0), {}).value().cores.str(), "");
-  EXPECT_EQ(place(fleet, needs_of(0, 3), {}).value().cores.str(), "0-2");
+  EXPECT_EQ(place_one(fleet, needs_of(0)).value().cores.str(), "");
+  EXPECT_EQ(place_one(fleet, needs_of(0, 3)).value().cores.str(), "0-2");
 }
 
 TEST_F(Placement, CountsOtherPods) {
@@ -165,7 +165,7 @@ TEST_F(Placement, AgreesWithAPlainCountUnderRandomChurn) {
       continue;
     }
     const std::size_t gpus = 1 + random() % 4;
-    const auto grant = place(fleet, needs_of(static_cast<int>(gpus)), {});
+    const auto grant = place_one(fleet, needs_of(static_cast<int>(gpus)));
     const auto has_room = [&](const auto& node) { return node.second.size() + gpus <= 4; };
     ASSERT_EQ(grant.has_value(), std::ranges::any_of(taken, has_room)) << "step " << step;
     if (!grant) continue;

@@ -23,9 +23,9 @@ class Queueing : public ::testing::Test {
   std::vector<std::string> pass(std::size_t limit = 100) {
     std::vector<std::string> granted;
     explained.clear();
-    const auto grant = [&](const Uid& task, Grant given) {
+    const auto grant = [&](const Uid& task, std::vector<Grant> given) {
       granted.push_back(task.str());
-      fleet.hold(task, hold_of(task.str(), std::move(given)));
+      fleet.hold(task, hold_of(task.str(), given.front()));
     };
     queue.schedule(fleet, limit,
                    {grant, [&](const Uid& task) { explained.push_back(task.str()); }});
@@ -93,6 +93,19 @@ TEST_F(Queueing, ExplainsATaskOnlyWhenItsReasonChanges) {
   pass();
   EXPECT_THAT(explained, ElementsAre("third"));
   EXPECT_EQ(why("third"), "GPUsFenced");
+}
+
+TEST(RecentUse, HalvesWithEachHalfLife) {
+  const RecentUse::Moment start = kStart;
+  const auto later = start + Seconds(10) + RecentUse::kHalfLife;
+  RecentUse lived;
+  lived.set_held("a", 4, start);
+  lived.set_held("a", 0, start + Seconds(10));
+  RecentUse recalled;
+  recalled.add_past("a", 4, start, start + Seconds(10), later);
+  EXPECT_NEAR(lived.gpu_seconds("a", later), 20, 0.1);
+  EXPECT_NEAR(recalled.gpu_seconds("a", later), 20, 0.1);
+  EXPECT_NEAR(lived.weighted("a", 2, later), 10, 0.1);
 }
 
 TEST(OwnersTurn, GoesByCreationAndWaitsForSettlement) {

@@ -24,8 +24,8 @@ endif()
 set_tests_properties(taskworker-sim PROPERTIES TIMEOUT 600)
 
 taskworker_test(sim_test
-  SOURCES attestation_test.cpp binding_test.cpp failover_test.cpp fence_test.cpp history_test.cpp
-          queue_test.cpp race_test.cpp reservation_test.cpp
+  SOURCES attestation_test.cpp binding_test.cpp failover_test.cpp fence_test.cpp gang_test.cpp
+          history_test.cpp queue_test.cpp race_test.cpp reservation_test.cpp sharing_test.cpp
   LIBRARIES sim_model)
 
 include(mutants.cmake)

@@ -33,8 +33,8 @@ bool removable(const Pod& pod) { return pod.deletion && pod.deletion->grace == 0
 
 }  // namespace
 
-Ref name_of_pod(const Ref& task, int attempt) {
-  return {task.ns, fmt::format("{}-{}-{}", task.name, task.uid.str(), attempt)};
+Ref name_of_pod(const Ref& task, int attempt, int member) {
+  return {task.ns, fmt::format("{}-{}-{}-{}", task.name, task.uid.str(), attempt, member)};
 }
 
 Load requests_of(const Pod& pod) {
@@ -101,7 +101,7 @@ Result<Pod> ApiServer::create_pod(const Assignment& assignment, const Precaution
   const auto live = std::ranges::count(pods.all(), false, &Pod::terminal);
   if (pod_quota && live >= *pod_quota) return kube::Error{403, "Forbidden", "exceeded quota: pods"};
   const Ref& task = assignment.task;
-  Ref ref = name_of_pod(task, assignment.attempt);
+  Ref ref = name_of_pod(task, assignment.attempt, assignment.member);
   if (pods.find(ref.path())) return already_exists();
   ref.uid = new_uid("p");
   return pods.put(

@@ -71,6 +71,7 @@ class ApiServer {
   Table<VolumeClaim> claims{revision_};
   Table<Volume> volumes{revision_};
   Table<NodeInventory> inventories{revision_};
+  Table<GpuShare> shares{revision_};
   Table<DeviceSlice> slices{revision_};
   Table<DeviceClaim> allocations{revision_};  // Of all claims. A worker's has its pod's UID.
   Table<WorkerClaim> worker_claims{revision_};
@@ -91,7 +92,7 @@ class ApiServer {
 // What kube-scheduler counts. An exact binding asks nothing of the device plugin.
 Load requests_of(const Pod& pod);
 
-Ref name_of_pod(const Ref& task, int attempt);  // With no UID.
+Ref name_of_pod(const Ref& task, int attempt, int member);  // With no UID.
 
 inline kube::Error not_found() { return {404, "NotFound", "not found"}; }
 

@@ -82,6 +82,12 @@ void Chaos::submit_random_task(const std::string& name) {
   }
 
   Program& program = task.program;
+  if (!task.reservation && !world.policy.passthrough && dice.chance(0.25)) {
+    task.nodes = dice.chance(0.8) ? 2 : 3;
+    program.odd_member = dice.between(0, task.nodes - 1);
+    if (dice.chance(0.2)) task.topology_key = kFast;
+    if (!task.timeouts.queue) task.timeouts.queue = 120s;  // There may never be enough nodes.
+  }
   program.starts_in = dice.between(100ms, 5s);
   program.runs_for = dice.between(100ms, dice.chance(0.3) ? 90s : 15s);
   program.dies_in = dice.between(50ms, dice.chance(0.2) ? 60s : kGracePeriod);

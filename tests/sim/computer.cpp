@@ -139,7 +139,8 @@ void Computer::sync_pod(const Pod& pod) {
 void Computer::admit(const Pod& pod) {
   Sandbox& sandbox = sandboxes_[pod.ref.uid];
   sandbox.report = pod;
-  sandbox.program = stage_.truth.tasks.at(pod.assignment.task.uid).program;
+  sandbox.program =
+      stage_.truth.tasks.at(pod.assignment.task.uid).program.of_member(pod.assignment.member);
   auto& containers = sandbox.report.containers;
   const bool ran_before =
       !containers.empty() && containers.back().state != Container::State::Waiting;
@@ -196,6 +197,7 @@ void Computer::send(Sandbox& sandbox, const Pod& pod) {
   stage_.api.edit_pod(pod.ref, [&](Pod& stored) {
     stored.terminal = report.terminal;
     stored.sandbox_ready = report.sandbox_ready;
+    stored.address = report.address;
     stored.rejection = report.rejection;
     stored.containers = report.containers;
     return true;

@@ -9,6 +9,7 @@ void Computer::prepare(Sandbox& sandbox) {
   const Program& program = sandbox.program;
   auto& containers = sandbox.report.containers;
   sandbox.report.sandbox_ready = true;
+  sandbox.report.address = sandbox.report.ref.uid.str();
   if (program.has_init_container) {
     const bool fails = program.flaw == Program::Flaw::InitFails;
     containers.front().state = Container::State::Terminated;
@@ -44,7 +45,9 @@ void Computer::start(Sandbox& sandbox) {
 // The phase comes first, and the sandbox goes a moment later.
 void Computer::exit(Sandbox& sandbox) {
   const int code = sandbox.program.exit_code;
-  if (code == 0) stage_.truth.tasks.at(sandbox.report.assignment.task.uid).exited_zero = true;
+  if (const Assignment& own = sandbox.report.assignment; code == 0) {
+    stage_.truth.tasks.at(own.task.uid).exited_zero[own.attempt].insert(own.member);
+  }
   end_containers(sandbox, code == 0 ? "Completed" : "Error", code);
   move_to(sandbox, Step::Stopping);
   later(sandbox, stage_.dice.between(100ms, 2s), [this](Sandbox& same) { finish(same, "", 0); });
@@ -82,6 +85,7 @@ void Computer::reject(Sandbox& sandbox, const char* reason) {
 void Computer::finish(Sandbox& sandbox, const char* reason, int exit_code) {
   end_containers(sandbox, reason, exit_code);
   if (!sandbox.report.containers.empty()) sandbox.report.sandbox_ready = false;
+  sandbox.report.address.clear();
   move_to(sandbox, Step::Over);
 }
 

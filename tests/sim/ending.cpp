@@ -124,7 +124,7 @@ void check_inventories(World& world) {
 void check_pod_creations(World& world, const Task& task) {
   const Seconds lifetime = task.status.finished_at.value_or(world.clock.time()) - task.created_at;
   const int created = world.truth.tasks.at(task.ref.uid).pods_created;
-  if (created <= task.work->retries + 10 + lifetime / 30s) return;
+  if (created <= (task.work->retries + 10 + lifetime / 30s) * task.work->needs.nodes) return;
   world.referee.fail(Promise::EverythingEnds,
                      fmt::format("task {} had {} pods", task.ref.uid.str(), created));
 }

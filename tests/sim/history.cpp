@@ -29,6 +29,8 @@ Settings draw_settings(std::uint64_t seed, bool tracing) {
     settings.setups.push_back(dice.chance(0.35) ? GpuSetup::DevicePlugin
                                                 : static_cast<GpuSetup>(dice.between(1, 3)));
   }
+  if (dice.chance(0.3))
+    settings.shares.push_back({"default", dice.between(2, 3), dice.between(1, 3)});
   return settings;
 }
 
@@ -88,7 +90,9 @@ std::vector<std::string_view> expected_kinds() {
       "KubeletReport", "NeverBound", "Reboot", "Attestation",
       // Causes of a stop.
       "Deleted", "StartTimeout", "RunTimeout", "CannotStart", "Unschedulable", "Superseded",
-      "GateBypassed", "Disrupted", "NodeRebooted", "NodeReplaced",
+      "GateBypassed", "Disrupted", "NodeRebooted", "NodeReplaced", "PeerFailed",
+      // Gangs and shares.
+      "gang: member follows", "gang: recorded in part", "gang: succeeded", "grant: up to a limit",
       // Placement.
       "DevicePlugin", "Visibility", "DRA", "grant: under a constraint", "history: passthrough",
       "Reserved", "reservation: cancelled", "reservation: expired", "reservation: lost",

@@ -22,6 +22,10 @@ Handle ModelCluster::watch_inventories(Feed<NodeInventory> feed) {
   return link_.watch(Topic::Inventories, api_.inventories, feed);
 }
 
+Handle ModelCluster::watch_shares(Feed<GpuShare> feed) {
+  return link_.watch(Topic::Inventories, api_.shares, feed);
+}
+
 Handle ModelCluster::watch_device_slices(Feed<DeviceSlice> feed) {
   return link_.watch(Topic::Devices, api_.slices, feed);
 }
@@ -65,8 +69,8 @@ Handle ModelCluster::read_task(const Ref& task, Reply<Task> reply) {
   return link_.call<Task>("read task", task.uid.str(), serve, std::move(reply));
 }
 
-Handle ModelCluster::find_pod(const Ref& task, int attempt, Reply<Pod> reply) {
-  const auto serve = [this, path = name_of_pod(task, attempt).path()] {
+Handle ModelCluster::find_pod(const Ref& task, int attempt, int member, Reply<Pod> reply) {
+  const auto serve = [this, path = name_of_pod(task, attempt, member).path()] {
     return found(api_.pods.find(path));
   };
   return link_.call<Pod>("find pod", task.uid.str(), serve, std::move(reply));
@@ -137,10 +141,10 @@ Handle ModelCluster::edit_pod(std::string_view verb, const Pod& pod, ApiServer::
   return link_.call<Pod>(verb, pod.ref.uid.str(), std::move(serve), std::move(reply));
 }
 
-Handle ModelCluster::lift_gate(const Pod& pod, Reply<Pod> reply) {
-  const auto lift = [this, known = known_tombstones_](Pod& stored) {
+Handle ModelCluster::lift_gate(const Pod& pod, const std::string& rendezvous, Reply<Pod> reply) {
+  const auto lift = [this, rendezvous, known = known_tombstones_](Pod& stored) {
     if (stored.gated) stage_.truth.pods.at(stored.ref.uid).known_tombstones = known;
-    referee_.gate_lifted(stored);
+    referee_.gate_lifted(stored, rendezvous);
     return std::exchange(stored.gated, false);
   };
   return edit_pod("lift gate", pod, lift, std::move(reply));

@@ -22,6 +22,7 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle watch_volume_claims(Feed<VolumeClaim> feed) override;
   Handle watch_volumes(Feed<Volume> feed) override;
   Handle watch_inventories(Feed<NodeInventory> feed) override;
+  Handle watch_shares(Feed<GpuShare> feed) override;
   Handle watch_device_slices(Feed<DeviceSlice> feed) override;
   Handle watch_device_claims(Feed<DeviceClaim> feed) override;
   Handle watch_tasks(Feed<Task> feed) override;
@@ -32,7 +33,7 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle read_node(const std::string& name, Reply<Node> reply) override;
   Handle read_pod(const Ref& pod, Reply<Pod> reply) override;
   Handle read_task(const Ref& task, Reply<Task> reply) override;
-  Handle find_pod(const Ref& task, int attempt, Reply<Pod> reply) override;
+  Handle find_pod(const Ref& task, int attempt, int member, Reply<Pod> reply) override;
 
   Handle guard_task(const Task& task, Reply<Task> reply) override;
   Handle release_task(const Task& task, Reply<Done> reply) override;
@@ -42,7 +43,7 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle create_pod(const Task& task, const Assignment& assignment, const Precautions& precautions,
                     Reply<Pod> reply) override;
   Handle check_template(const Task& task, Reply<Done> reply) override;
-  Handle lift_gate(const Pod& pod, Reply<Pod> reply) override;
+  Handle lift_gate(const Pod& pod, const std::string& rendezvous, Reply<Pod> reply) override;
   Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) override;
   Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) override;
   Handle record_assignment(const Pod& pod, const Assignment& assignment, Reply<Pod> reply) override;

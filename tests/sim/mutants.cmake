@@ -46,7 +46,11 @@ mutant(tombstone core/custody.cpp "return WorkerStep::WriteTombstone" "")
 
 mutant(reservation_fence controller/task_reconciler.cpp "return context_.election.confirm("
   "if (context_.records.tasks.at(task.ref.uid).launch.reserving) return context_.loop.after({}, [reply] { reply(Done{}); }); return context_.election.confirm(")
-mutant(reservation_hold controller/admission.cpp "!offer && !reservation" "!offer")
+mutant(reservation_hold controller/admission.cpp "reservation && count == 0" "false")
 mutant(binding_change core/host.cpp "draining = true" "")
 mutant(held_by_name core/host.cpp "| ids_now(grant, inventory)" "")
 mutant(stored_rank core/fleet.cpp "if (!rank ||" "if (true ||")
+
+mutant(whole_gang core/attempt_status.cpp "&& whole" "")
+mutant(rendezvous core/custody.cpp "&& !custody.rendezvous" "&& false")
+mutant(namespace_limit core/queue.cpp "held.gpus + needs.all_gpus() <=" "needs.all_gpus() <=")

@@ -20,6 +20,8 @@ Work work_of(const Submission& submission) {
       .needs = {.demand = demand, .load = {demand.gpus, demand.milli_cpus, demand.memory_bytes, 1}},
       .volume_claims = submission.volume_claims,
       .reserving = submission.reservation};
+  work.needs.nodes = submission.nodes;
+  work.needs.topology_key = submission.topology_key;
   if (!submission.property.empty()) work.needs.constraints = constraint_on(submission.property);
   return work;
 }
@@ -54,6 +56,8 @@ bool set_template(Stage& stage, const Ref& task, int cpus, int memory_gib) {
   };
   return stage.api.edit_task(task, kAnyVersion, edit).ok();
 }
+
+void set_share(Stage& stage, const GpuShare& share) { stage.api.shares.put(share.ns, share); }
 
 void set_override(Stage& stage, const std::string& node, const Override& spec) {
   const NodeInventory* stored = stage.api.inventories.find(node);

@@ -16,6 +16,8 @@ struct Submission {
   std::string owner;
   Role role = Role::Task;
   int gpus = 1;
+  int nodes = 1;
+  std::string topology_key;
   std::string property;                // As in `constraints: {properties: [...]}`.
   std::optional<Seconds> reservation;  // In place of a template.
   int retries = 0;
@@ -32,6 +34,7 @@ void cancel(Stage& stage, const Ref& task);
 // Gives a reservation a template with these container resources. Returns whether it was taken.
 bool set_template(Stage& stage, const Ref& task, int cpus = 1, int memory_gib = 0);
 
+void set_share(Stage& stage, const GpuShare& share);
 void set_override(Stage& stage, const std::string& node, const Override& spec);
 // Someone else's ResourceClaim, allocated. Returns its key.
 std::string claim_device(Stage& stage, const std::string& node, const std::string& device);

@@ -47,6 +47,7 @@ void PlacementReferee::pod_ungated(const PodFacts& pod) {
   if (pod.let_go && assignment.grant.binding == Binding::Dra && !pod.claimed) {
     referee_.fail(Promise::Placement, "pod " + pod.ref.uid.str() + " was ungated with no claim");
   }
+  if (pod.let_go && assignment.grant.load.gpus > 0) check_limit(assignment.task.ns);
   for (const Task* task : stage_.api.tasks.all()) {
     if (task->ref == assignment.task) {
       check_grant(*task, assignment.grant);
@@ -69,6 +70,10 @@ void PlacementReferee::check_grant(const Task& task, const Grant& grant) {
 
   const std::string& property = stage_.truth.tasks.at(task.ref.uid).property;
   const Node* node = stage_.api.nodes.find(grant.node);
+  if (const std::string& key = task.work->needs.topology_key;
+      node && !key.empty() && !node->labels.contains(key)) {
+    wrong("a node without its topology key");
+  }
   if (property.empty() || !node) return;
   stage_.journal.count("grant: under a constraint");
   const bool excluded = property.starts_with('^');
@@ -77,7 +82,26 @@ void PlacementReferee::check_grant(const Task& task, const Grant& grant) {
   }
 }
 
+void PlacementReferee::check_limit(const std::string& ns) {
+  const GpuShare* share = stage_.api.shares.find(ns);
+  if (!share || !share->limit) return;
+  std::int64_t held = 0;
+  for (const auto& [uid, pod] : stage_.truth.pods) {
+    if (pod.ref.ns == ns && pod.let_go && pod.window.empty() && referee_.may_run(pod)) {
+      held += pod.assignment.grant.load.gpus;
+    }
+  }
+  for (const Task* task : stage_.api.tasks.all()) {
+    const Reservation* reservation = committed_reservation(*task);
+    if (reservation && task->ref.ns == ns) held += reservation->grant.load.gpus;
+  }
+  if (held == *share->limit) stage_.journal.count("grant: up to a limit");
+  if (held > *share->limit)
+    referee_.fail(Promise::Placement, "namespace " + ns + " is over its limit");
+}
+
 void PlacementReferee::reservation_made(const Task& task) {
+  check_limit(task.ref.ns);
   check_grant(task, task.status.reservation->grant);
   for (const Task* other : stage_.api.tasks.all()) {
     const Reservation* reservation = committed_reservation(*other);

@@ -16,6 +16,7 @@ class PlacementReferee {
   void check_grant(const Task& task, const Grant& grant);
   void reservation_made(const Task& task);
   void reservation_ended(const Reservation& reservation, const Task& task);
+  void check_limit(const std::string& ns);
   void check_apart(const Task& reserver, const Assignment& other, const Uid& holder);
   void inventory_changed(const NodeInventory* before, const NodeInventory& inventory);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/gang.hpp"
 #include "core/names.hpp"
 
 namespace taskworker::sim {
@@ -105,9 +106,11 @@ void Referee::check_pair(const PodFacts& first, const PodFacts& second) {
     fail(promise, fmt::format("pods {} and {} may both run, with the same {}", first.ref.uid.str(),
                               second.ref.uid.str(), shared));
   };
-  if (one.task == other.task) both(Promise::OnePod, "task");
+  const bool peers =
+      one.task == other.task && one.attempt == other.attempt && one.member != other.member;
+  if (one.task == other.task && !peers) both(Promise::OnePod, "task");
   if (share_a_gpu(one.grant, other.grant)) both(Promise::OneHolder, "GPU");
-  if (!one.owner.empty() && one.owner == other.owner && one.task.ns == other.task.ns) {
+  if (!peers && !one.owner.empty() && one.owner == other.owner && one.task.ns == other.task.ns) {
     both(Promise::NoGuess, "owner");
   }
 }
@@ -168,7 +171,7 @@ void Referee::node_changed(const Table<Node>::Change& change) {
   }
 }
 
-void Referee::gate_lifted(const Pod& pod) {
+void Referee::gate_lifted(const Pod& pod, const std::string& rendezvous) {
   PodFacts& facts = truth_.pods.at(pod.ref.uid);
   if (std::exchange(facts.let_go, true)) return;
   const std::string& name = pod.ref.uid.str();
@@ -181,11 +184,30 @@ void Referee::gate_lifted(const Pod& pod) {
   const Task* task = stage_.api.find_task(pod.assignment.task);
   if (!task || pod.deletion) return;
   check_order(*task);
-  const auto started = std::ranges::count_if(truth_.pods, [&](const auto& entry) {
-    return entry.second.assignment.task == task->ref && entry.second.starts > 0 &&
-           entry.second.let_go && entry.first != pod.ref.uid;
-  });
-  if (started > task->work->retries) fail(Promise::OnePod, "pod " + name + " is a retry too many");
+  if (task->work->needs.nodes > 1) check_gang(*task, pod, rendezvous);
+  std::set<int> started{pod.assignment.attempt};
+  for (const auto& [uid, other] : truth_.pods) {
+    if (other.assignment.task == task->ref && other.starts > 0 && other.let_go) {
+      started.insert(other.assignment.attempt);
+    }
+  }
+  if (std::ssize(started) > task->work->retries + 1) {
+    fail(Promise::OnePod, "pod " + name + " is a retry too many");
+  }
+}
+
+void Referee::check_gang(const Task& task, const Pod& pod, const std::string& rendezvous) {
+  const auto wrong = [&](std::string_view what) {
+    fail(Promise::Placement, fmt::format("pod {} was ungated {}", pod.ref.uid.str(), what));
+  };
+  const Gang gang = latest_gang(task.status);
+  std::set<std::string> nodes;
+  for (const Attempt& member : gang) nodes.insert(member.grant.node);
+  if (std::ssize(nodes) != task.work->needs.nodes) return wrong("with only part of its gang");
+  if (pod.assignment.member == 0) return;
+  stage_.journal.count("gang: member follows");
+  const bool needless = rendezvous.empty() && gang.front().exit;
+  if (rendezvous != gang.front().pod_uid.str() && !needless) wrong("without member 0's address");
 }
 
 void Referee::check_order(const Task& task) {
@@ -256,7 +278,7 @@ void Referee::status_changed(const TaskStatus& before, const Task& task) {
     if (attempt.machine != Machine{} && std::exchange(pod.machine_unknown, false)) {
       pod.assignment.machine = attempt.machine;
     }
-    if (!attempt.evidence && &attempt != &status.attempts.back()) {
+    if (!attempt.evidence && attempt.number != status.attempts.back().number) {
       fail(Promise::OnePod, "task " + name + " has an attempt after an unsettled one");
     }
     const Attempt* earlier = attempt_in(before, attempt.pod_uid);
@@ -280,9 +302,16 @@ void Referee::check_facts(const Task& task) {
   if (is_true(status, Condition::Type::Settled) != is_final(status.phase)) {
     fail(Promise::SeparateFacts, "Settled and the phase of task " + name + " disagree");
   }
+  const int nodes = task.work->needs.nodes;
+  const auto by_all = [nodes](const auto& attempt) { return std::ssize(attempt.second) == nodes; };
   if ((status.phase == Phase::Succeeded || is_true(status, Condition::Type::Completed)) &&
-      !truth_.tasks.at(task.ref.uid).exited_zero) {
-    fail(Promise::SeparateFacts, "task " + name + " is Completed, but no worker exited with 0");
+      std::ranges::none_of(truth_.tasks.at(task.ref.uid).exited_zero, by_all)) {
+    fail(Promise::SeparateFacts,
+         "task " + name + " is Completed, but a worker did not exit with 0");
+  }
+  if (nodes > 1 && status.phase == Phase::Succeeded) stage_.journal.count("gang: succeeded");
+  if (const Gang last = latest_gang(status); !last.empty() && std::ssize(last) < nodes) {
+    stage_.journal.count("gang: recorded in part");
   }
 }
 

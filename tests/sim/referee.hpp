@@ -47,7 +47,7 @@ class Referee {
   void check(const Leadership& leadership);
 
   // What a controller has done.
-  void gate_lifted(const Pod& pod);
+  void gate_lifted(const Pod& pod, const std::string& rendezvous);
   void pod_released(const Uid& pod, std::string_view how);
   void task_ended(const Uid& task);
 
@@ -69,6 +69,7 @@ class Referee {
   void attestation_changed(const Attestation& attestation);
   void status_changed(const TaskStatus& before, const Task& task);
   void check_facts(const Task& task);
+  void check_gang(const Task& task, const Pod& pod, const std::string& rendezvous);
   void check_order(const Task& task);
   void check_pair(const PodFacts& first, const PodFacts& second);
   void follow_records(PodFacts& pod, const Leadership& leadership);

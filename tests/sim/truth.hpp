@@ -23,6 +23,16 @@ struct Program {
   int exit_code = 0;
   bool has_init_container = false;
   Flaw flaw = Flaw::None;
+  int odd_member = 0;  // Of a gang. Only it has the exit code and the flaw; the rest run longer.
+
+  [[nodiscard]] Program of_member(int member) const {
+    Program own = *this;
+    if (member == odd_member) return own;
+    own.runs_for += 3s;
+    own.exit_code = 0;
+    own.flaw = Flaw::None;
+    return own;
+  }
 };
 
 struct TaskFacts {
@@ -30,7 +40,7 @@ struct TaskFacts {
   std::string property;  // That its constraint asks of a node; after a ^, that it rules out.
   int birth = 0;         // Its place in the order of creation.
   int pods_created = 0;
-  bool exited_zero = false;
+  std::map<int, std::set<int>> exited_zero;  // The members of each attempt that did.
   bool ended = false;  // A controller wrote a final phase, or took off its finalizer.
 };
 

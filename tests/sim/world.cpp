@@ -18,6 +18,7 @@ World::World(const Settings& settings)
   setups.resize(settings.gpus.size(), GpuSetup::DevicePlugin);
   for (std::size_t node = 0; node < setups.size(); ++node)
     add_computer(settings.gpus[node], setups[node]);
+  for (const GpuShare& share : settings.shares) set_share(*this, share);
   start_replica();
   start_replica();
 }

@@ -17,6 +17,7 @@ struct Settings {
   std::vector<GpuSetup> setups;  // Of the same nodes. Any others have the device plugin.
   Policy policy;
   double quirks = 0;
+  std::vector<GpuShare> shares;
 };
 
 // The label of n0, n2 and so on, and hence a property that constraints can ask for.

@@ -20,6 +20,7 @@ spec:
     - {name: GPU-IDs, type: string, jsonPath: .status.allocation.gpus}
     - {name: Owner, type: string, jsonPath: .spec.owner}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Nodes, type: integer, jsonPath: .spec.nodes, priority: 1}
     - {name: Receipt, type: string, jsonPath: .spec.receipt.state, priority: 1}
     - {name: Pod, type: string, jsonPath: ".status.attempts[-1:].podName", priority: 1}
     - {name: Message, type: string, jsonPath: .status.message, priority: 1}
@@ -78,6 +79,16 @@ spec:
             - rule: has(self.constraints) == has(oldSelf.constraints) && (!has(self.constraints) || self.constraints == oldSelf.constraints)
               fieldPath: .constraints
               message: constraints cannot change; create a new TaskWorker instead
+            - rule: >-
+                has(self.nodes) == has(oldSelf.nodes) && (!has(self.nodes) || (self.nodes == oldSelf.nodes &&
+                self.?topologyKey == oldSelf.?topologyKey))
+              fieldPath: .nodes
+              message: nodes and topologyKey cannot change; create a new TaskWorker instead
+            - rule: >-
+                !has(self.nodes) ? !has(self.topologyKey) :
+                self.nodes == 1 || (!has(self.reservation) && self.nodes * (self.?retries.orValue(0) + 1) <= 256)
+              fieldPath: .nodes
+              message: topologyKey needs nodes; several nodes cannot be reserved; and nodes * (retries + 1) is at most 256
             - rule: has(self.reservation) == has(oldSelf.reservation) && (!has(self.reservation) || self.reservation == oldSelf.reservation)
               fieldPath: .reservation
               message: reservation cannot change; create a new TaskWorker instead
@@ -222,6 +233,18 @@ spec:
                   and: {description: Constraints that all match., x-kubernetes-preserve-unknown-fields: true}
                   or: {description: Constraints of which one matches., x-kubernetes-preserve-unknown-fields: true}
                   not: {description: A list of one constraint that does not match., x-kubernetes-preserve-unknown-fields: true}
+              nodes:
+                description: How many nodes it spans, from 1 to 64, with one pod on each. All are granted
+                  at once or none is, and resource_spec applies to each. Its pods get torchrun's variables.
+                type: integer
+                minimum: 1
+                maximum: 64
+              topologyKey:
+                description: A node label whose value all of its nodes must share, such as a rack's or
+                  nvidia.com/gpu.clique.
+                type: string
+                maxLength: 317
+                pattern: ^([a-z0-9][a-z0-9.-]*/)?[A-Za-z0-9][A-Za-z0-9._-]*$
               reservation:
                 description: Without a template, holds the resources until one is set. If they are not
                   free it fails at once, unless timeouts.queueSeconds lets it wait.
@@ -320,7 +343,7 @@ spec:
               specHash:
                 {description: A hash of the immutable fields of the spec as first seen., type: string, maxLength: 64}
               requestedGPUs:
-                {description: The GPUs that resource_spec asks for at this site., type: integer, minimum: 0, maximum: 4096}
+                {description: The GPUs that resource_spec asks for on each node at this site., type: integer, minimum: 0, maximum: 4096}
               allocation:
                 description: The latest grant. It stays here after its release.
                 type: object
@@ -357,6 +380,13 @@ spec:
                       milliCPU: {description: Thousandths of a CPU., type: integer, minimum: 0, maximum: 281474976710656}
                       memoryBytes: {description: Bytes of memory., type: integer, minimum: 0, maximum: 281474976710656}
                       pods: {description: Pod slots., type: integer, minimum: 0, maximum: 281474976710656}
+                  peers:
+                    description: With several nodes, those of members 1 and up. The fields beside this one are member 0's.
+                    type: array
+                    maxItems: 63
+                    items:
+                      type: object
+                      properties: {node: *node, rank: *rank, gpus: *gpus, cores: *cores}
                   grantedAt: &grantedAt {description: When it was granted., type: string, format: date-time}
               reservation:
                 description: What a reservation holds, until its first attempt takes that over.
@@ -379,7 +409,8 @@ spec:
                   type: object
                   required: [number, podUID]
                   properties:
-                    number: {description: Counts from 1., type: integer, minimum: 0, maximum: 2147483647}
+                    number: {description: Counts from 1. The pods of one attempt share it., type: integer, minimum: 0, maximum: 2147483647}
+                    member: {description: Which of the attempt's pods this is. Absent for 0., type: integer, minimum: 0, maximum: 63}
                     podName: {description: The pod's name., type: string, maxLength: 253}
                     podUID: {description: "The pod's UID, by which an Attestation names the attempt.", type: string, maxLength: 128}
                     node: *node

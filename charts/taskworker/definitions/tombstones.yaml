@@ -53,6 +53,7 @@ spec:
                       name: *name
                       uid: *uid
                   attempt: {description: "Its number, or 0 if unknown.", type: integer, minimum: 0, maximum: 2147483647}
+                  member: {description: Which of the attempt's pods it was. Absent for 0., type: integer, minimum: 0, maximum: 63}
                   owner: {description: The owner whose turn it holds., type: string, maxLength: 253}
                   node: {description: The granted node., type: string, maxLength: 253}
                   rank: {description: The node's rank., type: integer, minimum: 0, maximum: 2147483647}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "api/json.hpp"
+#include "core/sharing.hpp"
+
+namespace taskworker::api {
+
+GpuShare decode_share(const Json& object);
+
+}  // namespace taskworker::api
