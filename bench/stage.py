@@ -95,10 +95,14 @@ class Stage:
         closed = threading.Event()
 
         def follow() -> None:
-            for changed in Api(self.cluster.kubeconfig).watch(collection, since, WATCH_SECONDS):
-                if closed.is_set():
-                    return
-                see(changed)
+            nonlocal since
+            # The server also ends a watch whose reader has fallen behind.
+            while not closed.is_set():
+                for changed in Api(self.cluster.kubeconfig).watch(collection, since, WATCH_SECONDS):
+                    if closed.is_set():
+                        return
+                    since = changed["metadata"]["resourceVersion"]
+                    see(changed)
 
         threading.Thread(target=follow, daemon=True).start()
         try:

@@ -1,4 +1,6 @@
 // Limits and weights of namespaces.
+#include <algorithm>
+
 #include "tests/sim/scenario.hpp"
 
 namespace taskworker::sim {
