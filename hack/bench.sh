@@ -49,8 +49,7 @@ for scenario in "${scenarios[@]}"; do
     build/bench/placement_bench --benchmark_repetitions=5 --benchmark_report_aggregates_only
     build/bench/rv1_bench
   else
-    mapfile -t controllers < <(ninja -C build -t targets all | grep -oE '^taskworker-controller[a-z-]*')
-    quietly cmake --build build --target "${controllers[@]}"
+    quietly cmake --build build --target taskworker-controller other-transports
     on_cluster "$scenario" "$@"
   fi
 done
