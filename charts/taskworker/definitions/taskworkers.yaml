@@ -81,12 +81,13 @@ spec:
               message: constraints cannot change; create a new TaskWorker instead
             - rule: >-
                 has(self.nodes) == has(oldSelf.nodes) && (!has(self.nodes) || (self.nodes == oldSelf.nodes &&
-                self.?topologyKey == oldSelf.?topologyKey))
+                has(self.topologyKey) == has(oldSelf.topologyKey) &&
+                (!has(self.topologyKey) || self.topologyKey == oldSelf.topologyKey)))
               fieldPath: .nodes
               message: nodes and topologyKey cannot change; create a new TaskWorker instead
             - rule: >-
                 !has(self.nodes) ? !has(self.topologyKey) :
-                self.nodes == 1 || (!has(self.reservation) && self.nodes * (self.?retries.orValue(0) + 1) <= 256)
+                self.nodes == 1 || (!has(self.reservation) && self.nodes * (has(self.retries) ? self.retries + 1 : 1) <= 256)
               fieldPath: .nodes
               message: topologyKey needs nodes; several nodes cannot be reserved; and nodes * (retries + 1) is at most 256
             - rule: has(self.reservation) == has(oldSelf.reservation) && (!has(self.reservation) || self.reservation == oldSelf.reservation)
