@@ -66,6 +66,11 @@ def test_an_immutable_field_cannot_be_removed(submit, field):
         submit(**OPTIONAL).edit(**{field: None})
 
 
+def test_one_immutable_field_cannot_be_swapped_for_another(submit):
+    with pytest.raises(ApiError, match="site cannot change"):
+        submit(site="a").edit(site=None, owner="a")
+
+
 @pytest.mark.parametrize(
     ("operation", "path", "value"),
     [

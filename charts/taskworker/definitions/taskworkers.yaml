@@ -50,67 +50,34 @@ spec:
             description: What to run. Only cancel, receipt, priority and ttlSecondsAfterFinished can change,
               and a reservation can be given its template.
             type: object
-            # These sit here because a rule on a field does not see it being added or removed.
+            # A rule on a field does not see it being added or removed, so that is checked here. Each
+            # look at a field costs every write of the status too, hence the quick ways out.
             x-kubernetes-validations:
-            - rule: has(self.resource_spec) == has(oldSelf.resource_spec) &&
-                (!has(self.resource_spec) || self.resource_spec == oldSelf.resource_spec)
-              fieldPath: .resource_spec
-              message: resource_spec cannot change; create a new TaskWorker instead
-            - rule: has(self.site) == has(oldSelf.site) && (!has(self.site) || self.site == oldSelf.site)
-              fieldPath: .site
-              message: site cannot change; create a new TaskWorker instead
+            - rule: >-
+                self == oldSelf ||
+                ['resource_spec', 'site', 'owner', 'role', 'cj_resource_spec', 'constraints', 'nodes',
+                'topologyKey', 'reservation', 'staging', 'retries', 'timeouts']
+                .all(field, (field in dyn(self)) == (field in dyn(oldSelf)))
+              messageExpression: >-
+                ['resource_spec', 'site', 'owner', 'role', 'cj_resource_spec', 'constraints', 'nodes',
+                'topologyKey', 'reservation', 'staging', 'retries', 'timeouts']
+                .filter(field, (field in dyn(self)) != (field in dyn(oldSelf)))[0] +
+                ' cannot change; create a new TaskWorker instead'
             - rule: has(self.template) || has(self.reservation)
               fieldPath: .template
               message: template is required; only a reservation can wait for one
-            - rule: >-
-                !has(oldSelf.template) ||
-                (has(self.template) && self.template == oldSelf.template && oldSelf.template == self.template)
+            - rule: has(self.template) || !has(oldSelf.template)
               fieldPath: .template
               message: template cannot change; create a new TaskWorker instead
-            - rule: has(self.owner) == has(oldSelf.owner) && (!has(self.owner) || self.owner == oldSelf.owner)
-              fieldPath: .owner
-              message: owner cannot change; create a new TaskWorker instead
-            - rule: has(self.role) == has(oldSelf.role) && (!has(self.role) || self.role == oldSelf.role)
-              fieldPath: .role
-              message: role cannot change; create a new TaskWorker instead
-            - rule: has(self.cj_resource_spec) == has(oldSelf.cj_resource_spec) && (!has(self.cj_resource_spec) || self.cj_resource_spec == oldSelf.cj_resource_spec)
-              fieldPath: .cj_resource_spec
-              message: cj_resource_spec cannot change; create a new TaskWorker instead
-            - rule: has(self.constraints) == has(oldSelf.constraints) && (!has(self.constraints) || self.constraints == oldSelf.constraints)
-              fieldPath: .constraints
-              message: constraints cannot change; create a new TaskWorker instead
-            - rule: >-
-                has(self.nodes) == has(oldSelf.nodes) && (!has(self.nodes) || (self.nodes == oldSelf.nodes &&
-                has(self.topologyKey) == has(oldSelf.topologyKey) &&
-                (!has(self.topologyKey) || self.topologyKey == oldSelf.topologyKey)))
-              fieldPath: .nodes
-              message: nodes and topologyKey cannot change; create a new TaskWorker instead
             - rule: >-
                 !has(self.nodes) ? !has(self.topologyKey) :
                 self.nodes == 1 || (!has(self.reservation) && self.nodes * (has(self.retries) ? self.retries + 1 : 1) <= 256)
               fieldPath: .nodes
               message: topologyKey needs nodes; several nodes cannot be reserved; and nodes * (retries + 1) is at most 256
-            - rule: has(self.reservation) == has(oldSelf.reservation) && (!has(self.reservation) || self.reservation == oldSelf.reservation)
-              fieldPath: .reservation
-              message: reservation cannot change; create a new TaskWorker instead
-            - rule: has(self.staging) == has(oldSelf.staging) && (!has(self.staging) || self.staging == oldSelf.staging)
-              fieldPath: .staging
-              message: staging cannot change; create a new TaskWorker instead
             - rule: "!has(oldSelf.receipt) || (has(self.receipt) && self.receipt.state == oldSelf.receipt.state)"
               fieldPath: .receipt
               message: a receipt cannot be taken back, nor its state changed; only accepted may follow
-            - rule: >-
-                !has(oldSelf.receipt) || !has(oldSelf.receipt.accepted) ||
-                (has(self.receipt) && has(self.receipt.accepted) && self.receipt.accepted == oldSelf.receipt.accepted)
-              fieldPath: .receipt.accepted
-              message: accepted cannot change once it is set
-            - rule: has(self.retries) == has(oldSelf.retries) && (!has(self.retries) || self.retries == oldSelf.retries)
-              fieldPath: .retries
-              message: retries cannot change; create a new TaskWorker instead
-            - rule: has(self.timeouts) == has(oldSelf.timeouts) && (!has(self.timeouts) || self.timeouts == oldSelf.timeouts)
-              fieldPath: .timeouts
-              message: timeouts cannot change; set cancel to stop this TaskWorker, or create a new one
-            - rule: (has(self.cancel) && self.cancel) || !(has(oldSelf.cancel) && oldSelf.cancel)
+            - rule: "!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)"
               fieldPath: .cancel
               message: cancel cannot be undone; create a new TaskWorker to run the task again
             properties:
@@ -121,6 +88,7 @@ spec:
                 type: object
                 maxProperties: 1024
                 x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: resource_spec cannot change; create a new TaskWorker instead}
                 - rule: >-
                     !('@default' in self) || dyn(self['@default']) == null ||
                     !['mem_per_gpu_in_GiB', 'process', 'docker', 'k8s', 'slurm'].exists(key, key in dyn(self['@default']))
@@ -171,12 +139,16 @@ spec:
                 description: Which entry of resource_spec applies. The default is the controller's
                   --site; with neither, "@default" alone applies. At most 253 characters.
                 type: string
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: site cannot change; create a new TaskWorker instead}
                 maxLength: 253
               template:
                 description: A pod template of at most 256 KiB, whose first container is the worker.
                   The task fails if it sets hostPID, privileged, nodeName, resourceClaims, a restart
                   policy other than Never, or resources that conflict with resource_spec.
                 type: object
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf && oldSelf == self", message: template cannot change; create a new TaskWorker instead}
                 required: [spec]
                 x-kubernetes-preserve-unknown-fields: true
                 # Like the launcher blocks, these two have no type on purpose. CEL compares an untyped
@@ -200,17 +172,23 @@ spec:
                 description: One owner's workers in a namespace run one at a time, oldest first, and
                   each starts only once the last has settled. At most 253 characters.
                 type: string
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: owner cannot change; create a new TaskWorker instead}
                 maxLength: 253
               role:
                 description: Task (the default) runs and gives its GPUs back. Resident holds them for a
                   whole job, so no other task waits on its node for it. Coordinator is sized by
                   cj_resource_spec alone, never sees a GPU, and takes no owner's turn.
                 type: string
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: role cannot change; create a new TaskWorker instead}
                 enum: [Task, Resident, Coordinator]
               cj_resource_spec:
                 description: What a Coordinator needs, in the outline of resource_spec, with num_of_cpus
                   (fractions allowed) and memory. The default is 0.25 CPU and 512Mi. At most 1024 entries.
                 type: object
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: cj_resource_spec cannot change; create a new TaskWorker instead}
                 maxProperties: 1024
                 additionalProperties:
                   description: The needs of one site, or of all.
@@ -225,6 +203,8 @@ spec:
                 description: 'Which nodes may run it, as a Flux constraint (RFC 31) on their NodeInventory,
                   such as {properties: [a100]}. At most 64 deep, with 4096 operands and 64 KiB of text.'
                 type: object
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: constraints cannot change; create a new TaskWorker instead}
                 x-kubernetes-preserve-unknown-fields: true
                 # Named, or CEL would not see one operator being swapped for another.
                 properties:
@@ -238,18 +218,24 @@ spec:
                 description: How many nodes it spans, from 1 to 64, with one pod on each. All are granted
                   at once or none is, and resource_spec applies to each. Its pods get torchrun's variables.
                 type: integer
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: nodes cannot change; create a new TaskWorker instead}
                 minimum: 1
                 maximum: 64
               topologyKey:
                 description: A node label whose value all of its nodes must share, such as a rack's or
                   nvidia.com/gpu.clique.
                 type: string
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: topologyKey cannot change; create a new TaskWorker instead}
                 maxLength: 317
                 pattern: ^([a-z0-9][a-z0-9.-]*/)?[A-Za-z0-9][A-Za-z0-9._-]*$
               reservation:
                 description: Without a template, holds the resources until one is set. If they are not
                   free it fails at once, unless timeouts.queueSeconds lets it wait.
                 type: object
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: reservation cannot change; create a new TaskWorker instead}
                 required: [seconds]
                 properties:
                   seconds:
@@ -258,6 +244,8 @@ spec:
                 description: Runs the worker's command inside taskworker-run, which runs it at most once
                   and keeps the file that it writes to $TASKWORKER_OUTPUT. The worker needs a command.
                 type: object
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: staging cannot change; create a new TaskWorker instead}
                 required: [claimName]
                 properties:
                   claimName:
@@ -271,6 +259,7 @@ spec:
                 type: object
                 required: [state]
                 x-kubernetes-validations:
+                - {rule: "!has(oldSelf.accepted) || (has(self.accepted) && self.accepted == oldSelf.accepted)", message: accepted cannot change once it is set}
                 - rule: "!has(self.accepted) || !self.accepted || self.state == 'Received'"
                   fieldPath: .accepted
                   message: only a result that was Received can be accepted; remove accepted
@@ -284,6 +273,8 @@ spec:
               retries:
                 description: How often to run again after a failure, from 0 (the default) to 100.
                 type: integer
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: retries cannot change; create a new TaskWorker instead}
                 minimum: 0
                 maximum: 100
               priority:
@@ -296,6 +287,8 @@ spec:
                 description: Limits in seconds, each from 1 to 315360000 (ten years). A timeout
                   stops the worker, but releases nothing until it has settled.
                 type: object
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: "timeouts cannot change; set cancel to stop this TaskWorker, or create a new one"}
                 properties:
                   queueSeconds:
                     {description: How long it may wait for a grant., type: integer, minimum: 1, maximum: 315360000}
