@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import closing
 
 import pytest
 
@@ -9,6 +10,7 @@ from harness.cluster import Cluster
 from harness.controller import Controllers
 from harness.grants import double_holdings
 from harness.namespace import Namespace
+from harness.shares import Shares
 
 collect_ignore = ["flare"]  # test_nvflare.py runs these, inside a cluster's network.
 
@@ -55,6 +57,12 @@ def namespace(cluster, controllers, tmp_path):
     namespace.remove()
     assert not namespace.processes
     assert not double_holdings(namespace.journal, taskworkers)
+
+
+@pytest.fixture
+def shares(cluster):
+    with closing(Shares(cluster.api)) as shares:
+        yield shares
 
 
 @pytest.hookimpl(wrapper=True)

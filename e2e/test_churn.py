@@ -15,9 +15,7 @@ OWNERS, NODES, GPUS = 40, 5, 8
 
 
 def submit(namespace, nodes, name, seconds, gpus, **spec):
-    worker = {"name": "worker", "image": "simulated", "command": ["sleep", str(seconds)]}
-    pod = {"containers": [worker], "volumes": [], **nodes.placement}
-    return namespace.submit(name, gpus=gpus, pod=pod, **spec)
+    return namespace.submit(name, gpus=gpus, pod=nodes.sleeper(seconds), **spec)
 
 
 def assert_one_at_a_time(runs):

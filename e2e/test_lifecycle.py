@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.grants import gpu_ids
+from harness.grants import expand_idset
 from harness.task import FINAL_PHASES
 from harness.waiting import PATIENCE_SECONDS, eventually
 
@@ -44,7 +44,9 @@ def test_a_task_is_granted_runs_and_settles_and_says_so(namespace):
     grant = statuses[-1]["allocation"]["R"]
     assert grant["version"] == 1
     assert grant["execution"]["nodelist"] == [run.node]
-    assert [gpu_ids(rank["children"]["gpu"]) for rank in grant["execution"]["R_lite"]] == [{0, 1}]
+    assert [expand_idset(rank["children"]["gpu"]) for rank in grant["execution"]["R_lite"]] == [
+        {0, 1}
+    ]
 
     eventually(lambda: "Succeeded" in {event["reason"] for event in task.events}, "an Event")
     eventually(lambda: not task.pods[0]["metadata"].get("finalizers"), "the pod to be let go")

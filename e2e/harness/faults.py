@@ -1,6 +1,7 @@
 """What people and other controllers do to pods. Each function takes the pod as it was listed."""
 
 from harness.api import Api, Json
+from harness.cluster import Cluster
 
 
 def path_of(pod: Json) -> str:
@@ -29,3 +30,11 @@ def strip_and_force_delete(api: Api, pod: Json) -> None:
 
 def write_failed(api: Api, pod: Json) -> None:
     api.patch(f"{path_of(pod)}/status", {"status": {"phase": "Failed"}})
+
+
+def kill_worker(cluster: Cluster, pod: Json) -> None:
+    """Sends SIGKILL on the node, behind the kubelet's back."""
+    [worker] = (each for each in pod["status"]["containerStatuses"] if each["name"] == "worker")
+    container = worker["containerID"].removeprefix("containerd://")
+    kill = ("ctr", "-n", "k8s.io", "task", "kill", "--signal", "SIGKILL", container)
+    cluster.run("node-exec", pod["spec"]["nodeName"], *kill)

@@ -4,15 +4,15 @@ from harness.api import Json
 from harness.journal import Journal
 
 
-def gpu_ids(idset: str) -> set[int]:
+def expand_idset(idset: str) -> set[int]:
     """Expands an idset such as "0-1,3"."""
     ranges = (part.partition("-") for part in idset.split(",") if part)
-    return {gpu for low, _, high in ranges for gpu in range(int(low), int(high or low) + 1)}
+    return {each for low, _, high in ranges for each in range(int(low), int(high or low) + 1)}
 
 
 def devices(grant: Json) -> set[tuple[str, int]]:
     """The node and ID of each GPU of an attempt or an allocation."""
-    return {(grant["node"], gpu) for gpu in gpu_ids(grant.get("gpus", ""))}
+    return {(grant["node"], gpu) for gpu in expand_idset(grant.get("gpus", ""))}
 
 
 def double_holdings(journal: Journal, taskworkers: list[Json]) -> list[str]:

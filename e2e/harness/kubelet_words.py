@@ -7,6 +7,7 @@ from harness.api import Api, Json
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 HEARTBEAT_SECONDS = 3
+POD_ADDRESS = "192.0.2.1"  # A gang waits for member 0 to have one. Nothing connects to it.
 
 
 def now(form: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
@@ -45,4 +46,9 @@ def pod_status(pod: Json, phase: str, state: Json) -> Json:
     conditions = [
         {"type": kind, "status": str(running)} for kind in ("PodReadyToStartContainers", "Ready")
     ]
-    return {"phase": phase, "conditions": conditions, "containerStatuses": containers}
+    return {
+        "phase": phase,
+        "conditions": conditions,
+        "containerStatuses": containers,
+        "podIP": POD_ADDRESS,
+    }

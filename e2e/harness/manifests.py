@@ -30,7 +30,7 @@ def taskworker(
         "name": "worker",
         "image": IMAGE,
         "imagePullPolicy": "Never",
-        "command": ["sh", "-c", PRELUDE + script, marker],
+        "command": ["sh", "-c", PRELUDE + script, marker + "$(POD)"],
         "env": [
             {"name": "TASK", "value": name},
             _from_field("POD", "metadata.name"),

@@ -27,7 +27,7 @@ def run(namespace: Namespace, name: str, **options: Any) -> Task:
     """Returns once the scheduler has bound it to a hollow node at the first attempt."""
     __tracebackhide__ = True
     task = submit(namespace, name, **options)
-    assert len(task.wait_for("Running")["attempts"]) == 1
+    assert len(task.wait_for("Running")["attempts"]) == options.get("nodes", 1)
     return task
 
 

@@ -24,17 +24,22 @@ class Attempt:
     owner: str | None = None
     failed: Sequence[str] = ()
     uid: str = ""  # By default the task's name.
+    member: int = 0
 
     def __post_init__(self) -> None:
         self.uid = self.uid or self.task
 
     @property
+    def _suffix(self) -> str:
+        return f"{self.number}-{self.member}" if self.member else str(self.number)
+
+    @property
     def folder(self) -> Path:
-        return self.volume / f"taskworker-v1/tasks/{self.task}/{self.uid}-{self.number}"
+        return self.volume / f"taskworker-v1/tasks/{self.task}/{self.uid}-{self._suffix}"
 
     @property
     def report_file(self) -> Path:
-        return self.volume.with_name(f"{self.volume.name}-{self.task}-{self.number}.report")
+        return self.volume.with_name(f"{self.volume.name}-{self.task}-{self._suffix}.report")
 
     @property
     def report(self) -> Json | None:
@@ -61,6 +66,7 @@ class Attempt:
         return [
             *(str(RUNNER), "--volume", str(self.volume), "--report", str(self.report_file)),
             *("--task", self.task, "--uid", self.uid, "--attempt", str(self.number)),
+            *(("--member", str(self.member)) if self.member else ()),
             *(("--owner", self.owner) if self.owner else ()),
             *(word for task in self.failed for word in ("--failed", task)),
             *("--", *command),

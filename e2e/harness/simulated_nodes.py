@@ -39,6 +39,10 @@ class SimulatedRun:
         return str(self.pod["metadata"]["labels"]["taskworker.dev/task"])
 
     @property
+    def namespace(self) -> str:
+        return str(self.pod["metadata"]["namespace"])
+
+    @property
     def gpus(self) -> set[tuple[str, int]]:
         return devices(json.loads(self.pod["metadata"]["annotations"]["taskworker.dev/assignment"]))
 
@@ -70,6 +74,11 @@ class SimulatedNodes:
         ]
         for thread in self._threads:
             thread.start()
+
+    def sleeper(self, seconds: float) -> Json:
+        """The `pod` option of a task that runs on these nodes for so long."""
+        worker = {"name": "worker", "image": "simulated", "command": ["sleep", str(seconds)]}
+        return {"containers": [worker], "volumes": [], **self.placement}
 
     def wait_for_runs(self, count: int, seconds: float) -> None:
         eventually(lambda: len(self.runs) >= count or self._errors, f"{count} pods to run", seconds)

@@ -11,7 +11,7 @@ FINAL_PHASES = ("Succeeded", "Failed", "Cancelled")
 
 
 def marker(namespace: str, name: str) -> str:
-    """An argument of all the task's processes."""
+    """The start of an argument of all the task's processes. Their pod's name follows."""
     return f"worker:{namespace}/{name}/"
 
 
@@ -54,6 +54,12 @@ class Task:
         return list(self.status.get("attempts", []))
 
     @property
+    def members(self) -> list[Json]:
+        """The entries of the latest attempt: one for each node, from member 0."""
+        attempts = self.attempts
+        return [each for each in attempts if each["number"] == attempts[-1]["number"]]
+
+    @property
     def pods(self) -> list[Json]:
         selector = f"taskworker.dev/task-uid={self.uid}"
         return self.api.items(f"/api/v1/namespaces/{self.namespace}/pods", labelSelector=selector)
@@ -65,9 +71,18 @@ class Task:
 
     @property
     def output(self) -> str:
-        """What the latest attempt's worker printed."""
-        pod = f"/api/v1/namespaces/{self.namespace}/pods/{self.attempts[-1]['podName']}"
-        return self.api.request("GET", f"{pod}/log?container=worker")
+        """What the latest attempt's worker printed; in a gang, member 0."""
+        return self.output_of(self.members[0])
+
+    def pod_path(self, member: Json) -> str:
+        return f"/api/v1/namespaces/{self.namespace}/pods/{member['podName']}"
+
+    def output_of(self, member: Json) -> str:
+        return self.api.request("GET", f"{self.pod_path(member)}/log?container=worker")
+
+    def is_alive(self, member: Json) -> bool:
+        own = marker(self.namespace, self.name) + member["podName"]
+        return any(own in arguments for arguments in self.processes.values())
 
     @property
     def processes(self) -> dict[int, list[str]]:
@@ -76,6 +91,11 @@ class Task:
     @property
     def runs(self) -> list[Run]:
         return self.journal.runs(self.name)
+
+    def attempts_overlap(self) -> bool:
+        """Whether two attempts were ever alive together. One attempt's members may be."""
+        number = {each["podName"]: each["number"] for each in self.attempts}
+        return any(number[a.pod] != number[b.pod] for a, b in self.journal.overlaps(self.name))
 
     def release(self) -> None:
         """Lets the worker's script go on past `await_release`."""
@@ -109,6 +129,17 @@ class Task:
         """Waits for the phase Running, and for the worker's own word and processes."""
         self.wait_for("Running")
         eventually(lambda: self.runs and self.processes, f"the processes of {self.name}")
+
+    def wait_for_members(self, attempt: int = 1) -> list[Json]:
+        """Returns that attempt's members once each has written to the journal."""
+
+        def started() -> list[Json] | None:
+            self.wait_for("Running")
+            members, pods = self.members, {run.pod for run in self.runs}
+            ran = all(each["number"] == attempt and each["podName"] in pods for each in members)
+            return members if ran else None
+
+        return eventually(started, f"every member of attempt {attempt} of {self.name}")
 
     def wait_until_gone(self) -> None:
         eventually(lambda: self.api.find(self.path) is None, f"{self.name} to be removed")
