@@ -44,6 +44,12 @@ def change(operation, path, value=None):
         ({"timeouts": {"runSeconds": 0}}, "runSeconds"),
         ({"ttlSecondsAfterFinished": -1}, "ttlSecondsAfterFinished"),
         ({"cancel": "yes"}, "cancel"),
+        ({"nodes": 0}, "nodes"),
+        ({"nodes": 65}, "nodes"),
+        ({"nodes": 64, "retries": 4}, "at most 256"),
+        ({"nodes": 2, "reservation": {"seconds": 60}, "template": None}, "reservation has one"),
+        ({"topologyKey": "rack"}, "topologyKey needs nodes"),
+        ({"nodes": 2, "topologyKey": "rack=a"}, "topologyKey"),
         ({"template": None}, "template"),
         ({"pod": {"containers": []}}, "containers"),
     ],
@@ -112,3 +118,56 @@ def test_cancel_is_set_once(submit, undo):
     task.cancel()
     with pytest.raises(ApiError, match="cancel cannot be undone"):
         task.edit(cancel=undo)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"nodes": 64, "retries": 3, "topologyKey": "nvidia.com/gpu.clique"},
+        {"nodes": 1, "reservation": {"seconds": 60}, "template": None},
+    ],
+    ids=str,
+)
+def test_nodes_are_accepted_up_to_their_limits(submit, options):
+    task = submit(**options)
+    task.cancel()
+    assert task.api.get(task.path)["spec"]["nodes"] == options["nodes"]
+
+
+@pytest.mark.parametrize(
+    ("before", "edit"),
+    [
+        ({}, {"nodes": 1}),
+        ({"nodes": 2}, {"nodes": 3}),
+        ({"nodes": 2}, {"nodes": None}),
+        ({"nodes": 2}, {"topologyKey": "rack"}),
+        ({"nodes": 2, "topologyKey": "rack"}, {"topologyKey": "row"}),
+        ({"nodes": 2, "topologyKey": "rack"}, {"topologyKey": None}),
+    ],
+    ids=str,
+)
+def test_a_gang_keeps_its_shape(submit, before, edit):
+    [field] = edit
+    with pytest.raises(ApiError, match=f"{field} cannot change"):
+        submit(**before).edit(**edit)
+
+
+@pytest.mark.parametrize(
+    ("name", "spec", "field"),
+    [
+        ("study", {"limit": -1}, "limit"),
+        ("study", {"limit": "4"}, "limit"),
+        ("study", {"weight": 0}, "weight"),
+        ("study", {"weight": 0.5}, "weight"),
+        ("no.namespace", {}, "name"),
+    ],
+    ids=str,
+)
+def test_a_bad_share_is_refused_by_name(shares, name, spec, field):
+    with pytest.raises(ApiError, match=f"422: .*{field}"):
+        shares.set(name, **spec)
+
+
+def test_a_share_has_weight_1_by_default_and_can_be_edited(shares):
+    assert shares.set("study", limit=0) == {"limit": 0, "weight": 1}
+    assert shares.set("study", limit=None, weight=3) == {"weight": 3}
