@@ -11,7 +11,8 @@ from harness.metrics import LISTEN, fetch, scrape
 from harness.waiting import eventually
 
 
-def test_metrics_follow_a_hand_over_and_a_fence(cluster, controllers, namespace):
+def test_metrics_follow_a_hand_over_and_a_fence(cluster, controllers, namespace, shares):
+    shares.set("elsewhere", limit=1)  # or the manual would list more than is reported
     leader = controllers.start(*LISTEN, lease_seconds=15)
     standby = controllers.launch(*LISTEN, lease_seconds=15)
     first = namespace.submit("first", gpus=2, node="n1")
