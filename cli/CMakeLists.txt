@@ -2,11 +2,14 @@ find_package(CLI11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 # `check` works offline, so it carries its schemas.
-set(crd "${PROJECT_SOURCE_DIR}/charts/taskworker/definitions/taskworkers.yaml")
+set(definitions "${PROJECT_SOURCE_DIR}/charts/taskworker/definitions")
+set(task_crd "${definitions}/taskworkers.yaml")
+set(share_crd "${definitions}/gpushares.yaml")
 set(kubernetes_schema "${CMAKE_CURRENT_SOURCE_DIR}/files/kubernetes_schema.yaml")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${crd}" "${kubernetes_schema}")
-file(READ "${crd}" crd_text)
-file(READ "${kubernetes_schema}" kubernetes_schema_text)
+foreach(schema task_crd share_crd kubernetes_schema)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${${schema}}")
+  file(READ "${${schema}}" ${schema}_text)
+endforeach()
 configure_file(files/schema_text.hpp.in generated/cli/files/schema_text.hpp @ONLY)
 
 # Two units, because CLI11 and the JSON library cost more to compile than the commands do.
@@ -22,7 +25,8 @@ add_library(taskworker_cli STATIC
   files/tree_builder.cpp files/value.cpp files/yaml_reader.cpp
   output/log_text.cpp output/shell.cpp output/structured.cpp output/table.cpp output/terminal.cpp
   views/advice.cpp views/gpu_map.cpp views/gpu_map_drawing.cpp views/holders.cpp
-  views/loose_ends.cpp views/remedy.cpp views/run_manifest.cpp views/timeline.cpp views/usage.cpp)
+  views/loose_ends.cpp views/queue_order.cpp views/remedy.cpp views/run_manifest.cpp
+  views/tenants.cpp views/timeline.cpp views/usage.cpp)
 target_link_libraries(taskworker_cli
   PUBLIC taskworker_api kube_client
   PRIVATE spdlog::spdlog $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)

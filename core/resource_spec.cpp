@@ -8,12 +8,12 @@
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
 
 #include "core/rv1/error.hpp"
+#include "core/spelling.hpp"
 
 namespace taskworker {
 // Named, so that these short names cannot collide with another file's in a unity build.
@@ -75,31 +75,10 @@ bool is_one_of(std::string_view key, Keys keys) {
   return std::ranges::find(keys, key) != keys.end();
 }
 
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return result;
-}
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t best = std::min({diagonal + (c != b[j - 1]), row[j] + 1, row[j - 1] + 1});
-      diagonal = std::exchange(row[j], best);
-    }
-  }
-  return row.back();
-}
-
 // The key that `written` is probably a misspelling or an abbreviation of.
 std::optional<std::string_view> likely_key(std::string_view written, Keys keys) {
   const std::string typo = lower_case(written.substr(0, 64));
-  const auto distance = [&](std::string_view key) { return edit_distance(typo, lower_case(key)); };
+  const auto distance = [&](std::string_view key) { return edit_distance(typo, key); };
   const std::string_view closest = std::ranges::min(keys, {}, distance);
   if (distance(closest) <= closest.size() / 3) return closest;
   for (const std::string_view key : keys) {

@@ -42,8 +42,8 @@ void Narrator::update() {
   const Explanation before = std::exchange(told_, status.why);
   if (before == status.why || !is_worth_telling(status)) return;
   say(fmt::format("is {} ({}). {}", name_of(status.phase), status.why.reason, status.why.message));
-  if (const auto holder = holder_of(watch_.task()); holder && status.phase == Phase::Fenced) {
-    note(attest_remedy(*holder, shell_).line());
+  for (const Holder& holder : holders_of(watch_.task())) {
+    if (in_doubt(holder)) note(attest_remedy(holder, shell_).line());
   }
 }
 
@@ -56,6 +56,7 @@ bool LogFollower::advance() {
   for (const Attempt& attempt : task.status.attempts) {
     if (attempt.number < next_) continue;
     if (last_ && attempt.number > *last_) return true;
+    if (attempt.member != member_) continue;
     const bool ended = attempt.exit || attempt.evidence || watch_.gone();
     if (!attempt.started_at && !ended) break;
 

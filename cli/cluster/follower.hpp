@@ -28,16 +28,21 @@ class Narrator {
   bool told_of_outage_ = false;
 };
 
-// Copies the logs of a task's attempts to standard output, one after another, as they are written.
+// Copies one member's log of each attempt to standard output, in turn, as they are written.
 class LogFollower {
  public:
   struct Attempts {
     int first = 1;
     std::optional<int> last;
+    int member = 0;
   };
 
   LogFollower(Session& session, const TaskWatch& watch, Attempts attempts)
-      : session_(session), watch_(watch), next_(attempts.first), last_(attempts.last) {}
+      : session_(session),
+        watch_(watch),
+        next_(attempts.first),
+        last_(attempts.last),
+        member_(attempts.member) {}
 
   // Call it after every wake. Returns whether there will be no more. Throws as TaskWatch does.
   bool advance();
@@ -50,6 +55,7 @@ class LogFollower {
   const TaskWatch& watch_;
   int next_;
   std::optional<int> last_;
+  int member_;
   std::optional<AttemptLog> log_;
   bool found_any_ = false;
   bool missed_any_ = false;

@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "api/fence.hpp"
 #include "api/inventory.hpp"
 #include "api/names.hpp"
 #include "api/pod.hpp"
+#include "api/share.hpp"
 #include "api/task.hpp"
+#include "cli/views/holders.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -20,6 +23,8 @@ auto keeping(T (*decode)(const Json&), Wanted wanted) {
     return wanted(record) ? std::optional(std::move(record)) : std::nullopt;
   };
 }
+
+bool needs_controller(const Task& task) { return !is_final(task.status.phase) || task.guarded; }
 
 }  // namespace
 
@@ -51,8 +56,15 @@ Json cancel_patch(const Ref& task) {
 Source<Task> all_tasks(const std::string& ns) { return {{task_path(ns)}, read_task}; }
 
 Source<Task> unsettled_tasks(const std::string& ns) {
-  const auto open = [](const Task& task) { return !is_final(task.status.phase) || task.guarded; };
-  return {{task_path(ns)}, keeping(read_task, open)};
+  return {{task_path(ns)}, keeping(read_task, needs_controller)};
+}
+
+Source<Task> recent_tasks(const std::string& ns, Time now) {
+  const Time horizon = now - 10 * RecentUse::kHalfLife;  // Older use has faded to a thousandth.
+  const auto counts = [horizon](const Task& task) {
+    return needs_controller(task) || task.status.finished_at > horizon;
+  };
+  return {{task_path(ns)}, keeping(read_task, counts)};
 }
 
 Source<Pod> guarded_pods(const std::string& ns, PodSearch search) {
@@ -73,14 +85,27 @@ Source<NodeInventory> all_inventories() {
   return {{{api::kApiVersion, "nodeinventories"}}, api::decode_inventory};
 }
 
+Source<GpuShare> all_shares() { return {{{api::kApiVersion, "gpushares"}}, api::decode_share}; }
+
 std::optional<Survey> survey_if_allowed(Session& session, const std::string& ns) {
   // Tasks come last, so that a pod that a task records is never taken for an orphan.
   auto pods = list_if_allowed(session, guarded_pods(ns, PodSearch::ByLabel));
   auto tombstones = list_if_allowed(session, all_tombstones(ns));
-  auto tasks = list_if_allowed(session, unsettled_tasks(ns));
+  auto tasks = list_if_allowed(session, recent_tasks(ns, session.now()));
   if (!tasks) return std::nullopt;
-  return Survey{*std::move(tasks), std::move(pods).value_or(std::vector<Pod>()),
-                std::move(tombstones).value_or(std::vector<Tombstone>())};
+  // They are many, and only tell which of a gang's members are fenced.
+  auto inventories = std::ranges::any_of(*tasks, is_fenced_gang)
+                         ? list_if_allowed(session, all_inventories())
+                         : std::nullopt;
+  const auto shares = list_if_allowed(session, all_shares());
+  return Survey{.tasks = *std::move(tasks),
+                .pods = std::move(pods).value_or(std::vector<Pod>()),
+                .tombstones = std::move(tombstones).value_or(std::vector<Tombstone>()),
+                .inventories = std::move(inventories).value_or(std::vector<NodeInventory>()),
+                .shares = shares.value_or(std::vector<GpuShare>()),
+                .shares_hidden = !shares,
+                .ns = ns,
+                .at = session.now()};
 }
 
 }  // namespace taskworker::cli

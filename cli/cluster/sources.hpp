@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cli/cluster/mirror.hpp"
-#include "cli/views/holders.hpp"
+#include "cli/views/survey.hpp"
 #include "core/attestation.hpp"
 #include "core/node_inventory.hpp"
 #include "core/pod.hpp"
@@ -33,6 +33,9 @@ Source<Task> all_tasks(const std::string& ns);
 // Those that are not final, or that still have our finalizer.
 Source<Task> unsettled_tasks(const std::string& ns);
 
+// Those, and the ones that ended so lately that they still count towards their namespace's use.
+Source<Task> recent_tasks(const std::string& ns, Time now);
+
 // The pods with our finalizer. A selector is cheaper, but misses a pod that lost our label.
 enum class PodSearch { ByLabel, Everywhere };
 Source<Pod> guarded_pods(const std::string& ns, PodSearch search);
@@ -40,9 +43,9 @@ Source<Pod> guarded_pods(const std::string& ns, PodSearch search);
 Source<Tombstone> all_tombstones(const std::string& ns);
 Source<Attestation> all_attestations();
 Source<NodeInventory> all_inventories();
+Source<GpuShare> all_shares();
 
-// All that can keep a hold, leaving out any pods and tombstones that the user may not list.
-// Empty if that goes for the tasks too.
+// It leaves out what the user may not list, and is empty if that goes for the tasks.
 std::optional<Survey> survey_if_allowed(Session& session, const std::string& ns);
 
 }  // namespace taskworker::cli

@@ -13,6 +13,7 @@
 #include "cli/commands/all.hpp"
 #include "cli/output/shell.hpp"
 #include "cli/output/table.hpp"
+#include "cli/views/holders.hpp"
 #include "core/names.hpp"
 
 namespace taskworker::cli {
@@ -46,27 +47,34 @@ std::vector<Holder> attempts_on_node(Session& session, const std::string& node,
 }
 
 std::vector<Holder> attempts_of_task(Session& session, const std::string& name,
-                                     const Shell& shell) {
+                                     std::optional<std::int64_t> member, const Shell& shell) {
   const std::optional<Task> task = find_task(session, name);
-  const auto own = task ? holder_of(*task) : std::nullopt;
-  if (own && (own->phase == Phase::Fenced || own->phase == Phase::Settling)) return {*own};
-
-  // An earlier task of this name may have left a fence behind.
-  auto orphans = find_holders(survey_if_allowed(session, session.ns()).value_or(Survey()));
-  std::erase_if(orphans,
-                [&](const Holder& each) { return !each.orphaned || each.task.name != name; });
+  std::vector<Holder> own;
+  std::vector<Holder> orphans;  // An earlier task of this name may have left a fence behind.
+  Survey survey = survey_if_allowed(session, session.ns()).value_or(Survey());
+  if (task && survey.tasks.empty()) survey.tasks = {*task};
+  for (const Holder& holder : find_holders(survey)) {
+    if (holder.task.name != name || (member && holder.member.value_or(0) != *member)) continue;
+    // One that is stopping may be attested ahead of its fence, but never along with its peers.
+    const bool singled_out = member || !holder.member;
+    if (in_doubt(holder) || (holder.phase == Phase::Settling && singled_out)) {
+      (holder.orphaned ? orphans : own).push_back(holder);
+    }
+  }
+  if (!own.empty()) return own;
   if (!orphans.empty()) return orphans;
   if (!task) throw no_such_task(session.ns(), name);
-  throw std::runtime_error(fmt::format("taskworker/{} is {}, so there is no fence to end; see {}",
-                                       name, name_of(task->status.phase),
-                                       shell.on_task("why", task->ref)));
+  const std::string state = member ? fmt::format("has no fenced member {}", *member)
+                                   : fmt::format("is {}", name_of(task->status.phase));
+  throw std::runtime_error(fmt::format("taskworker/{} {}, so there is no fence to end; see {}",
+                                       name, state, shell.on_task("why", task->ref)));
 }
 
 void confirm(const std::vector<Holder>& attempts) {
   Table table{"TASK", "ATTEMPT", "POD", "NODE", "GPU-IDS", "REASON"};
   for (const Holder& each : attempts) {
     table.add({each.task.path(), std::to_string(each.attempt), each.pod.name,
-               or_none(each.grant.node), or_none(each.grant.gpus.str()), each.reason});
+               or_none(each.grant.node), or_none(each.grant.gpus.str()), or_none(each.reason)});
   }
   for (const std::string& line : table.lines(Palette())) note(line);
   note("");
@@ -109,12 +117,14 @@ int attest_attempts(const Arguments& arguments) {
     throw UsageError("attest needs either the NAME of a task or --node NODE");
   }
   const std::string node = names.empty() ? checked_name(arguments.text("node"), "--node") : "";
+  const auto member = arguments.integer("member", 0, api::kMaxNodes - 1);
+  if (member && names.empty()) throw UsageError("--member cannot go with --node");
   const std::string reason = checked_reason(arguments);
   const auto patience = arguments.duration("timeout").value_or(kVerdictPatience);
   Session session(arguments);
   const std::vector<Holder> attempts =
       names.empty() ? attempts_on_node(session, node, arguments.text("namespace"))
-                    : attempts_of_task(session, names.front(), Shell(arguments));
+                    : attempts_of_task(session, names.front(), member, Shell(arguments));
   if (!arguments.enabled("yes")) confirm(attempts);
 
   std::vector<Attestation> submitted;
@@ -128,8 +138,8 @@ int attest_attempts(const Arguments& arguments) {
     const auto [state, why, task, on_node] =
         await_verdict(session, submitted[index], deadline).status;
     std::cout << Palette().paint(fmt::format(
-                     "{} attempt {}: {}. {}", attempts[index].task.path(), attempts[index].attempt,
-                     name_of(state),
+                     "{} {}: {}. {}", attempts[index].task.path(),
+                     name_attempt(attempts[index].attempt, attempts[index].member), name_of(state),
                      why.message.empty() ? "No controller has answered yet." : why.message))
               << '\n';
     if (state == Attestation::State::Refused) status = kFailure;
@@ -151,6 +161,7 @@ Command attest_command() {
       .operands = {"(NAME | --node NODE) --reason TEXT", 0, 1, Subject::Task},
       .flags = with_connection_flags(
           {{"node", 0, "NODE", "Every fenced attempt there, in any namespace", {}, Subject::Node},
+           {"member", 0, "N", "Only this member of a gang (default: every fenced one)"},
            {"reason", 0, "TEXT", "How you know; it goes into the evidence"},
            {"yes", 'y', "", "Does not ask for confirmation"},
            timeout_flag("The wait for the verdict (default 30s)"),

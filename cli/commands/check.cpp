@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "api/quantity.hpp"
@@ -11,6 +12,7 @@
 #include "cli/input.hpp"
 #include "cli/output/structured.hpp"
 #include "cli/output/table.hpp"
+#include "cli/views/tenants.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -19,6 +21,7 @@ Json encode_resolution(const Resolution& each) {
   return {{"name", each.name},
           {"role", each.role},
           {"site", each.site},
+          {"nodes", each.nodes},
           {"gpus", each.demand.gpus},
           {"milliCPU", each.demand.milli_cpus},
           {"memoryBytes", each.demand.memory_bytes},
@@ -29,12 +32,21 @@ void print_resolutions(const std::vector<Resolution>& resolutions) {
   const auto if_asked = [](std::int64_t amount, auto format) {
     return or_none(amount > 0 ? format(amount) : "");
   };
-  Table table{"NAME", "ROLE", "SITE", "GPUS", "GPU-MEMORY", "CPUS", "MEMORY"};
-  for (const auto& [name, role, site, demand] : resolutions) {
-    table.add({or_none(name), role, site.empty() ? "@default" : site, std::to_string(demand.gpus),
+  Table table{"NAME", "ROLE", "SITE", "NODES", "GPUS", "GPU-MEMORY", "CPUS", "MEMORY"};
+  for (const auto& [name, role, site, demand, nodes] : resolutions) {
+    table.add({or_none(name), role, site.empty() ? "@default" : site, std::to_string(nodes),
+               std::to_string(demand.gpus),
                if_asked(demand.gpu_memory_mib << 20, api::format_bytes),
                if_asked(demand.milli_cpus, api::format_milli),
                if_asked(demand.memory_bytes, api::format_bytes)});
+  }
+  table.print();
+}
+
+void print_terms(const std::vector<GpuShare>& shares) {
+  Table table{"NAMESPACE", "LIMIT", "WEIGHT"};
+  for (const auto& [ns, limit, weight] : shares) {
+    table.add({ns, or_none(limit ? std::to_string(*limit) : ""), std::to_string(weight)});
   }
   table.print();
 }
@@ -50,7 +62,9 @@ int check_files(const Arguments& arguments) {
 
   bool valid = true;
   std::vector<Resolution> resolutions;
+  std::vector<GpuShare> shares;
   Json items = Json::array();
+  Json terms = Json::array();
   Json findings = Json::array();
   for (const std::string& path : paths) {
     const CheckReport report = check_file(read_bytes(path, kMaxDocumentBytes), settings);
@@ -67,11 +81,18 @@ int check_files(const Arguments& arguments) {
       resolutions.push_back(each);
       items.push_back(encode_resolution(each));
     }
+    for (const GpuShare& each : report.shares) {
+      shares.push_back(each);
+      terms.push_back(encode_terms(each));
+    }
   }
   if (arguments.given("output")) {
-    print_structured({{"items", items}, {"findings", findings}}, arguments.text("output"));
-  } else if (!resolutions.empty()) {
-    print_resolutions(resolutions);
+    print_structured({{"items", items}, {"shares", terms}, {"findings", findings}},
+                     arguments.text("output"));
+  } else {
+    if (!resolutions.empty()) print_resolutions(resolutions);
+    if (!resolutions.empty() && !shares.empty()) std::cout << '\n';
+    if (!shares.empty()) print_terms(shares);
   }
   return valid ? kSuccess : kFailure;
 }
@@ -81,7 +102,7 @@ int check_files(const Arguments& arguments) {
 Command check_command() {
   return {
       .name = "check",
-      .summary = "Resolves TaskWorker manifests or a FLARE meta.json, offline",
+      .summary = "Checks TaskWorkers, GPUShares or a FLARE meta.json, offline",
       .details = fmt::format("A file is YAML or JSON of at most {} MiB. Other kinds are skipped.",
                              kMaxDocumentBytes >> 20),
       .operands = {.synopsis = "-f FILE [--site SITE]"},

@@ -4,28 +4,34 @@
 #include <iostream>
 #include <limits>
 
+#include "api/limits.hpp"
 #include "cli/cluster/follower.hpp"
 #include "cli/commands/all.hpp"
 #include "cli/output/terminal.hpp"
 #include "core/names.hpp"
+#include "core/wording.hpp"
 
 namespace taskworker::cli {
 namespace {
 
-// The one with this number or else the latest, among those whose worker started.
-const Attempt* started_attempt(const TaskStatus& status, std::optional<int> number) {
+// The one with this number or else the latest, among those in which that member started.
+const Attempt* started_attempt(const TaskStatus& status, std::optional<int> number, int member) {
   const Attempt* found = nullptr;
   for (const Attempt& attempt : status.attempts) {
+    if (attempt.member != member) continue;
     if (attempt.started_at && attempt.number == number.value_or(attempt.number)) found = &attempt;
   }
   return found;
 }
 
-std::runtime_error no_log(const Task& task, std::optional<int> number, const Shell& shell) {
-  return std::runtime_error(fmt::format(
-      "taskworker/{} is {}, and {} has started; see {}", task.ref.name, name_of(task.status.phase),
-      number ? fmt::format("no attempt {}", *number) : "no worker",
-      shell.on_task("why", task.ref)));
+std::runtime_error no_log(const Task& task, std::optional<int> number, int member,
+                          const Shell& shell) {
+  const std::string what = number ? fmt::format("attempt {}", *number) : "worker";
+  return std::runtime_error(
+      fmt::format("taskworker/{} is {}, and no {} has started{}; see {}", task.ref.name,
+                  name_of(task.status.phase), what,
+                  task.work->needs.nodes > 1 ? fmt::format(" as member {}", member) : "",
+                  shell.on_task("why", task.ref)));
 }
 
 int show_logs(const Arguments& arguments) {
@@ -33,24 +39,31 @@ int show_logs(const Arguments& arguments) {
   if (const auto given = arguments.integer("attempt", 1, std::numeric_limits<int>::max() - 1)) {
     number = static_cast<int>(*given);
   }
+  const int member =
+      static_cast<int>(arguments.integer("member", 0, api::kMaxNodes - 1).value_or(0));
   const std::string name = arguments.task_names().front();
   const Shell shell(arguments);
   Session session(arguments);
   const TaskWatch watch(session, session.ns(), name);
-  const Attempt* attempt = started_attempt(watch.task().status, number);
+  if (const int nodes = watch.task().work->needs.nodes; member >= nodes) {
+    throw std::runtime_error(fmt::format("taskworker/{} has {}, so --member must be at most {}",
+                                         name, counted(nodes, "node"), nodes - 1));
+  }
+  const Attempt* attempt = started_attempt(watch.task().status, number, member);
 
   if (arguments.enabled("follow")) {
     Narrator narrator(session, watch, shell);
-    LogFollower logs(session, watch, {attempt ? attempt->number : number.value_or(1), number});
+    LogFollower logs(session, watch,
+                     {attempt ? attempt->number : number.value_or(1), number, member});
     session.wait_until([&] {
       narrator.update();
       return logs.advance() || !std::cout;
     });
-    if (!logs.found_any()) throw no_log(watch.task(), number, shell);
+    if (!logs.found_any()) throw no_log(watch.task(), number, member, shell);
     return logs.missed_any() ? kFailure : kSuccess;
   }
 
-  if (!attempt) throw no_log(watch.task(), number, shell);
+  if (!attempt) throw no_log(watch.task(), number, member, shell);
   const int shown = attempt->number;
   AttemptLog log(session, watch.task().ref, *attempt, watch.worker_container());
   session.wait_until([&] { return log.advance(/*ended=*/true); });
@@ -69,6 +82,7 @@ Command logs_command() {
           .flags = with_connection_flags(
               {{"follow", 'f', "", "Streams until the task has settled"},
                {"attempt", 0, "N", "Only this attempt (default: the latest that started)"},
+               {"member", 0, "N", "Which of a task's nodes, from 0 (default 0)"},
                namespace_flag()}),
           .run = show_logs};
 }

@@ -22,21 +22,28 @@ class LiveMap {
       : session_(session),
         ns_(arguments.text("namespace").empty() ? "" : session.scope()),
         inventories_(session, all_inventories()),
+        shares_(session, all_shares()),
         tombstones_(session, all_tombstones(ns_)) {
-    tasks_.emplace(session, unsettled_tasks(ns_));
+    tasks_.emplace(session, recent_tasks(ns_, session.now()));
     if (is_forbidden(*tasks_) && ns_.empty() && !arguments.enabled("all-namespaces")) {
       ns_ = session.ns();
-      tasks_.emplace(session, unsettled_tasks(ns_));
+      tasks_.emplace(session, recent_tasks(ns_, session.now()));
       tasks_->await_answer();
     }
     tasks_->throw_if_refused();
     if (!is_forbidden(inventories_)) inventories_.throw_if_refused();
+    if (!is_forbidden(shares_)) shares_.throw_if_refused();
     if (!is_forbidden(tombstones_)) tombstones_.throw_if_refused();
   }
 
   [[nodiscard]] GpuMap map() const {
-    return map_gpus(inventories_.records(),
-                    {.tasks = tasks_->records(), .tombstones = tombstones_.records()});
+    return map_gpus({.tasks = tasks_->records(),
+                     .tombstones = tombstones_.records(),
+                     .inventories = inventories_.records(),
+                     .shares = shares_.records(),
+                     .shares_hidden = shares_.refusal().has_value(),
+                     .ns = ns_,
+                     .at = session_.now()});
   }
 
   [[nodiscard]] std::vector<std::string> caveats() const {
@@ -44,6 +51,9 @@ class LiveMap {
     if (!ns_.empty()) lines.push_back(fmt::format("Only tasks in namespace {} are shown.", ns_));
     if (inventories_.refusal()) {
       lines.emplace_back("You may not watch NodeInventories, so free GPUs are not shown.");
+    }
+    if (shares_.refusal()) {
+      lines.emplace_back("You may not watch GPUShares, so limits and weights are not shown.");
     }
     if (const auto outage = tasks_->outage()) {
       lines.push_back("This may be out of date: " + session_.explain(*outage));
@@ -53,7 +63,8 @@ class LiveMap {
 
   [[nodiscard]] std::uint64_t revision() const {
     tasks_->throw_if_refused();
-    return tasks_->revision() + inventories_.revision() + tombstones_.revision();
+    return tasks_->revision() + inventories_.revision() + shares_.revision() +
+           tombstones_.revision();
   }
 
  private:
@@ -65,6 +76,7 @@ class LiveMap {
   Session& session_;
   std::string ns_;
   Mirror<NodeInventory> inventories_;
+  Mirror<GpuShare> shares_;
   Mirror<Tombstone> tombstones_;
   std::optional<Mirror<Task>> tasks_;
 };
@@ -119,7 +131,7 @@ int show_top(const Arguments& arguments) {
 
 Command top_command() {
   return {.name = "top",
-          .summary = "Shows every node's GPUs, who holds them, and the queue",
+          .summary = "Shows every node's GPUs, who holds them, the shares and the queue",
           .details =
               "On a terminal it stays up to date until Ctrl-C. It covers all namespaces, or only\n"
               "yours if that is all that you may read.",

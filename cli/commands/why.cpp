@@ -32,7 +32,7 @@ std::optional<HelmRelease> release_of(const Json& deployment) {
 Vicinity look_around(Session& session, const Task& task) {
   Vicinity vicinity;
   const std::string& reason = task.status.why.reason;
-  if (task.status.phase != Phase::Queued) return vicinity;
+  if (task.status.phase != Phase::Queued && !is_fenced_gang(task)) return vicinity;
   if (reason == "Paused") {
     const auto releases = list_if_allowed<HelmRelease>(
         session, {{{"apps/v1", "deployments"}, "app.kubernetes.io/name=taskworker"}, release_of});
@@ -40,7 +40,7 @@ Vicinity look_around(Session& session, const Task& task) {
     return vicinity;
   }
   std::optional<Survey> survey;
-  if (reason == "Busy" || reason == "GPUsFenced") survey = survey_if_allowed(session, "");
+  if (competes_for_gpus(task)) survey = survey_if_allowed(session, "");
   if (!survey) survey = survey_if_allowed(session, task.ref.ns);
   if (survey) vicinity.survey = *std::move(survey);
   return vicinity;
@@ -70,10 +70,16 @@ Json encode_account(const Account& account) {
   for (const auto& [text, command] : account.advice.remedies) {
     remedies.push_back({{"advice", text}, {"command", command}});
   }
-  return {{"namespace", account.task.ns},         {"name", account.task.name},
-          {"phase", name_of(account.phase)},      {"reason", account.why.reason},
-          {"message", account.why.message},       {"timeline", std::move(timeline)},
-          {"waitsFor", account.advice.waits_for}, {"remedies", std::move(remedies)}};
+  const auto& tenant = account.advice.tenant;
+  return {{"share", tenant ? encode_tenant(*tenant) : Json()},
+          {"namespace", account.task.ns},
+          {"name", account.task.name},
+          {"phase", name_of(account.phase)},
+          {"reason", account.why.reason},
+          {"message", account.why.message},
+          {"timeline", std::move(timeline)},
+          {"waitsFor", account.advice.waits_for},
+          {"remedies", std::move(remedies)}};
 }
 
 void print_account(const Account& account, Time now) {
@@ -88,6 +94,9 @@ void print_account(const Account& account, Time now) {
             << palette.paint(reason.empty() || reason == phase ? "." : " (" + reason + ").")
             << '\n';
   if (!message.empty()) std::cout << palette.paint(message) << '\n';
+  if (const auto& tenant = account.advice.tenant) {
+    std::cout << palette.paint(describe_tenant(*tenant)) << '\n';
+  }
 
   heading(!account.timeline.empty(), "Timeline");
   Table timeline;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "api/share.hpp"
 #include "api/work.hpp"
 #include "cli/arguments.hpp"
 #include "cli/files/documents.hpp"
@@ -31,8 +32,8 @@ class FileCheck {
     } catch (const FileError& problem) {
       error(problem.line(), problem.what());
     }
-    if (report_.ok() && report_.resolutions.empty()) {
-      error(1, "there is neither a TaskWorker nor a FLARE meta.json here");
+    if (report_.ok() && report_.resolutions.empty() && report_.shares.empty()) {
+      error(1, "there is no TaskWorker, GPUShare or FLARE meta.json here");
     }
     return std::move(report_);
   }
@@ -40,7 +41,7 @@ class FileCheck {
  private:
   void check_document(const Value& document) {
     const std::string& kind = document["kind"].text;
-    if (kind == "List" || kind == "TaskWorkerList") {
+    if (kind == "List" || kind == "TaskWorkerList" || kind == "GPUShareList") {
       for (const Value& item : document["items"].children) check_document(item);
       return;
     }
@@ -51,6 +52,7 @@ class FileCheck {
     const bool manifest = document["kind"].present() || document["apiVersion"].present() ||
                           document["spec"].present();
     if (!manifest) return check_job(document);
+    if (likely_meant(kind, {"GPUShare"})) return check_share(document);
     // A task with a misspelt kind must not be skipped as something else.
     const bool other_of_ours =
         kind == "NodeInventory" || kind == "Attestation" || kind == "Tombstone";
@@ -60,31 +62,54 @@ class FileCheck {
     }
   }
 
-  void check_identity(const Value& task) {
+  void check_type(const Value& object, const char* kind) {
     for (const auto& [key, expected] :
-         {std::pair{"kind", "TaskWorker"}, std::pair{"apiVersion", api::kApiVersion}}) {
-      if (task[key].text == expected) continue;
-      error(task.line_of(key), fmt::format("{} must be {}", key, expected));
+         {std::pair{"kind", kind}, std::pair{"apiVersion", api::kApiVersion}}) {
+      if (object[key].text == expected) continue;
+      error(object.line_of(key), fmt::format("{} must be {}", key, expected));
     }
+  }
+
+  void check_name(const Value& metadata, const char* key, decltype(checked_name)* checked) {
+    try {
+      if (metadata[key].present()) checked(metadata[key].text, fmt::format("metadata.{}", key));
+    } catch (const UsageError& problem) {
+      error(metadata[key].line, problem.what());
+    }
+  }
+
+  void check_identity(const Value& task) {
+    check_type(task, "TaskWorker");
     const Value& metadata = task["metadata"];
-    const auto check_name = [&](const char* key, auto checked) {
-      try {
-        if (metadata[key].present()) checked(metadata[key].text, fmt::format("metadata.{}", key));
-      } catch (const UsageError& problem) {
-        error(metadata[key].line, problem.what());
-      }
-    };
-    check_name("name", checked_name);
-    check_name("namespace", checked_namespace);
+    check_name(metadata, "name", checked_name);
+    check_name(metadata, "namespace", checked_namespace);
     if (!metadata["name"].present() && !metadata["generateName"].present()) {
       error(task.line_of("metadata"), "metadata needs a name or a generateName");
     }
   }
 
+  void check_share(const Value& share) {
+    const std::size_t errors_before = errors_;
+    check_type(share, "GPUShare");
+    const Value& metadata = share["metadata"];
+    check_name(metadata, "name", checked_namespace);
+    if (!metadata["name"].present()) {
+      error(share.line_of("metadata"), "metadata needs a name: that of the namespace");
+    }
+    if (metadata["namespace"].present()) {
+      warn(metadata["namespace"].line,
+           "metadata.namespace is ignored; a GPUShare is for the namespace that it is named after");
+    }
+    for (const FileError& problem : check_against_share_schema(share)) {
+      error(problem.line(), problem.what());
+    }
+    if (errors_ == errors_before) report_.shares.push_back(api::decode_share(share.to_json()));
+  }
+
   void check_task(const Value& task) {
     const std::size_t errors_before = errors_;
     check_identity(task);
-    for (const FileError& problem : check_against_schema(task)) {
+    for (const FileError& problem : check_against_task_schema(task)) {
       error(problem.line(), problem.what());
     }
     if (errors_ > errors_before) return;
@@ -113,7 +138,7 @@ class FileCheck {
       if (work.problem) {
         error(line_of(*work.problem), *work.problem);
       } else {
-        report_.resolutions.push_back({name, role, site, work.needs.demand});
+        report_.resolutions.push_back({name, role, site, work.needs.demand, work.needs.nodes});
       }
     }
   }

@@ -1,4 +1,5 @@
-// What a file of TaskWorkers, or a FLARE job's meta.json, would ask for. It needs no cluster.
+// What a file of TaskWorkers and GPUShares, or a FLARE job's meta.json, would ask for. It needs no
+// cluster.
 #pragma once
 
 #include <string>
@@ -8,6 +9,7 @@
 #include "api/settings.hpp"
 #include "cli/files/value.hpp"
 #include "core/resource_spec.hpp"
+#include "core/sharing.hpp"
 
 namespace taskworker::cli {
 
@@ -15,7 +17,8 @@ struct Resolution {
   std::string name;
   std::string role;
   std::string site;  // Empty for any site that has no entry.
-  Demand demand;
+  Demand demand;     // On each node.
+  int nodes = 1;
 };
 
 struct Finding {
@@ -34,6 +37,7 @@ struct CheckReport {
   [[nodiscard]] bool ok() const;
 
   std::vector<Resolution> resolutions;
+  std::vector<GpuShare> shares;
   std::vector<Finding> findings;  // By line.
   std::vector<Value> tasks;       // The TaskWorkers, as they were written, that fit the schema.
   int objects = 0;                // Of any kind, valid or not.

@@ -14,14 +14,23 @@
 namespace taskworker::cli {
 namespace {
 
-api::Json load_task_schema() {
-  const api::Json crd = read_yaml(kCrdText).front().to_json();
-  const api::Json kubernetes = read_yaml(kKubernetesSchemaText).front().to_json();
+api::Json kubernetes_schema(const char* part) {
+  static const api::Json parts = read_yaml(kKubernetesSchemaText).front().to_json();
+  return parts[part];
+}
+
+api::Json load_schema(const char* crd_text) {
+  const api::Json crd = read_yaml(crd_text).front().to_json();
   api::Json schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-  schema["properties"]["metadata"] = kubernetes["metadata"];
+  schema["properties"]["metadata"] = kubernetes_schema("metadata");
+  return schema;
+}
+
+api::Json load_task_schema() {
+  api::Json schema = load_schema(kTaskCrdText);
   schema["properties"]["status"] = nullptr;
   api::Json& spec = schema["properties"]["spec"]["properties"];
-  spec["template"] = kubernetes["template"];
+  spec["template"] = kubernetes_schema("template");
   spec["resource_spec"] = spec["cj_resource_spec"] = nullptr;
   return schema;
 }
@@ -49,6 +58,8 @@ std::optional<std::string> type_mismatch(const Value& value, const std::string& 
 
 class SchemaCheck {
  public:
+  explicit SchemaCheck(std::string whole) : whole_(std::move(whole)) {}
+
   std::vector<FileError> run(const Value& value, const api::Json& schema) {
     check(value, schema, "");
     return std::move(problems_);
@@ -145,17 +156,23 @@ class SchemaCheck {
   }
 
   void refuse(const Value& value, const std::string& path, const std::string& why) {
-    problems_.emplace_back(value.line, (path.empty() ? "a TaskWorker" : path) + " " + why);
+    problems_.emplace_back(value.line, (path.empty() ? whole_ : path) + " " + why);
   }
 
+  std::string whole_;  // What to call the value with no path.
   std::vector<FileError> problems_;
 };
 
 }  // namespace
 
-std::vector<FileError> check_against_schema(const Value& task) {
+std::vector<FileError> check_against_task_schema(const Value& task) {
   static const api::Json schema = load_task_schema();
-  return SchemaCheck().run(task, schema);
+  return SchemaCheck("a TaskWorker").run(task, schema);
+}
+
+std::vector<FileError> check_against_share_schema(const Value& share) {
+  static const api::Json schema = load_schema(kShareCrdText);
+  return SchemaCheck("a GPUShare").run(share, schema);
 }
 
 }  // namespace taskworker::cli

@@ -6,8 +6,9 @@
 
 namespace taskworker::cli {
 
-// What the API server would refuse in a TaskWorker, by the CRD that this program was built with:
-// unknown keys, types, ranges and patterns. It leaves the resource specs to core/.
-std::vector<FileError> check_against_schema(const Value& task);
+// What the API server would refuse, by the CRDs that this program was built with: unknown keys,
+// types, ranges and patterns. A task's resource specs are left to core/.
+std::vector<FileError> check_against_task_schema(const Value& task);
+std::vector<FileError> check_against_share_schema(const Value& share);
 
 }  // namespace taskworker::cli

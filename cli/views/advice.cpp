@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cli/views/gpu_map.hpp"
-#include "core/lifecycle.hpp"
+#include "cli/views/queue_order.hpp"
+#include "core/gang.hpp"
 #include "core/names.hpp"
 #include "core/seniority.hpp"
 #include "core/wording.hpp"
@@ -18,7 +18,8 @@ constexpr std::size_t kMostNamed = 5;
 constexpr int kTopPriority = 1'000'000'000;
 
 std::string describe_holder(const Holder& holder) {
-  return fmt::format("{} is {}, and has {}.", holder.task.path(), name_of(holder.phase),
+  const std::string member = holder.member ? fmt::format("Member {} of ", *holder.member) : "";
+  return fmt::format("{}{} is {}, and has {}.", member, holder.task.path(), name_of(holder.phase),
                      describe(holder.grant));
 }
 
@@ -46,7 +47,10 @@ class Adviser {
   void queued() {
     const std::string& reason = task_.status.why.reason;
     if (reason.empty()) return unseen();
+    if (competes_for_gpus(task_)) find_tenant();
     if (reason == "Busy") return busy();
+    if (reason == "NamespaceLimit") return at_limit();
+    if (reason == "OverNamespaceLimit") return over_limit();
     if (reason == "GPUsFenced") return behind_fence();
     if (reason == "BehindOwner" || reason == "OwnerFenced") return behind_owner();
     if (reason == "Paused") return paused();
@@ -84,20 +88,70 @@ class Adviser {
                                             release.ns)});
   }
 
+  void find_tenant() {
+    for (const Tenant& tenant : tally_tenants(vicinity_.survey)) {
+      if (tenant.share.ns == task_.ref.ns) advice_.tenant = tenant;
+    }
+  }
+
   void busy() {
     const bool wants_gpus = task_.status.requested_gpus > 0;
     name_holders([&](const Holder& each) { return !wants_gpus || each.grant.load.gpus > 0; });
-    const std::vector<Task> queue = queue_of(vicinity_.survey.tasks);
-    const auto own =
-        std::ranges::find(queue, task_.ref.uid, [](const Task& each) { return each.ref.uid; });
-    const auto competes = [](const Task& each) { return each.status.why.reason == "Busy"; };
-    const auto ahead = own == queue.end() ? 0 : std::count_if(queue.begin(), own, competes);
-    suggest_kubectl("To watch the GPUs and the queue", {"taskworker", "top"}, "");
-    if (ahead == 0) return;
+    place_in_queue();
+  }
 
-    advice_.waits_for.push_back(counted(ahead, "task") + " ahead of it in the queue.");
-    const int highest = std::find_if(queue.begin(), own, competes)->priority;
-    if (highest >= kTopPriority) return;
+  void at_limit() {
+    name_holders([&](const Holder& each) { return counts_towards_limit(each); });
+    place_in_queue();
+  }
+
+  void over_limit() {
+    const auto lasts = [&](const Holder& holder) {
+      return std::ranges::any_of(vicinity_.survey.tasks, [&](const Task& each) {
+        return each.ref.uid == holder.task.uid && each.work->lasting;
+      });
+    };
+    name_holders([&](const Holder& each) {
+      return counts_towards_limit(each) && (in_doubt(each) || lasts(each));
+    });
+    suggest_kubectl("An administrator can raise the limit", {"edit", "gpushare", task_.ref.ns}, "");
+    suggest("To give it up", "cancel");
+  }
+
+  [[nodiscard]] bool counts_towards_limit(const Holder& holder) const {
+    return holder.task.ns == task_.ref.ns && holder.grant.load.gpus > 0;
+  }
+
+  void place_in_queue() {
+    suggest_kubectl("To watch the GPUs and the queue", {"taskworker", "top"}, "");
+    const Survey& survey = vicinity_.survey;
+    std::int64_t ahead = 0;
+    std::int64_t taking_turns = 0;
+    int highest = task_.priority;
+    bool passed = false;
+    for (const Task& other : queue_of(survey)) {
+      passed = passed || other.ref.uid == task_.ref.uid;
+      // Another namespace's limit keeps its tasks out of this one's way.
+      const std::string& reason = other.status.why.reason;
+      if (reason != "Busy" && (reason != "NamespaceLimit" || other.ref.ns != task_.ref.ns))
+        continue;
+      if (take_turns(task_, other, survey)) {
+        ++taking_turns;
+      } else if (!passed) {
+        ++ahead;
+        highest = std::max(highest, other.priority);
+      }
+    }
+    if (!passed) return;  // It has left the queue meanwhile.
+    if (ahead > 0)
+      advice_.waits_for.push_back(counted(ahead, "task") + " ahead of it in the queue.");
+    if (taking_turns > 0) {
+      advice_.waits_for.push_back(
+          fmt::format("Perhaps {} of other namespaces. With GPUShares, the least recent weighted "
+                      "use goes first.",
+                      counted(taking_turns, "task")));
+    }
+    if (ahead == 0 || highest >= kTopPriority) return;
     suggest_kubectl("To put it first",
                     {"patch", "tw", task_.ref.name, "--type", "merge", "-p",
                      fmt::format(R"({{"spec":{{"priority":{}}}}})", highest + 1)},
@@ -134,7 +188,7 @@ class Adviser {
     }
     const Task& first =
         *std::ranges::min(elders, {}, [](const Task* each) { return Seniority::of(*each); });
-    if (elders.size() > 1 || !holder_of(first)) {
+    if (elders.size() > 1 || holders_of(first).empty()) {
       advice_.waits_for.push_back(fmt::format("{} of the same owner, starting with {}.",
                                               counted(std::ssize(elders), "older task"),
                                               first.ref.name));
@@ -152,22 +206,33 @@ class Adviser {
   }
 
   void starting() {
-    if (const Attempt* attempt = unsettled_attempt(task_.status)) suggest_describing(*attempt);
+    const Gang gang = latest_gang(task_.status);
+    const auto late =
+        std::ranges::find_if(gang, [](const Attempt& each) { return !each.started_at; });
+    if (late != gang.end()) suggest_describing(*late);
   }
 
   void fenced() {
-    const auto holder = holder_of(task_);
-    if (!holder) return;
-    const std::string& node = holder->grant.node;
+    // The survey is the later of the two, and may show more of a gang's fences.
+    std::vector<Holder> own = holders_;
+    std::erase_if(own, [&](const Holder& each) { return each.task.uid != task_.ref.uid; });
+    if (own.empty()) own = holders_of(task_);
+    for (const Holder& holder : own) {
+      if (in_doubt(holder)) await_proof(holder);
+    }
+  }
+
+  void await_proof(const Holder& holder) {
+    const std::string& node = holder.grant.node;
     advice_.waits_for.push_back(
-        fmt::format("Proof that the processes of pod {} are gone.", holder->pod.name));
-    if (!node.empty() && holder->reason != "NodeDeleted" && holder->reason != "NodeReplaced") {
-      suggest_kubectl(holder->reason == "PodVanished"
+        fmt::format("Proof that the processes of pod {} are gone.", holder.pod.name));
+    if (!node.empty() && holder.reason != "NodeDeleted" && holder.reason != "NodeReplaced") {
+      suggest_kubectl(holder.reason == "PodVanished"
                           ? "A reboot of the node is proof. To see the node"
                           : "Its kubelet's report is proof. To see why there is none",
                       {"describe", "node", node}, "");
     }
-    advice_.remedies.push_back(attest_remedy(*holder, shell_));
+    advice_.remedies.push_back(attest_remedy(holder, shell_));
   }
 
   void ended() {
@@ -184,11 +249,13 @@ class Adviser {
 
   // A pod that had to be stopped is deleted, and its log with it.
   void suggest_last_log() {
-    if (task_.status.attempts.empty()) return;
-    const Attempt& last = task_.status.attempts.back();
-    if (last.stop || !last.evidence || last.evidence->kind != Evidence::Kind::KubeletReport) return;
-    if (!last.started_at) return suggest_describing(last);
-    suggest("To see what the worker wrote", "logs", {"--attempt", std::to_string(last.number)});
+    const Gang gang = latest_gang(task_.status);
+    const Attempt* failed = settled(gang) ? culprit(gang) : nullptr;
+    if (!failed || failed->stop || failed->evidence->kind != Evidence::Kind::KubeletReport) return;
+    if (!failed->started_at) return suggest_describing(*failed);
+    Shell::Words flags{"--attempt", std::to_string(failed->number)};
+    if (gang.size() > 1) flags.insert(flags.end(), {"--member", std::to_string(failed->member)});
+    suggest("To see what the worker wrote", "logs", flags);
   }
 
   void suggest_describing(const Attempt& attempt) {
@@ -225,6 +292,12 @@ class Adviser {
 };
 
 }  // namespace
+
+bool competes_for_gpus(const Task& task) {
+  const std::string& reason = task.status.why.reason;
+  return reason == "Busy" || reason == "GPUsFenced" || reason == "NamespaceLimit" ||
+         reason == "OverNamespaceLimit";
+}
 
 Advice advise(const Task& task, const Vicinity& vicinity, const Shell& shell) {
   return Adviser(task, vicinity, shell).advise();

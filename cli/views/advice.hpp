@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/views/remedy.hpp"
+#include "cli/views/tenants.hpp"
 
 namespace taskworker::cli {
 
@@ -23,7 +24,11 @@ struct Vicinity {
 struct Advice {
   std::vector<std::string> waits_for;
   std::vector<Remedy> remedies;
+  std::optional<Tenant> tenant;  // For a task whose wait its namespace's share bears on.
 };
+
+// Whether the task waits for GPUs that other tasks hold, or may hold.
+bool competes_for_gpus(const Task& task);
 
 Advice advise(const Task& task, const Vicinity& vicinity, const Shell& shell);
 

@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "api/limits.hpp"
+#include "cli/views/queue_order.hpp"
 #include "core/names.hpp"
-#include "core/seniority.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -46,25 +46,17 @@ api::Json encode_holder(const Holder& holder) {
   api::Json object{{"namespace", holder.task.ns},    {"name", holder.task.name},
                    {"owner", holder.owner},          {"phase", name_of(holder.phase)},
                    {"gpus", holder.grant.load.gpus}, {"ids", holder.grant.gpus.str()}};
+  if (holder.member) object["member"] = *holder.member;
   api::put_time(object, "since", holder.since);
   return object;
 }
 
 }  // namespace
 
-std::vector<Task> queue_of(const std::vector<Task>& tasks) {
-  std::vector<Task> queue;
-  for (const Task& task : tasks) {
-    if (task.status.phase == Phase::Queued) queue.push_back(task);
-  }
-  std::ranges::sort(queue, {}, [](const Task& task) {
-    return std::pair(-std::int64_t{task.priority}, Seniority::of(task));
-  });
-  return queue;
-}
-
-GpuMap map_gpus(const std::vector<NodeInventory>& inventories, const Survey& survey) {
-  GpuMap map{.queue = queue_of(survey.tasks)};
+GpuMap map_gpus(const Survey& survey) {
+  GpuMap map{.tenants = tally_tenants(survey), .queue = queue_of(survey)};
+  const auto rivals = [&](const Task& a, const Task& b) { return take_turns(a, b, survey); };
+  map.queue_in_order = std::ranges::adjacent_find(map.queue, rivals) == map.queue.end();
   std::map<std::string, NodeUse> nodes;
   for (Holder& holder : find_holders(survey)) {
     if (holder.grant.load.gpus == 0 && holder.phase != Phase::Fenced) {
@@ -74,7 +66,7 @@ GpuMap map_gpus(const std::vector<NodeInventory>& inventories, const Survey& sur
       add_holder(node, std::move(holder));
     }
   }
-  for (const auto& [name, uid, version, spec, status] : inventories) {
+  for (const auto& [name, uid, version, spec, status] : survey.inventories) {
     if (status && (!status->total.gpus.empty() || nodes.contains(name))) {
       add_inventory(nodes[name], *status);
     }
@@ -110,12 +102,18 @@ api::Json encode_gpu_map(const GpuMap& map) {
     queue.push_back({{"namespace", task.ref.ns},
                      {"name", task.ref.name},
                      {"owner", task.work->owner},
+                     {"nodes", task.work->needs.nodes},
                      {"gpus", task.status.requested_gpus},
                      {"priority", task.priority},
                      {"reason", task.status.why.reason},
                      {"since", format_instant(task.created_at)}});
   }
-  return {{"nodes", std::move(nodes)}, {"queue", std::move(queue)}};
+  api::Json shares = api::Json::array();
+  for (const Tenant& tenant : map.tenants) shares.push_back(encode_tenant(tenant));
+  return {{"nodes", std::move(nodes)},
+          {"shares", std::move(shares)},
+          {"queue", std::move(queue)},
+          {"queueInOrder", map.queue_in_order}};
 }
 
 }  // namespace taskworker::cli

@@ -9,7 +9,7 @@
 #include "api/json.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/views/holders.hpp"
-#include "core/node_inventory.hpp"
+#include "cli/views/tenants.hpp"
 
 namespace taskworker::cli {
 
@@ -26,20 +26,19 @@ struct NodeUse {
 
 struct GpuMap {
   std::vector<NodeUse> nodes;
-  std::vector<Task> queue;  // In the controller's order.
+  std::vector<Tenant> tenants;
+  std::vector<Task> queue;
+  bool queue_in_order = true;  // False if some of it may take turns by recent use.
   std::size_t workers_without_gpus = 0;
 };
 
 // Inventories are written some seconds late, so where a holder is in sight its word counts.
-GpuMap map_gpus(const std::vector<NodeInventory>& inventories, const Survey& survey);
-
-// The tasks that wait for a grant: by priority, then by age.
-std::vector<Task> queue_of(const std::vector<Task>& tasks);
+GpuMap map_gpus(const Survey& survey);
 
 struct Screen {
   Palette palette;
   Time now;
-  std::optional<std::size_t> rows;  // With too few, the nodes and the queue are both cut short.
+  std::optional<std::size_t> rows;  // With too few, every table is cut short.
 };
 
 std::vector<std::string> draw(const GpuMap& map, const Screen& screen);

@@ -16,6 +16,8 @@ constexpr std::size_t kWidestOwner = 32;
 constexpr std::size_t kLetters = 26;
 constexpr char kLegend[] =
     ". free   A-Z held   # held, holder not shown   ! fenced   - unavailable";
+constexpr char kTurnsNote[] =
+    "Listed by namespace within a priority. With GPUShares, namespaces take turns by recent use.";
 
 Table::Span mark_of(const NodeUse& node, std::size_t index) {
   if (node.holders[index].phase == Phase::Fenced) return {"!", Style::Bad};
@@ -46,6 +48,7 @@ void add_holder_cells(std::vector<Table::Cell>& row, const NodeUse& node, std::s
   const Holder& holder = node.holders[index];
   Table::Cell who;
   who.spans = {mark_of(node, index), {" " + holder.task.path()}};
+  if (holder.member) who.spans.push_back({fmt::format("[{}]", *holder.member), Style::Faint});
   const Grant& grant = holder.grant;
   const std::string ids = grant.gpus.empty() && grant.load.gpus > 0
                               ? fmt::format("any {}", grant.load.gpus)
@@ -73,12 +76,32 @@ std::vector<std::string> draw_nodes(const GpuMap& map, const Screen& screen) {
   return table.lines(screen.palette);
 }
 
+std::vector<std::string> draw_tenants(const GpuMap& map, const Screen& screen) {
+  Table table{"NAMESPACE", "HELD", "LIMIT", "WEIGHT", "RECENT USE"};
+  for (const Tenant& tenant : map.tenants) {
+    const auto& [ns, limit, weight] = tenant.share;
+    const bool full = limit && tenant.gpus_held >= *limit;
+    table.add({ns,
+               {std::to_string(tenant.gpus_held), full ? Style::Waiting : Style::Plain},
+               or_none(limit ? std::to_string(*limit) : ""),
+               std::to_string(weight),
+               tenant.part_of_use ? fmt::format("{:.0f}%", 100 * *tenant.part_of_use) : "-"});
+  }
+  return table.lines(screen.palette);
+}
+
+// "8", or "4x8" for four nodes.
+std::string gpus_asked_by(const Task& task) {
+  const int nodes = task.work->needs.nodes;
+  return (nodes > 1 ? fmt::format("{}x", nodes) : "") + std::to_string(task.status.requested_gpus);
+}
+
 std::vector<std::string> draw_queue(const GpuMap& map, const Screen& screen) {
   Table table{"QUEUED", "GPUS", "PRIORITY", "OWNER", "WAITS BECAUSE", "AGE"};
   for (const Task& task : map.queue) {
     const std::string& reason = task.status.why.reason;
     table.add({task.ref.path(),
-               reason.empty() ? "?" : std::to_string(task.status.requested_gpus),
+               reason.empty() ? "?" : gpus_asked_by(task),
                std::to_string(task.priority),
                or_none(api::clip(task.work->owner, kWidestOwner)),
                {reason.empty() ? "NotSeenYet" : reason, Style::Waiting},
@@ -122,18 +145,24 @@ void cut_short(std::vector<std::string>& lines, std::size_t most) {
 std::vector<std::string> draw(const GpuMap& map, const Screen& screen) {
   using Lines = std::vector<std::string>;
   Lines nodes = map.nodes.empty() ? Lines() : draw_nodes(map, screen);
+  Lines tenants = map.tenants.empty() ? Lines() : draw_tenants(map, screen);
   Lines queue = map.queue.empty() ? Lines() : draw_queue(map, screen);
   if (screen.rows) {
-    constexpr std::size_t kFixedRows = 4;  // The summary, the legend and two gaps.
-    constexpr std::size_t kLeastRoom = 6;
-    const std::size_t room = std::max(*screen.rows, kFixedRows + kLeastRoom) - kFixedRows;
+    constexpr std::size_t kAlwaysThere = 4;  // The summary, the legend and two gaps.
+    constexpr std::size_t kLeastRoom = 8;
+    const std::size_t fixed =
+        kAlwaysThere + (tenants.empty() ? 0 : 1) + (map.queue_in_order ? 0 : 1);
+    std::size_t room = std::max(*screen.rows, fixed + kLeastRoom) - fixed;
+    cut_short(tenants, room / 4);
+    room -= tenants.size();
     cut_short(nodes, room - std::min(queue.size(), room / 3));
     cut_short(queue, room - nodes.size());
   }
   if (!nodes.empty()) nodes.push_back(screen.palette.paint(kLegend, Style::Faint));
+  if (!map.queue_in_order) queue.push_back(screen.palette.paint(kTurnsNote, Style::Faint));
 
   Lines lines{screen.palette.paint(summarise(map))};
-  for (const Lines* section : {&nodes, &queue}) {
+  for (const Lines* section : {&nodes, &tenants, &queue}) {
     if (!section->empty()) lines.emplace_back();
     lines.insert(lines.end(), section->begin(), section->end());
   }

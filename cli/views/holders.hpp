@@ -5,40 +5,40 @@
 #include <string>
 #include <vector>
 
-#include "core/pod.hpp"
-#include "core/task.hpp"
+#include "cli/views/survey.hpp"
 
 namespace taskworker::cli {
 
-// The three kinds of object that can keep a hold. A kind that the user may not read is empty.
-struct Survey {
-  std::vector<Task> tasks;
-  std::vector<Pod> pods;  // With our finalizer.
-  std::vector<Tombstone> tombstones;
-};
-
-// An attempt that has not settled, or a reservation.
+// A pod that has not settled, or a reservation.
 struct Holder {
   Ref task;
   std::string owner;
   int attempt = 0;
-  Ref pod;  // Empty for a reservation.
+  std::optional<int> member;  // If it is known to be one of several.
+  Ref pod;                    // Empty for a reservation.
   Grant grant;
-  Phase phase = Phase::Starting;
+  Phase phase = Phase::Starting;  // Its own: a member can run on while its task is Fenced.
   std::string reason;
   std::optional<Time> since;
   bool orphaned = false;  // No TaskWorker records it any more.
 };
 
-std::optional<Holder> holder_of(const Task& task);
+// A status names only the first fenced member of a gang. `find_holders` can tell the others.
+std::vector<Holder> holders_of(const Task& task);
 Holder holder_of(const Tombstone& tombstone);
 Holder holder_of(const Pod& orphan);
 
-// Each attempt once, whichever objects record it.
+// Each pod once, whichever objects record it.
 std::vector<Holder> find_holders(const Survey& survey);
+
+// Whether its status alone may not show all of its fences.
+bool is_fenced_gang(const Task& task);
 
 // Whether only proof or an attestation can end it. The controller's verdict on an orphaned pod is
 // written nowhere, so every such pod counts.
 bool in_doubt(const Holder& holder);
+
+// "attempt 2", or "attempt 2, member 1".
+std::string name_attempt(int number, std::optional<int> member);
 
 }  // namespace taskworker::cli

@@ -12,8 +12,8 @@ namespace {
 Remedy how_to_end(const Task& task, const Shell& shell) {
   const Phase phase = task.status.phase;
   if (is_final(phase)) return {"Keep the controller running until it removes its finalizer."};
-  if (const auto holder = holder_of(task); holder && phase == Phase::Fenced) {
-    return attest_remedy(*holder, shell);
+  for (const Holder& holder : holders_of(task)) {
+    if (in_doubt(holder)) return attest_remedy(holder, shell);
   }
   if (phase == Phase::Settling || task.cancel || task.deleting) {
     return {"It is stopping. Keep the controller running", shell.on_task("wait", task.ref)};
@@ -31,10 +31,13 @@ std::vector<LooseEnd> find_loose_ends(const Survey& survey, const Shell& shell) 
     ends.push_back({"taskworker", task.ref.ns, task.ref.name,
                     std::string(name_of(task.status.phase)), how_to_end(task, shell)});
   }
-  const auto remedy_for = [&](const Holder& holder, bool stopping) -> Remedy {
+  std::map<Uid, std::optional<int>> members;
+  for (const Holder& holder : find_holders(survey)) members[holder.pod.uid] = holder.member;
+  const auto remedy_for = [&](Holder holder, bool stopping) -> Remedy {
     if (const auto task = listed.find(holder.task.uid); task != listed.end()) {
       return {fmt::format("It settles with taskworker/{}.", task->second)};
     }
+    holder.member = members[holder.pod.uid];
     if (stopping) return attest_remedy(holder, shell);
     return {"Keep the controller running until it has settled this pod."};
   };

@@ -20,10 +20,12 @@ Remedy attest_remedy(const Holder& holder, const Shell& shell) {
                            : holder.reason == "NodeReplaced"
                                ? fmt::format("the machine that was node {} is powered off", node)
                                : fmt::format("node {} is powered off", node);
+  Shell::Words flags{"--reason", fact};
+  if (holder.member) flags.insert(flags.begin(), {"--member", std::to_string(*holder.member)});
   // A damaged pod may not say which task it worked for.
   const std::string command =
       is_object_name(holder.task.name)
-          ? shell.on_task("attest", holder.task, {"--reason", fact})
+          ? shell.on_task("attest", holder.task, flags)
           : shell.kubectl({"taskworker", "attest", "--node", node, "--reason", fact});
   return {fmt::format("Once {}, an administrator can end the fence", fact), command};
 }

@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "api/limits.hpp"
 #include "api/names.hpp"
+#include "core/gang.hpp"
 #include "core/rv1/error.hpp"
 
 namespace taskworker::cli {
@@ -92,6 +94,8 @@ std::vector<Flag> task_flags() {
       {"gpus", 0, "N", "Whole GPUs (default 0)"},
       {"cpus", 0, "N", "Whole CPUs"},
       {"memory", 0, "SIZE", "Memory, such as 8Gi"},
+      {"nodes", 0, "N", "Spans N nodes, with the above on each, and sets torchrun's variables"},
+      {"topology-key", 0, "LABEL", "A label whose value those nodes must share"},
       {"env", 'e', "NAME=VALUE", "A variable for the worker; repeatable"},
       {"owner", 0, "OWNER", "One owner's tasks run one at a time"},
       {"retries", 0, "N", "Further attempts after a failure"},
@@ -112,6 +116,11 @@ Json manifest_from_flags(const Arguments& arguments) {
   const std::vector<std::string> names = arguments.task_names();
   Json spec{{"resource_spec", needs_from_flags(arguments)}};
   spec["template"]["spec"] = pod_from_flags(arguments);
+  if (const auto nodes = arguments.integer("nodes", 1, api::kMaxNodes)) spec["nodes"] = *nodes;
+  copy_text(arguments, "topology-key", spec, "topologyKey");
+  if (spec.contains("topologyKey") && !spec.contains("nodes")) {
+    throw UsageError("--topology-key must go with --nodes");
+  }
   copy_text(arguments, "owner", spec, "owner");
   if (const auto retries = arguments.integer("retries", 0, kMostRetries))
     spec["retries"] = *retries;
@@ -141,13 +150,14 @@ Json manifest_from_flags(const Arguments& arguments) {
 
 int exit_status_of(const TaskStatus& status) {
   if (status.phase == Phase::Succeeded) return kSuccess;
-  if (status.attempts.empty()) return kNoExitCode;
-  const Attempt& last = status.attempts.back();
+  const Attempt* failed = culprit(latest_gang(status));
+  if (!failed) return kNoExitCode;
   // The kubelet makes a code up for a container that never started, and a task can also end
   // between attempts, for a reason that its last worker had no part in.
   const bool explains =
-      last.started_at && last.exit && last.failure && last.failure->reason == status.why.reason;
-  return explains && last.exit->code > 0 && last.exit->code <= 255 ? last.exit->code : kNoExitCode;
+      failed->started_at && failed->exit && failed->failure->reason == status.why.reason;
+  const int code = explains ? failed->exit->code : 0;
+  return code > 0 && code <= 255 ? code : kNoExitCode;
 }
 
 }  // namespace taskworker::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/gang.hpp"
 #include "core/names.hpp"
 #include "core/wording.hpp"
 
@@ -15,14 +16,12 @@ std::string describe_exit(const Exit& exit) {
   return fmt::format("exited with code {}{}", exit.code, ordinary ? "" : " (" + exit.reason + ")");
 }
 
-std::vector<Moment> story_of(const Attempt& attempt) {
-  std::vector<Moment> story;
+void add_to_story(std::vector<Moment>& story, const Attempt& attempt, const std::string& who) {
   const auto add = [&](Time at, const std::string& what) {
     // A node's clock may differ from the controller's, but nothing happens outside a grant.
     at = std::max(at, attempt.granted_at);
     if (attempt.evidence) at = std::min(at, attempt.evidence->at);
-    story.insert(std::ranges::upper_bound(story, at, {}, &Moment::at),
-                 {at, fmt::format("Attempt {} {}", attempt.number, what)});
+    story.insert(std::ranges::upper_bound(story, at, {}, &Moment::at), {at, who + " " + what});
   };
   add(attempt.granted_at,
       fmt::format("got {}, in pod {}.", describe(attempt.grant), attempt.pod_name));
@@ -38,6 +37,16 @@ std::vector<Moment> story_of(const Attempt& attempt) {
                                   evidence->attestation.empty() ? "" : " ", evidence->attestation,
                                   evidence->detail));
   }
+}
+
+std::vector<Moment> story_of(Gang gang) {
+  std::vector<Moment> story;
+  for (const Attempt& attempt : gang) {
+    add_to_story(story, attempt,
+                 gang.size() == 1
+                     ? fmt::format("Attempt {}", attempt.number)
+                     : fmt::format("Member {} of attempt {}", attempt.member, attempt.number));
+  }
   return story;
 }
 
@@ -50,8 +59,8 @@ std::vector<Moment> timeline_of(const Task& task) {
     moments.push_back(
         {status.allocation->granted_at, "Reserved " + describe(status.reservation->grant) + "."});
   }
-  for (const Attempt& attempt : status.attempts) {
-    const std::vector<Moment> story = story_of(attempt);
+  for (const Gang gang : gangs(status)) {
+    const std::vector<Moment> story = story_of(gang);
     moments.insert(moments.end(), story.begin(), story.end());
   }
   if (status.finished_at) {

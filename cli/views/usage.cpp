@@ -16,10 +16,10 @@ std::vector<OwnerUsage> tally_usage(const std::vector<Task>& tasks, Time now) {
         owners.try_emplace({task.ref.ns, owner}, OwnerUsage{task.ref.ns, owner}).first->second;
     ++usage.tasks;
     usage.gpu_seconds += task.status.gpu_seconds;
-    if (const auto holder = holder_of(task)) {
-      const std::int64_t gpus = holder->grant.load.gpus;
+    for (const Holder& holder : holders_of(task)) {
+      const std::int64_t gpus = holder.grant.load.gpus;
       usage.gpus_held += gpus;
-      usage.gpu_seconds += gpus * std::max(now - holder->since.value_or(now), Seconds(0)).count();
+      usage.gpu_seconds += gpus * std::max(now - holder.since.value_or(now), Seconds(0)).count();
     }
   }
   std::vector<OwnerUsage> rows;

@@ -96,6 +96,37 @@ def test_a_fence_that_outlives_its_task_blocks_an_uninstall_until_it_is_attested
     assert plugin.json("evidence", "lost")["attestations"][0]["status"]["state"] == "Accepted"
 
 
+def test_only_the_fenced_members_of_a_gang_are_attested(nodes, namespace, controller, plugin):
+    by_name = {node.name: node for node in (nodes.add() for _ in range(3))}
+    task = namespace.submit("gang", nodes=3, constraints={"hostlist": list(by_name)})
+    first = task.wait_for("Starting")["attempts"][0]["podName"]
+    # The others wait for member 0's address, and these nodes have no network to give it one.
+    namespace.api.patch(f"{namespace.path}/pods/{first}/status", {"status": {"podIP": "192.0.2.1"}})
+    members = task.wait_for("Running")["attempts"]
+    healthy, *lost = (by_name[each["node"]] for each in members)
+
+    for node in lost:
+        node.reports_pods = False
+        node.report_ready(False)
+    for node in lost:
+        node.inventory.wait_for("Fenced")
+    task.wait_for("Fenced")
+
+    assert [row_of(plugin, node)["holders"][0]["phase"] for node in (healthy, *lost)] == [
+        "Running",
+        "Fenced",
+        "Fenced",
+    ]
+    attest = ["attest", "gang", "--reason", "The rack is off."]
+    assert "no fenced member 0" in plugin(*attest, "--member", "0", "-y", status=1).stderr
+    asked = plugin.paste(plugin.json("why", "gang")["remedies"][-1]["command"], status=1).stderr
+    assert [each["node"] in asked for each in members] == [False, False, True]
+
+    assert plugin(*attest, "--yes").stdout.count("Accepted") == 2
+    kinds = [each["evidence"]["kind"] for each in task.wait_for("Failed")["attempts"]]
+    assert kinds == ["KubeletReport", "Attestation", "Attestation"]
+
+
 def test_an_attestation_that_is_not_accepted_is_no_success(nodes, namespace, controller, plugin):
     node = nodes.add()
     task = namespace.submit("slow", constraints=node.only)

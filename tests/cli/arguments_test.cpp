@@ -53,6 +53,8 @@ TEST(RunManifest, NamesTheFlagThatIsWrong) {
   for (const auto& [flag, value] : {std::pair{"memory", "8GB"},
                                     {"gpus", "-1"},
                                     {"gpus", "1.5"},
+                                    {"nodes", "65"},
+                                    {"topology-key", "rack"},
                                     {"env", "=x"},
                                     {"owner", "\xff"},
                                     {"run-timeout", "5"}}) {
@@ -75,6 +77,22 @@ TEST(RunExitStatus, IsTheWorkersOnlyWhereThatExplainsTheEnd) {
   EXPECT_EQ(status_after(137, false, "Error"), kNoExitCode);
   EXPECT_EQ(status_after(std::nullopt, true, "Error"), kNoExitCode);
   EXPECT_EQ(status_after(3, true, "QueueTimeout"), kNoExitCode);
+}
+
+TEST(RunExitStatus, IsThatOfTheMemberThatBroughtItsGangDown) {
+  const Attempt crashed{
+      .member = 1, .started_at = Time{}, .exit = Exit{3}, .failure = Explanation{"Error"}};
+  const auto stopped = [](int member) {
+    return Attempt{.member = member,
+                   .started_at = Time{},
+                   .exit = Exit{143},
+                   .stop = Stop{Stop::Cause::PeerFailed},
+                   .failure = Explanation{"PeerFailed"}};
+  };
+  EXPECT_EQ(exit_status_of({.phase = Phase::Failed,
+                            .why = {"Error"},
+                            .attempts = {stopped(0), crashed, stopped(2)}}),
+            3);
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ std::vector<std::string> outcome_of(const std::string& text, const std::string& 
   const CheckReport report = check_file(text, {.site = site});
   std::vector<std::string> lines;
   for (const Finding& finding : report.findings) lines.push_back(finding.str("f"));
-  for (const auto& [name, role, at, demand] : report.resolutions) {
+  for (const auto& [name, role, at, demand, nodes] : report.resolutions) {
     if (report.ok()) lines.push_back(role + "@" + at + "=" + std::to_string(demand.gpus));
   }
   return lines;
@@ -68,6 +68,7 @@ TEST(Check, NamesTheLineTheFieldAndTheFix) {
            {"num_of_gpus: 2", "num_gpus: 2", "f:8: error: resource_spec[\"hospital-a\"] has the"},
            {"retries: 2", "retries: 101", "f:9: error: spec.retries must be at most 100"},
            {"retries: 2", "retries: '2'", "f:9: error: spec.retries must be a whole number"},
+           {"retries: 2", "nodes: 65", "f:9: error: spec.nodes must be at most 64"},
            {"retries: 2", "role: task", "f:9: error: spec.role must be one of Task, "},
            {"retries: 2", "staging: {claimName: A}", "f:9: error: spec.staging.claimName must"},
            {"image", "imag", "f:14: error: spec.template.spec.containers[0] has no field \"imag\""},
@@ -84,7 +85,30 @@ TEST(Check, LooksIntoListsAndPastOtherKinds) {
       " spec: {reservation: {seconds: 5}}}";
   EXPECT_THAT(outcome_of(other + "\n---\nkind: List\nitems: [" + reservation + "]"),
               ElementsAre("Task@=0"));
-  EXPECT_THAT(outcome_of(other), ElementsAre(HasSubstr("neither a TaskWorker nor")));
+  EXPECT_THAT(outcome_of(other), ElementsAre(HasSubstr("no TaskWorker, GPUShare or")));
+}
+
+TEST(Check, CountsAGangsNodes) {
+  EXPECT_EQ(check_file(manifest_with("retries: 2", "nodes: 4"), {}).resolutions.at(0).nodes, 4);
+}
+
+TEST(Check, ReadsAShareAndNamesItsMistakes) {
+  const auto share = [](const std::string& kind, const std::string& name, const std::string& spec) {
+    return "apiVersion: taskworker.dev/v1alpha1\nkind: " + kind + "\nmetadata: {name: " + name +
+           "}\nspec: {" + spec + "}";
+  };
+  const CheckReport report = check_file(share("GPUShare", "lab", "limit: 0"), {});
+  EXPECT_TRUE(report.ok());
+  EXPECT_THAT(report.shares, ElementsAre(GpuShare{"lab", 0, 1}));
+
+  for (const auto& [text, expected] :
+       {std::pair{share("GpuShare", "lab", ""), "f:2: error: kind must be GPUShare"},
+        std::pair{share("GPUShare", "a.b", ""), "f:3: error: metadata.name must"},
+        std::pair{share("GPUShare", "lab", "weight: 0"),
+                  "f:4: error: spec.weight must be at least"},
+        std::pair{share("GPUShare", "lab", "limits: 2"), "f:4: error: spec has no field"}}) {
+    EXPECT_THAT(outcome_of(text), ElementsAre(StartsWith(expected)));
+  }
 }
 
 TEST(Check, ResolvesAFlareJobAndItsCoordinator) {

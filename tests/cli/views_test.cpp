@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "cli/views/advice.hpp"
 #include "cli/views/gpu_map.hpp"
 #include "cli/views/loose_ends.hpp"
@@ -9,6 +11,7 @@
 namespace taskworker::cli {
 namespace {
 
+using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::Field;
@@ -53,13 +56,81 @@ NodeInventory inventory_of(const std::string& node, const char* free, const char
                                     .held = {rv1::IdSet::parse(held)}}};
 }
 
+// Member N has GPUs 0-1 on node nN. 0 has settled, and 1 is the fence that the status names.
+Task fenced_gang() {
+  Task task = queued_task("gang", "NodeNotReady", 1000);
+  task.status.phase = Phase::Fenced;
+  task.status.why.message = "Member 1: create an Attestation with attemptUID gang-1.";
+  for (int member = 0; member < 5; ++member) {
+    const std::string pod = "gang-" + std::to_string(member);
+    Attempt attempt{.number = 1,
+                    .member = member,
+                    .pod_name = pod,
+                    .pod_uid = Uid(pod),
+                    .grant = grant_on_n1("0-1"),
+                    .granted_at = kNoon - Seconds(90),
+                    .started_at = kNoon - Seconds(80)};
+    attempt.grant.node = "n" + std::to_string(member);
+    task.status.attempts.push_back(attempt);
+  }
+  task.status.attempts.front().evidence = Evidence{.at = kNoon - Seconds(85)};
+  return task;
+}
+
+Task in_namespace(const std::string& ns, Task task) {
+  task.ref.ns = ns;
+  return task;
+}
+
+// "lab" is at its limit. "clinic" has no GPUShare, and held a third as much for as long.
+Survey two_tenants() {
+  Task done = in_namespace("clinic", holding_task("done", Phase::Succeeded, "3"));
+  done.status.attempts.front().evidence = Evidence{.at = kNoon};
+  Task gang = in_namespace("clinic", queued_task("gang", "Busy", 1));
+  gang.work = std::make_shared<const Work>(Work{.needs = {.nodes = 4}});
+  return {
+      .tasks = {holding_task("run", Phase::Running, "0-2"), done, gang,
+                queued_task("old", "NamespaceLimit", 9), queued_task("new", "NamespaceLimit", 5)},
+      .shares = {{"lab", 3, 2}},
+      .at = kNoon};
+}
+
+TEST(Holders, AreFencedOnlyWhereSomethingSaysSoOfThatMember) {
+  Survey survey{.tasks = {fenced_gang()},
+                .tombstones = {{.pod = {"lab", "gang-2", Uid("gang-2")}}},
+                .inventories = {inventory_of("n3", "", ""), inventory_of("n4", "", "0-1")}};
+  survey.inventories[0].status->fenced.gpus = rv1::IdSet::parse("0-5");
+  survey.inventories[1].status->fenced.gpus = rv1::IdSet::parse("2-5");  // Another task's fence.
+  const auto is = [](int member, Phase phase) {
+    return AllOf(Field(&Holder::member, member), Field(&Holder::phase, phase));
+  };
+  EXPECT_THAT(find_holders(survey), ElementsAre(is(1, Phase::Fenced), is(2, Phase::Fenced),
+                                                is(3, Phase::Fenced), is(4, Phase::Running)));
+}
+
+TEST(GpuMap, ShowsSharesAndClaimsNoOrderBetweenNamespaces) {
+  Survey survey = two_tenants();
+  const auto lines = draw(map_gpus(survey), {.palette = Palette(), .now = kNoon});
+  EXPECT_THAT(std::vector(lines.end() - 9, lines.end()),
+              ElementsAre("NAMESPACE   HELD   LIMIT    WEIGHT   RECENT USE",
+                          "clinic      0      <none>   1        25%",
+                          "lab         3      3        2        75%", "", HasSubstr("QUEUED"),
+                          HasSubstr("clinic/gang   4x1"), HasSubstr("lab/old"),
+                          HasSubstr("lab/new"), HasSubstr("take turns")));
+
+  survey.shares.clear();
+  EXPECT_TRUE(map_gpus(survey).queue_in_order);
+  survey.shares_hidden = true;
+  EXPECT_FALSE(map_gpus(survey).queue_in_order);
+}
+
 TEST(GpuMap, TrustsHoldersOverALateInventory) {
   const Survey survey{.tasks = {holding_task("run", Phase::Running, "0-1"),
                                 queued_task("old", "Busy", 9), queued_task("urgent", "Busy", 1, 5)},
-                      .tombstones = {tombstone_of("lost", "2")}};
-  const GpuMap map = map_gpus(
-      {inventory_of("n10", "0-5", ""), inventory_of("n1", "0-3", "4"), inventory_of("n2", "", "")},
-      survey);
+                      .tombstones = {tombstone_of("lost", "2")},
+                      .inventories = {inventory_of("n10", "0-5", ""),
+                                      inventory_of("n1", "0-3", "4"), inventory_of("n2", "", "")}};
+  const GpuMap map = map_gpus(survey);
   EXPECT_THAT(draw(map, {.palette = Palette(), .now = kNoon}),
               ElementsAre("18 GPUs: 7 free, 3 held, 1 fenced, 7 unavailable. 2 tasks queued.", "",
                           "NODE   STATE   GPUS       HELD BY      IDS   OWNER   PHASE     FOR",
@@ -72,14 +143,12 @@ TEST(GpuMap, TrustsHoldersOverALateInventory) {
 }
 
 TEST(GpuMap, FitsTheScreenWithRoomForTheQueue) {
-  std::vector<NodeInventory> nodes;
   Survey survey{.tombstones = {tombstone_of("vast", "0-2147483647")}};
   for (int index = 0; index < 100; ++index) {
-    nodes.push_back(inventory_of("n" + std::to_string(index), "", ""));
+    survey.inventories.push_back(inventory_of("n" + std::to_string(index), "", ""));
     survey.tasks.push_back(queued_task("t" + std::to_string(index), "Busy", index));
   }
-  const auto lines =
-      draw(map_gpus(nodes, survey), {.palette = Palette(), .now = kNoon, .rows = 22});
+  const auto lines = draw(map_gpus(survey), {.palette = Palette(), .now = kNoon, .rows = 22});
   EXPECT_EQ(lines.size(), 22U);
   EXPECT_THAT(lines, Contains("... and 90 more"));
   EXPECT_EQ(lines.back(), "... and 96 more");
@@ -103,6 +172,25 @@ TEST(Advice, OffersThePriorityThatWouldGoFirst) {
   EXPECT_THAT(advice.remedies.back().command, HasSubstr(R"(-p '{"spec":{"priority":8}}')"));
 }
 
+TEST(Advice, NamesTheMemberThatItsCommandWouldAttest) {
+  EXPECT_THAT(advise(fenced_gang(), {}, {}).remedies,
+              ElementsAre(Field(&Remedy::command, "kubectl describe node n1"),
+                          Field(&Remedy::command,
+                                "kubectl taskworker attest gang --member 1 --reason "
+                                "'node n1 is powered off' -n lab")));
+}
+
+TEST(Advice, TellsATaskAtItsLimitWhoHoldsItAndWhoIsSurelyAhead) {
+  const Survey survey = two_tenants();
+  const Advice advice = advise(survey.tasks.back(), {survey}, {});
+  EXPECT_EQ(describe_tenant(advice.tenant.value()),
+            "Namespace lab holds 3 GPUs, with a limit of 3 and a weight of 2. It has had 75% of "
+            "the recent GPU time.");
+  EXPECT_THAT(advice.waits_for,
+              ElementsAre(HasSubstr("lab/run is Running"), "1 task ahead of it in the queue.",
+                          HasSubstr("Perhaps 1 task of other namespaces")));
+}
+
 TEST(Advice, ResumesTheReleaseThatIsPaused) {
   const Advice advice =
       advise(queued_task("t", "Paused", 1), {.release = HelmRelease{"gpu", "ops"}}, {});
@@ -122,6 +210,12 @@ TEST(Timeline, KeepsItsOrderWhenANodesClockIsWrong) {
                                              says("exited with code 0"), says("settled")));
 }
 
+TEST(Timeline, InterleavesAGangsMembers) {
+  const std::vector<Moment> moments = timeline_of(fenced_gang());
+  EXPECT_TRUE(std::ranges::is_sorted(moments, {}, &Moment::at));
+  EXPECT_EQ(moments.back().what, "Member 4 of attempt 1 started.");
+}
+
 TEST(LooseEnds, NameOneWayOutForEachFence) {
   const Survey survey{.tasks = {holding_task("a", Phase::Fenced, "0")},
                       .tombstones = {tombstone_of("a", "0"), tombstone_of("b", "1")}};
@@ -136,6 +230,8 @@ TEST(Usage, CountsWhatIsStillHeldUpToNow) {
   retried.status.gpu_seconds = 1000;
   EXPECT_THAT(tally_usage({retried, queued_task("b", "Busy", 5)}, kNoon),
               ElementsAre(OwnerUsage{"lab", "job", 2, 2, 1000 + 2 * 90}));
+  EXPECT_THAT(tally_usage({fenced_gang()}, kNoon),
+              ElementsAre(OwnerUsage{"lab", "job", 1, 8, 8 * 90}));
 }
 
 }  // namespace
