@@ -111,6 +111,17 @@ def test_only_what_is_published_is_removed_unasked(submit, succeeded, volume):
     assert folders(volume) == ["queued"]
 
 
+def test_the_folders_of_a_gangs_other_members_are_removed_too(succeeded, volume):
+    task = succeeded("gang")
+    peer = volume / f"taskworker-v1/tasks/gang/{task.uid}-1-1"
+    peer.mkdir()
+    (peer / "done").touch()
+
+    task.remove_files(unpublished=True)
+
+    assert folders(volume) == []
+
+
 def test_tasks_of_one_name_do_not_remove_each_others_files(succeeded):
     old = succeeded("task")
     old.delete()

@@ -37,6 +37,16 @@ def test_names_never_change():
     assert name_for("Job 7/round 1") == "job-7-round-1-e0c18dd742f57a1ba63f"
 
 
+def test_nodes_and_their_topology_are_part_of_an_identity(submit):
+    task = submit("gang", nodes=2, topology_key="example.org/rack")
+
+    assert (task.spec["nodes"], task.spec["topologyKey"]) == (2, "example.org/rack")
+    assert submit("gang", nodes=2, topology_key="example.org/rack").uid == task.uid
+    for other in {"nodes": 2}, {"nodes": 3, "topology_key": "example.org/rack"}:
+        with pytest.raises(IdentityConflict):
+            submit("gang", **other)
+
+
 def test_any_text_is_an_owner(client, submit):
     submit("ownerless")
     tasks = {owner: submit(f"of {owner}", owner=owner) for owner in ODD_TEXTS}

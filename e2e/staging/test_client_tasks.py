@@ -40,6 +40,20 @@ def test_each_ending_has_its_exception(client, submit):
     assert (cancelled.exit_code, cancelled.logs()) == (None, "")
 
 
+def test_a_gang_fails_with_the_exit_code_of_the_member_that_caused_it(submit):
+    script = """echo "member $PET_NODE_RANK"; [ "$PET_NODE_RANK" != 1 ] || exit 3
+        trap 'exit 9' TERM; sleep 600 & wait"""
+    task = submit("gang", script, nodes=2, staged=False)
+
+    with pytest.raises(TaskFailed, match="Member 1"):
+        task.wait(60)
+
+    assert (task.failed_member, task.exit_code) == (1, 3)
+    assert task.logs(member=1) == "member 1\n"
+    with pytest.raises(ValueError, match="no member 2"):
+        task.logs(member=2)
+
+
 def test_a_fence_stays_up_after_the_client_gives_up(cluster, client, namespace, template):
     task = client.submit("task", template("task"), owner="job", staged=False)
     behind = client.submit("behind", template("behind"), owner="job", staged=False)

@@ -55,6 +55,8 @@ class Client:
         site: str | None = None,
         owner: str | None = None,
         role: Role = "Task",
+        nodes: int | None = None,
+        topology_key: str | None = None,
         constraints: Mapping[str, Any] | None = None,
         retries: int = 0,
         priority: int = 0,
@@ -65,6 +67,7 @@ class Client:
         """Creates the task, or returns the one that the same call made before.
 
         By default it is staged if it has an input, or if it is a Task and the client has staging.
+        With `nodes` it has one worker on each, and `resource_spec` applies to each.
         """
         if staged is None:
             staged = input is not None or (role == "Task" and self.staging is not None)
@@ -78,6 +81,8 @@ class Client:
             site=site,
             owner=owner,
             role=role,
+            nodes=nodes,
+            topologyKey=topology_key,
             constraints=constraints,
             retries=retries,
             priority=priority,

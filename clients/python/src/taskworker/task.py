@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 
 from taskworker import errors
 from taskworker.api import GROUP, Api, Json
+from taskworker.gang import culprit, gang_of, has_settled
 from taskworker.manifest import IDENTITY, pod_template, present
 from taskworker.result import Result
 from taskworker.staging import Staging
@@ -72,12 +73,21 @@ class Task:
 
     @property
     def attempts(self) -> list[Json]:
+        """One entry for each pod. Those of one attempt share `number`, and differ in `member`."""
         return list(self.status.get("attempts", []))
 
     @property
+    def failed_member(self) -> int | None:
+        """The member that made the latest attempt fail, once all of them have settled."""
+        return culprit(gang_of(self.attempts))
+
+    @property
     def exit_code(self) -> int | None:
-        """Of the latest attempt."""
-        return self.attempts[-1].get("exitCode") if self.attempts else None
+        """Of the latest attempt's `failed_member`, or else of its member 0."""
+        gang = gang_of(self.attempts)
+        if len(gang) > 1 and not has_settled(gang):
+            return None  # Another member may yet fail.
+        return gang.get(culprit(gang) or 0, {}).get("exitCode")
 
     @property
     def settled(self) -> bool:
@@ -171,15 +181,17 @@ class Task:
             with suppress(OSError, errors.StagingError):
                 self._staging.mark_done(self.name, self.uid)
 
-    def logs(self, *, attempt: int | None = None, tail: int | None = None) -> str:
-        """What the worker of an attempt, by default the latest, has printed so far."""
+    def logs(self, *, attempt: int | None = None, member: int = 0, tail: int | None = None) -> str:
+        """What one worker of an attempt, by default the latest, has printed so far."""
         self.refresh()
-        chosen = [each for each in self.attempts if attempt in (None, each["number"])]
-        if not chosen:
-            if attempt is None:
-                return ""
+        if not 0 <= member < self.spec.get("nodes", 1):
+            raise ValueError(f"{self.name} has no member {member}")
+        gang = gang_of(self.attempts, attempt)
+        if not gang and attempt is not None:
             raise ValueError(f"{self.name} has no attempt {attempt}")
-        path = f"/api/v1/namespaces/{self.namespace}/pods/{chosen[-1]['podName']}/log"
+        if member not in gang:
+            return ""
+        path = f"/api/v1/namespaces/{self.namespace}/pods/{gang[member]['podName']}/log"
         worker = self.spec["template"]["spec"]["containers"][0]["name"]
         text = self._api.request("GET", path, **present(container=worker, tailLines=tail))
         return text.decode(errors="replace")
