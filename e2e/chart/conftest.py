@@ -9,6 +9,7 @@ import pytest
 from chart.accounts import Account, account_with
 from chart.release import NAMESPACE, Release
 from harness import ROOT
+from harness.api import GROUP
 from harness.cluster import Cluster
 from harness.grants import double_holdings
 from harness.namespace import Namespace
@@ -51,6 +52,17 @@ def namespace(cluster, release, tmp_path):
     namespace.remove()
     assert not namespace.processes
     assert not double_holdings(namespace.journal, taskworkers)
+
+
+@pytest.fixture
+def share(cluster, namespace):
+    """The path of a GPUShare for the namespace, with a limit of 4 and a weight of 3."""
+    kind = {"apiVersion": "taskworker.dev/v1alpha1", "kind": "GPUShare"}
+    terms = {"metadata": {"name": namespace.name}, "spec": {"limit": 4, "weight": 3}}
+    cluster.api.create(f"{GROUP}/gpushares", kind | terms)
+    path = f"{GROUP}/gpushares/{namespace.name}"
+    yield path
+    cluster.api.delete(path)
 
 
 @pytest.fixture

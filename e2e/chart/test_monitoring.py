@@ -39,9 +39,10 @@ def test_every_query_parses(queries, tmp_path):
     assert f"{len(queries)} rules found" in run("promtool", "check", "rules", str(file))
 
 
+@pytest.mark.usefixtures("share")
 def test_the_replicas_serve_all_that_the_queries_name(release, namespace, queries):
     namespace.submit("task", "true").wait_for("Succeeded")
-    eventually(lambda: "taskworker_gpus{" in release.metrics(release.leader), "the gauges")
+    eventually(lambda: "taskworker_share_gpus{" in release.metrics(release.leader), "the gauges")
     served = {pod: release.metrics(pod) for pod in release.pods}
 
     for pod, text in served.items():

@@ -1,8 +1,10 @@
 """What each role may do, asked with its own token."""
 
+import re
+
 from chart.accounts import refusal
 from harness.api import GROUP
-from harness.fences import ATTESTATIONS, TOMBSTONES
+from harness.fences import ATTESTATIONS, TOMBSTONES, wait_for_reason
 from harness.inventory import INVENTORIES
 from harness.manifests import IMAGE
 from taskworker import Client
@@ -10,7 +12,7 @@ from taskworker import Client
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
 OURS = [
     f"{plural}.taskworker.dev{part}"
-    for plural in ("taskworkers", "nodeinventories", "attestations", "tombstones")
+    for plural in ("taskworkers", "nodeinventories", "attestations", "tombstones", "gpushares")
     for part in ("", "/status")
 ]
 ATTESTATION = {
@@ -18,6 +20,13 @@ ATTESTATION = {
     "kind": "Attestation",
     "metadata": {"name": "mine"},
     "spec": {"attemptUID": "00000000-0000-0000-0000-000000000000", "reason": "Trust me."},
+}
+
+SHARE = {
+    "apiVersion": "taskworker.dev/v1alpha1",
+    "kind": "GPUShare",
+    "metadata": {"name": "a-rival"},
+    "spec": {"limit": 0},
 }
 
 
@@ -31,7 +40,7 @@ def writes_of(account, namespace):
     }
 
 
-def test_a_coordinator_cannot_forge_proof_or_capacity(namespace, account):
+def test_a_coordinator_cannot_forge_proof_or_capacity(namespace, account, share):
     coordinator = account("coordinator")
     api = coordinator.api
     api.create(namespace.taskworkers_path, namespace.manifest("task", gpus=99))
@@ -44,6 +53,9 @@ def test_a_coordinator_cannot_forge_proof_or_capacity(namespace, account):
         ("PATCH", f"{INVENTORIES}/n1/status", {"status": {"reason": "Ready"}}),
         ("POST", ATTESTATIONS, ATTESTATION),
         ("DELETE", TOMBSTONES, None),
+        ("POST", f"{GROUP}/gpushares", SHARE),
+        ("PATCH", share, {"spec": {"limit": 99}}),
+        ("DELETE", share, None),
         ("POST", f"{GROUP}/namespaces/default/taskworkers", namespace.manifest("elsewhere")),
     ]:
         assert refusal(api, method, path, body).startswith("403"), (method, path)
@@ -55,13 +67,20 @@ def test_a_coordinator_cannot_forge_proof_or_capacity(namespace, account):
     }
 
 
-def test_the_plugin_needs_no_more_than_these_roles(namespace, account):
+def test_the_plugin_needs_no_more_than_these_roles(namespace, account, share):
     coordinator, viewer = account("coordinator"), account("viewer")
     task = ["hello", "-n", namespace.name]
+    gang = ["--nodes", "2", "--image", IMAGE, "--", "sh", "-c", "echo member $PET_NODE_RANK"]
 
-    assert coordinator.plugin("run", *task, "--image", IMAGE, "--", "echo", "hi") == "hi\n"
+    assert coordinator.plugin("run", *task, *gang) == "member 0\n"
+    assert coordinator.plugin("logs", *task, "--member", "1") == "member 1\n"
     assert "Succeeded" in coordinator.plugin("why", *task)
     assert "n2" in viewer.plugin("top", "-A")
+    assert re.search(rf"{namespace.name} +0 +4 +3 ", viewer.plugin("top", "-A"))
+
+    wait_for_reason(namespace.submit("vast", gpus=5), "Queued", "OverNamespaceLimit")
+    assert "a weight of 3" in viewer.plugin("why", "vast", "-n", namespace.name)
+    assert "may hold 4 GPUs" in coordinator.plugin("why", "vast", "-n", namespace.name)
     assert namespace.name in viewer.plugin("evidence", "-A")
 
 
@@ -91,6 +110,6 @@ def test_the_controller_has_no_more_than_it_needs(namespace, controller_account)
         *(
             (verb, each)
             for verb in WRITES
-            for each in ("pods/status", "pods/exec", "nodes", "secrets")
+            for each in ("gpushares", "pods/status", "pods/exec", "nodes", "secrets")
         ),
     }
