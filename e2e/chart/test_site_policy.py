@@ -97,6 +97,8 @@ def test_new_work_is_judged_and_older_work_is_left_alone(namespace, enforce, ver
             assert f"this site does not allow {words}" in answer
     assert not refusal(namespace.api, "PATCH", reserved.path, {"spec": {"template": template()}})
     assert not verdict(reservation={"seconds": 1}, priority=10)
+    assert not verdict(template=template(), nodes=64, topologyKey="rack")
+    assert "does not allow the image" in verdict(template=template("bad:1"), nodes=2)
     assert "at most 10" in verdict(template=template(), priority=11)
     assert "at most 10" in refusal(namespace.api, "PATCH", queued.path, {"spec": {"priority": 51}})
 

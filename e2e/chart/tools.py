@@ -10,6 +10,7 @@ from harness import ROOT
 from harness.api import Json
 
 CHART = ROOT / "charts/taskworker"
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # Much faster, where PyYAML has it.
 
 
 class ToolError(Exception):
@@ -36,7 +37,7 @@ def render(*options: str, **values: object) -> list[Json]:
     """Leaves out the CRDs, which are slow to parse, unless `manageCRDs` is given."""
     command = ["template", "taskworker", str(CHART), "--namespace", "operator", "--values", "-"]
     text = run("helm", *command, *options, given=json.dumps({"manageCRDs": False, **values}))
-    return [each for each in yaml.safe_load_all(text) if each]
+    return [each for each in yaml.load_all(text, _LOADER) if each]
 
 
 def only(objects: list[Json], kind: str) -> Json:
