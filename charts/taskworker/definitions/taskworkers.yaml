@@ -69,15 +69,14 @@ spec:
             - rule: has(self.template) || !has(oldSelf.template)
               fieldPath: .template
               message: template cannot change; create a new TaskWorker instead
-            - rule: has(self.nodes) || !has(self.topologyKey)
-              fieldPath: .topologyKey
-              message: topologyKey needs nodes; set nodes, or remove topologyKey
-            - rule: "!has(self.nodes) || self.nodes == 1 || !has(self.reservation)"
+            - rule: >-
+                !has(self.nodes) ? !has(self.topologyKey) :
+                self.nodes == 1 || (!has(self.reservation) && self.nodes * (has(self.retries) ? self.retries + 1 : 1) <= 256)
               fieldPath: .nodes
-              message: a reservation has one node; remove nodes or reservation
-            - rule: "!has(self.nodes) || self.nodes == 1 || !has(self.retries) || self.nodes * (self.retries + 1) <= 256"
-              fieldPath: .retries
-              message: nodes * (retries + 1) is at most 256, since the status records every pod; use fewer retries
+              messageExpression: >-
+                !has(self.nodes) ? 'topologyKey needs nodes; set nodes, or remove topologyKey' :
+                has(self.reservation) ? 'a reservation has one node; remove nodes or reservation' :
+                'nodes * (retries + 1) is at most 256, since the status records every pod; use fewer retries'
             - rule: "!has(oldSelf.receipt) || (has(self.receipt) && self.receipt.state == oldSelf.receipt.state)"
               fieldPath: .receipt
               message: a receipt cannot be taken back, nor its state changed; only accepted may follow
