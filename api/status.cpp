@@ -113,6 +113,7 @@ Json encode_attempt(const Attempt& attempt) {
   }
   if (attempt.report.result) object["result"] = encode_result(*attempt.report.result);
   put_text(object, "stagingError", attempt.report.error, kMaxReason);
+  put_text(object, "fenceReason", attempt.fence_reason, kMaxReason);
   if (attempt.stop) object["stop"] = encode_stop(*attempt.stop);
   if (attempt.failure) put_explanation(object["failure"] = Json::object(), *attempt.failure);
   if (attempt.evidence) object["evidence"] = encode_evidence(*attempt.evidence);
@@ -136,6 +137,7 @@ Attempt decode_attempt(const Json& object) {
                         .reason = as_text(member(object, "exitReason"))};
   }
   attempt.report = {as_result(member(object, "result")), as_text(member(object, "stagingError"))};
+  attempt.fence_reason = as_text(member(object, "fenceReason"));
   if (const Json& stop = member(object, "stop"); stop.is_object()) attempt.stop = decode_stop(stop);
   if (const Json& failure = member(object, "failure"); failure.is_object()) {
     attempt.failure = as_explanation(failure, kMaxMessage);

@@ -73,6 +73,7 @@ struct Attempt {
   std::optional<Stop> stop;
   std::optional<Explanation> failure;  // Once settled, unless it succeeded.
   std::optional<Evidence> evidence;    // Present exactly when it has settled.
+  std::string fence_reason;            // For as long as this pod is fenced.
 
   bool operator==(const Attempt&) const = default;
 };

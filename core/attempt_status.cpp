@@ -83,6 +83,9 @@ void follow_gang(const Situation& situation, TaskStatus& status, Alarm& alarm) {
     if (attempt.evidence || !member) continue;
     const Custody& custody = *member->custody;
     advance(attempt, task, custody.worker, custody.verdict, member->node, alarm);
+    if (custody.verdict.state != Verdict::State::Unchecked) {
+      attempt.fence_reason = custody.verdict.why.reason;
+    }
     if (custody.outdated && !attempt.stop && !attempt.evidence) {
       attempt.stop = {Stop::Cause::Unschedulable, *custody.outdated, alarm.now()};
     }

@@ -82,9 +82,10 @@ Condition settlement(const TaskStatus& status) {
   if (last.empty() || !settled(last)) {
     return {Type::Settled, Truth::True, {"NeverStarted", "No worker was started."}};
   }
-  // Of several, the one furthest from an ordinary report.
-  const auto kind_of = [](const Attempt& member) { return member.evidence->kind; };
-  const Evidence& evidence = *std::ranges::max_element(last, {}, kind_of)->evidence;
+  // Member 0 runs if any does, but an attestation is what a reader would want to know of.
+  const auto attested = std::ranges::find(last, Evidence::Kind::Attestation,
+                                          [](const Attempt& each) { return each.evidence->kind; });
+  const Evidence& evidence = *(attested == last.end() ? last.front() : *attested).evidence;
   return {Type::Settled, Truth::True, {std::string(name_of(evidence.kind)), evidence.detail}};
 }
 

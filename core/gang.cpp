@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace taskworker {
 namespace {
@@ -51,13 +52,13 @@ Time settled_at(Gang gang) {
 }
 
 const Attempt* culprit(Gang gang) {
-  const Attempt* found = nullptr;
-  for (const Attempt& member : gang) {
-    if (!member.failure) continue;
-    if (!member.stop || member.stop->cause != Stop::Cause::PeerFailed) return &member;
-    if (!found) found = &member;
-  }
-  return found;
+  // A member can also die of its peer's death before it is told to stop.
+  const auto innocence = [](const Attempt& member) {
+    return std::tuple(!member.failure, member.stop && member.stop->cause == Stop::Cause::PeerFailed,
+                      member.finished_at.value_or(Time{}));
+  };
+  const auto found = std::ranges::min_element(gang, {}, innocence);
+  return found != gang.end() && found->failure ? &*found : nullptr;
 }
 
 void stop_together(std::span<Attempt> gang, Time now) {

@@ -48,9 +48,17 @@ bool deleted_by_others(const Attempt& attempt, const Worker& worker) {
          *attempt.finished_at >= pod.deletion->deadline - pod.deletion->grace;
 }
 
-std::optional<Stop> stop_for_start(const Attempt& attempt, const Timeouts& timeouts, const Pod& pod,
+// The other members of a gang reach the scheduler only as member 0 starts.
+Time schedulable_since(const Attempt& attempt, const Task& task, Time now) {
+  const Gang gang = latest_gang(task.status);
+  if (attempt.member == 0 || gang.empty()) return attempt.granted_at;
+  return gang.front().started_at.value_or(now);
+}
+
+std::optional<Stop> stop_for_start(const Attempt& attempt, const Task& task, const Pod& pod,
                                    Alarm& alarm) {
   const Time now = alarm.now();
+  const Timeouts& timeouts = task.work->timeouts;
   // Under passthrough, the wait for a node is the queue.
   if (attempt.grant.node.empty()) {
     if (!timeouts.queue || !alarm.elapsed(attempt.granted_at, *timeouts.queue)) return std::nullopt;
@@ -61,7 +69,7 @@ std::optional<Stop> stop_for_start(const Attempt& attempt, const Timeouts& timeo
   }
   const Time since = std::max(attempt.granted_at, pod.bound_at.value_or(Time{}));
   if (pod.node.empty() && !pod.gated && pod.unschedulable &&
-      alarm.elapsed(attempt.granted_at, kSchedulerPatience)) {
+      alarm.elapsed(schedulable_since(attempt, task, now), kSchedulerPatience)) {
     return Stop{Cause::Unschedulable, excerpt(*pod.unschedulable), now};
   }
   if (const auto trouble = start_trouble(pod); trouble && !pod.node.empty()) {
@@ -104,7 +112,7 @@ std::optional<Stop> find_stop(const Attempt& attempt, const Task& task, const Wo
   }
 
   const Timeouts& timeouts = task.work->timeouts;
-  if (!attempt.started_at) return stop_for_start(attempt, timeouts, pod, alarm);
+  if (!attempt.started_at) return stop_for_start(attempt, task, pod, alarm);
   if (!timeouts.run || !alarm.elapsed(*attempt.started_at, *timeouts.run)) return std::nullopt;
   return Stop{Cause::RunTimeout,
               fmt::format("The worker ran for more than spec.timeouts.runSeconds ({} s).",

@@ -33,7 +33,7 @@ Attestation::Status refuse_unknown() {
   return {Attestation::State::Refused,
           {"UnknownAttempt",
            "No unsettled attempt has this UID. Set spec.attemptUID to the "
-           "podUID of the last entry in the TaskWorker's status.attempts."}};
+           "podUID of the fenced entry in the TaskWorker's status.attempts."}};
 }
 
 std::optional<std::string> policy_reason(const Policy& policy, const Worker& worker,

@@ -11,7 +11,6 @@
 #include "api/pod.hpp"
 #include "api/share.hpp"
 #include "api/task.hpp"
-#include "cli/views/holders.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -93,15 +92,10 @@ std::optional<Survey> survey_if_allowed(Session& session, const std::string& ns)
   auto tombstones = list_if_allowed(session, all_tombstones(ns));
   auto tasks = list_if_allowed(session, recent_tasks(ns, session.now()));
   if (!tasks) return std::nullopt;
-  // They are many, and only tell which of a gang's members are fenced.
-  auto inventories = std::ranges::any_of(*tasks, is_fenced_gang)
-                         ? list_if_allowed(session, all_inventories())
-                         : std::nullopt;
   const auto shares = list_if_allowed(session, all_shares());
   return Survey{.tasks = *std::move(tasks),
                 .pods = std::move(pods).value_or(std::vector<Pod>()),
                 .tombstones = std::move(tombstones).value_or(std::vector<Tombstone>()),
-                .inventories = std::move(inventories).value_or(std::vector<NodeInventory>()),
                 .shares = shares.value_or(std::vector<GpuShare>()),
                 .shares_hidden = !shares,
                 .ns = ns,

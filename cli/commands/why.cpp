@@ -32,7 +32,7 @@ std::optional<HelmRelease> release_of(const Json& deployment) {
 Vicinity look_around(Session& session, const Task& task) {
   Vicinity vicinity;
   const std::string& reason = task.status.why.reason;
-  if (task.status.phase != Phase::Queued && !is_fenced_gang(task)) return vicinity;
+  if (task.status.phase != Phase::Queued) return vicinity;
   if (reason == "Paused") {
     const auto releases = list_if_allowed<HelmRelease>(
         session, {{{"apps/v1", "deployments"}, "app.kubernetes.io/name=taskworker"}, release_of});

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "core/gang.hpp"
@@ -23,17 +22,11 @@ Holder orphaned_holder(const Ref& pod, const Assignment& assignment, Phase phase
           .orphaned = true};
 }
 
-bool mentions(const Explanation& why, const std::string& words) {
-  return why.message.find(words) != std::string::npos;
-}
-
 // The phase and reason of a gang are those of the member that is worst off.
-void narrow_to_member(Holder& holder, const Attempt& attempt, const Explanation& why) {
+void narrow_to_member(Holder& holder, const Attempt& attempt) {
   holder.member = attempt.member;
-  const bool fenced = holder.phase == Phase::Fenced;
-  if (fenced && mentions(why, "attemptUID " + attempt.pod_uid.str() + ".")) return;
-  if (fenced && attempt.node_replaced) {
-    holder.reason = "NodeReplaced";
+  if (!attempt.fence_reason.empty()) {
+    holder.reason = attempt.fence_reason;
     return;
   }
   const Phase own = attempt.stop || attempt.exit ? Phase::Settling
@@ -42,21 +35,6 @@ void narrow_to_member(Holder& holder, const Attempt& attempt, const Explanation&
   if (holder.phase == Phase::Settling || holder.phase == own) return;
   holder.phase = own;
   holder.reason.clear();
-}
-
-// Why a member that its Fenced task does not name is fenced too, if anything else shows that.
-std::optional<std::string> other_sign_of_fence(const Holder& member, const Survey& survey) {
-  const auto of_its_pod = [&](const Tombstone& each) { return each.pod.uid == member.pod.uid; };
-  if (std::ranges::any_of(survey.tombstones, of_its_pod)) return "PodVanished";
-
-  const auto found = std::ranges::find(survey.inventories, member.grant.node, &NodeInventory::name);
-  if (found == survey.inventories.end() || !found->status) return std::nullopt;
-  const InventoryStatus& node = *found->status;
-  if (node.state.reason == "NodeMissing") return "NodeDeleted";
-  // The message names one task, and is all that there is of a member with no GPU.
-  const bool listed = !(node.fenced.gpus & member.grant.gpus).empty() ||
-                      mentions(node.state, " " + member.task.path() + " is fenced");
-  return listed ? std::optional<std::string>("Fenced") : std::nullopt;
 }
 
 // An orphan's record does not say whether it was member 0 of several, but its peers' do.
@@ -87,7 +65,7 @@ std::vector<Holder> holders_of(const Task& task) {
     holder.pod = {task.ref.ns, attempt.pod_name, attempt.pod_uid};
     holder.grant = attempt.grant;
     holder.since = attempt.granted_at;
-    if (gang.size() > 1) narrow_to_member(holder, attempt, status.why);
+    if (gang.size() > 1) narrow_to_member(holder, attempt);
   }
   if (holders.empty() && status.reservation && status.reservation->expires_at) {
     Holder& holder = holders.emplace_back(common);
@@ -112,14 +90,7 @@ std::vector<Holder> find_holders(const Survey& survey) {
   std::set<Uid> recorded;
   for (const Task& task : survey.tasks) {
     for (const Attempt& attempt : task.status.attempts) recorded.insert(attempt.pod_uid);
-    for (Holder& holder : holders_of(task)) {
-      const bool unnamed = task.status.phase == Phase::Fenced && holder.phase != Phase::Fenced;
-      if (auto reason = unnamed ? other_sign_of_fence(holder, survey) : std::nullopt) {
-        holder.phase = Phase::Fenced;
-        holder.reason = *std::move(reason);
-      }
-      holders.push_back(std::move(holder));
-    }
+    for (Holder& holder : holders_of(task)) holders.push_back(std::move(holder));
   }
   for (const Tombstone& tombstone : survey.tombstones) {
     if (recorded.insert(tombstone.pod.uid).second) holders.push_back(holder_of(tombstone));
@@ -130,10 +101,6 @@ std::vector<Holder> find_holders(const Survey& survey) {
   }
   number_first_members(holders);
   return holders;
-}
-
-bool is_fenced_gang(const Task& task) {
-  return task.status.phase == Phase::Fenced && latest_gang(task.status).size() > 1;
 }
 
 bool in_doubt(const Holder& holder) { return holder.phase == Phase::Fenced || holder.orphaned; }

@@ -23,16 +23,12 @@ struct Holder {
   bool orphaned = false;  // No TaskWorker records it any more.
 };
 
-// A status names only the first fenced member of a gang. `find_holders` can tell the others.
 std::vector<Holder> holders_of(const Task& task);
 Holder holder_of(const Tombstone& tombstone);
 Holder holder_of(const Pod& orphan);
 
 // Each pod once, whichever objects record it.
 std::vector<Holder> find_holders(const Survey& survey);
-
-// Whether its status alone may not show all of its fences.
-bool is_fenced_gang(const Task& task);
 
 // Whether only proof or an attestation can end it. The controller's verdict on an orphaned pod is
 // written nowhere, so every such pod counts.

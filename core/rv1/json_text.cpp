@@ -10,15 +10,23 @@ namespace {
   throw Error("JSON is nested more than " + std::to_string(kMaxJsonDepth) + " deep");
 }
 
+// The quote that closes the string that opens at `start`, or else the end. Most of an R is strings,
+// and a search passes over them far faster than a loop does.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  for (std::size_t end = text.find('"', start + 1); end != std::string_view::npos;
+       end = text.find('"', end + 1)) {
+    const std::size_t backslashes = end - 1 - text.find_last_not_of('\\', end - 1);
+    if (backslashes % 2 == 0) return end;
+  }
+  return text.size();
+}
+
 void check_text_depth(std::string_view text) {
   std::size_t depth = 0;
-  bool in_string = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (c == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      if (c == '\\') ++i;
+      i = end_of_string(text, i);
     } else if (c == '[' || c == '{') {
       if (++depth > kMaxJsonDepth) fail_too_deep();
     } else if ((c == ']' || c == '}') && depth > 0) {

@@ -108,9 +108,7 @@ def test_only_the_fenced_members_of_a_gang_are_attested(nodes, namespace, contro
     for node in lost:
         node.reports_pods = False
         node.report_ready(False)
-    for node in lost:
-        node.inventory.wait_for("Fenced")
-    task.wait_for("Fenced")
+    eventually(lambda: sum("fenceReason" in each for each in task.attempts) == 2, "both fences")
 
     assert [row_of(plugin, node)["holders"][0]["phase"] for node in (healthy, *lost)] == [
         "Running",

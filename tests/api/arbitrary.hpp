@@ -99,7 +99,8 @@ inline Attempt any_attempt() {
           maybe([] {
             return Evidence{any_enum<Evidence::Kind>(), any_text(kMaxMessage), any_text(kMaxName),
                             any_time()};
-          })};
+          }),
+          any_text(kMaxReason)};
 }
 
 inline TaskStatus any_status() {

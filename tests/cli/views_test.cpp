@@ -60,7 +60,6 @@ NodeInventory inventory_of(const std::string& node, const char* free, const char
 Task fenced_gang() {
   Task task = queued_task("gang", "NodeNotReady", 1000);
   task.status.phase = Phase::Fenced;
-  task.status.why.message = "Member 1: create an Attestation with attemptUID gang-1.";
   for (int member = 0; member < 5; ++member) {
     const std::string pod = "gang-" + std::to_string(member);
     Attempt attempt{.number = 1,
@@ -74,6 +73,7 @@ Task fenced_gang() {
     task.status.attempts.push_back(attempt);
   }
   task.status.attempts.front().evidence = Evidence{.at = kNoon - Seconds(85)};
+  task.status.attempts[1].fence_reason = "NodeNotReady";
   return task;
 }
 
@@ -95,17 +95,14 @@ Survey two_tenants() {
       .at = kNoon};
 }
 
-TEST(Holders, AreFencedOnlyWhereSomethingSaysSoOfThatMember) {
-  Survey survey{.tasks = {fenced_gang()},
-                .tombstones = {{.pod = {"lab", "gang-2", Uid("gang-2")}}},
-                .inventories = {inventory_of("n3", "", ""), inventory_of("n4", "", "0-1")}};
-  survey.inventories[0].status->fenced.gpus = rv1::IdSet::parse("0-5");
-  survey.inventories[1].status->fenced.gpus = rv1::IdSet::parse("2-5");  // Another task's fence.
+TEST(Holders, AreFencedMemberByMember) {
+  Survey survey{.tasks = {fenced_gang()}};
+  survey.tasks[0].status.attempts[2].fence_reason = "PodVanished";
   const auto is = [](int member, Phase phase) {
     return AllOf(Field(&Holder::member, member), Field(&Holder::phase, phase));
   };
   EXPECT_THAT(find_holders(survey), ElementsAre(is(1, Phase::Fenced), is(2, Phase::Fenced),
-                                                is(3, Phase::Fenced), is(4, Phase::Running)));
+                                                is(3, Phase::Running), is(4, Phase::Running)));
 }
 
 TEST(GpuMap, ShowsSharesAndClaimsNoOrderBetweenNamespaces) {

@@ -55,6 +55,8 @@ TEST_F(Gangs, AnUncertainMemberKeepsItsOwnGpusAndTheOwner) {
   ASSERT_TRUE(world.run_until([&] { return attempt(task, 0).evidence.has_value(); }, 100s));
   EXPECT_EQ(standing(task), "Fenced/NodeNotReady");
   EXPECT_TRUE(lives(member(task, 1)));
+  EXPECT_EQ(attempt(task, 0).fence_reason, "");
+  EXPECT_EQ(attempt(task, 1).fence_reason, "NodeNotReady");
 
   const Ref next = submit(world, {.name = "next", .owner = "alice"});
   const Ref other = run({.name = "other", .owner = "bob"});

@@ -437,6 +437,7 @@ spec:
                         size: {description: Its size in bytes., type: integer, format: int64, minimum: 0}
                         sha256: {description: "Its SHA-256, in hexadecimal.", type: string, maxLength: 64}
                     stagingError: {description: "Why nothing was staged, in one word.", type: string, maxLength: 256}
+                    fenceReason: {description: "Why this pod is fenced, for as long as it is.", type: string, maxLength: 256}
                     stop:
                       description: Why the pod is being deleted, or was.
                       type: object

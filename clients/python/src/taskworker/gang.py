@@ -18,8 +18,10 @@ def culprit(gang: dict[int, Json]) -> int | None:
     """The member whose failure brought the others about, as the controller picks it."""
     if not has_settled(gang):
         return None
+
+    def innocence(member: int) -> tuple[bool, str]:
+        entry = gang[member]
+        return entry.get("stop", {}).get("reason") == "PeerFailed", entry.get("finishedAt", "")
+
     failed = [member for member, each in gang.items() if "failure" in each]
-    on_their_own = [
-        member for member in failed if gang[member].get("stop", {}).get("reason") != "PeerFailed"
-    ]
-    return next(iter(on_their_own or failed), None)
+    return min(failed, key=innocence, default=None)
