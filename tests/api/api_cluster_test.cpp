@@ -146,6 +146,7 @@ TEST_F(ApiClusterTest, RationsOrdinaryEventsButNotWarnings) {
     for (; count > 0; --count) {
       const std::size_t answered = server.sent.size();
       cluster.record({.ref = pod.assignment.task, .warning = warning, .what = {"Why", "so"}});
+      server.loop.advance();
       if (server.sent.size() > answered) server.last().answer(201, "{}");
       server.loop.advance();
     }
