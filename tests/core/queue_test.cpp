@@ -16,8 +16,8 @@ class Queueing : public ::testing::Test {
  protected:
   Queueing() { fleet.put(node_with("n1", 2)); }
 
-  void submit(const std::string& name, int gpus, int priority = 0) {
-    queue.put({kStart, ++sequence, Uid(name)}, priority, needs_of(gpus));
+  void submit(const std::string& name, int gpus, int priority = 0, const std::string& tenant = "") {
+    queue.put({kStart, ++sequence, Uid(name)}, priority, needs_of(gpus), tenant);
   }
 
   std::vector<std::string> pass(std::size_t limit = 100) {
@@ -28,7 +28,8 @@ class Queueing : public ::testing::Test {
       fleet.hold(task, hold_of(task.str(), given.front()));
     };
     queue.schedule(fleet, limit,
-                   {grant, [&](const Uid& task) { explained.push_back(task.str()); }});
+                   {grant, [&](const Uid& task) { explained.push_back(task.str()); },
+                    [&](const std::string& tenant) { return use[tenant]; }});
     return granted;
   }
 
@@ -41,6 +42,7 @@ class Queueing : public ::testing::Test {
   Queue queue;
   Version sequence = 0;
   std::vector<std::string> explained;
+  std::map<std::string, double> use;
 };
 
 TEST_F(Queueing, GoesByPriorityThenAgeAndNotByName) {
@@ -77,6 +79,18 @@ TEST_F(Queueing, SmallTasksBackfillButCannotStarveALargeOne) {
   EXPECT_THAT(pass(), ElementsAre("backfill", "cpu"));
   fleet.release(Uid("running"));
   EXPECT_THAT(pass(), ElementsAre("large"));
+}
+
+TEST_F(Queueing, GpusKeptForALargeTaskStaySoWhenItsTenantFallsBehind) {
+  fleet.hold(Uid("running"), hold_of("running", grant_of("n1", "0")));
+  submit("small", 1, 0, "b");
+  submit("large", 2, 0, "a");
+  use = {{"a", 1}, {"b", 2}};
+  EXPECT_THAT(pass(), IsEmpty());
+  use["a"] = 3;
+  EXPECT_THAT(pass(), IsEmpty());
+  submit("urgent", 1, 1, "b");
+  EXPECT_THAT(pass(), ElementsAre("urgent"));
 }
 
 TEST_F(Queueing, ExplainsATaskOnlyWhenItsReasonChanges) {
