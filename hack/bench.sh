@@ -11,7 +11,7 @@
 #   --size 1.0             scales the number of tasks and nodes
 #   --only NAME[,NAME]     of job, cpprest and curl
 #
-# With no SCENARIO it runs them all, for about half an hour. The clusters ask for root.
+# With no SCENARIO it runs them all, for about an hour. The clusters ask for root.
 # docs/performance.md has the method.
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
