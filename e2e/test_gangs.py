@@ -5,16 +5,18 @@ from harness.fences import wait_for_reason
 from harness.grants import expand_idset
 from harness.waiting import eventually
 
+# Member 0 reads before it answers, because nc gives up its input once the other side has closed.
 ALL_REDUCE = """
 mine=$RANDOM
 if [ "$PET_NODE_RANK" = 0 ]; then
-  theirs=$(echo "$mine" | nc -l -p "$PET_MASTER_PORT")
+  add='read -r theirs; echo $(($0 + theirs)) >&9; echo $(($0 + theirs))'
+  sum=$(nc -l -p "$PET_MASTER_PORT" -e sh -c "$add" "$mine" 9>&1)
 else
-  until theirs=$(echo "$mine" | nc "$PET_MASTER_ADDR" "$PET_MASTER_PORT" 2>/dev/null); do
+  until sum=$(echo "$mine" | nc "$PET_MASTER_ADDR" "$PET_MASTER_PORT" 2>/dev/null); do
     sleep 0.1
   done
 fi
-echo "$PET_NODE_RANK $PET_NNODES $PET_NPROC_PER_NODE $PET_MASTER_ADDR $mine $((mine + theirs))"
+echo "$PET_NODE_RANK $PET_NNODES $PET_NPROC_PER_NODE $PET_MASTER_ADDR $mine $sum"
 await_release
 """
 
