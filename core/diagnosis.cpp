@@ -101,21 +101,29 @@ Explanation explain_limit(const GpuShare& share, const Needs& needs, bool attain
 }
 
 Explanation explain_no_room(const Fleet& fleet, const Needs& needs) {
+  struct Domain {
+    int fitting = 0;
+    int large_enough = 0;
+    const Host* fenced = nullptr;
+  };
   std::map<Misfit, Group> groups;
-  std::map<std::string, int> fitting;  // By the value of the topology key.
+  std::map<std::string, Domain> domains;  // By the value of the topology key.
   bool enough_fit = false;
   for (const auto& [name, host] : fleet.hosts()) {
     const Misfit kind = misfit(host, needs);
-    const std::string* domain = lookup(host.node.labels, needs.topology_key);
-    if (kind == Misfit::None && ++fitting[domain ? *domain : ""] == needs.nodes) enough_fit = true;
-    const bool large_enough = kind == Misfit::None || kind >= Misfit::NotReady;
-    if (large_enough && host.fenced_by) {
-      return {"GPUsFenced",
-              fmt::format("Waiting for {}. Node {} would fit, but is fenced until TaskWorker {} "
-                          "settles; its status says how to end the fence.",
-                          describe(needs), name, host.fenced_by->path())};
-    }
     groups[kind].add(host);
+    if (kind != Misfit::None && kind < Misfit::NotReady) continue;
+    const std::string* value = lookup(host.node.labels, needs.topology_key);
+    Domain& domain = domains[value ? *value : ""];
+    if (kind == Misfit::None && ++domain.fitting == needs.nodes) enough_fit = true;
+    if (host.fenced_by && !domain.fenced) domain.fenced = &host;
+    if (++domain.large_enough >= needs.nodes && domain.fenced) {
+      return {
+          "GPUsFenced",
+          fmt::format("Waiting for {}. Node {} would fit, but is fenced until TaskWorker {} "
+                      "settles; its status says how to end the fence.",
+                      describe(needs), domain.fenced->node.name, domain.fenced->fenced_by->path())};
+    }
   }
   if (!enough_fit) return fits_nowhere(groups, needs);
   return {"Busy", fmt::format("Waiting for {}. On the nodes that fit, other pods, Resident workers "

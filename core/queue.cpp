@@ -10,11 +10,14 @@ namespace {
 // How a task stands to its namespace's limit.
 enum class Allowance { Within, OnceWorkersFinish, Beyond };
 
-Allowance allowance(const Fleet& fleet, const std::string& tenant, const Needs& needs) {
+Allowance allowance(const Fleet& fleet, const std::string& tenant, const Needs& needs,
+                    const std::map<std::string, std::int64_t>& kept) {
   const GpuShare* share = lookup(fleet.shares(), tenant);
   if (!share || !share->limit || needs.all_gpus() == 0) return Allowance::Within;
   const Ledger::Holdings held = fleet.ledger().holdings(tenant);
-  if (held.gpus + needs.all_gpus() <= *share->limit) return Allowance::Within;
+  const std::int64_t* for_others = lookup(kept, tenant);
+  const std::int64_t room = *share->limit - (for_others ? *for_others : 0);
+  if (held.gpus + needs.all_gpus() <= room) return Allowance::Within;
   return held.stuck + needs.all_gpus() <= *share->limit ? Allowance::OnceWorkersFinish
                                                         : Allowance::Beyond;
 }
@@ -100,8 +103,8 @@ Queue::Place Queue::place_of(const Heads::value_type& head, const Listener& list
   const auto& [ticket, line] = head;
   const std::string& tenant = line->first.tenant;
   const Entry* favourite = favourite_ ? &entries_.at(*favourite_) : nullptr;
-  const bool favoured =
-      favourite && favourite->line->first.tenant == tenant && ticket <= favourite->ticket;
+  const bool favoured = favourite && favourite->line->first.tenant == tenant &&
+                        ticket.rank == favourite->ticket.rank && ticket <= favourite->ticket;
   return {ticket.rank, !favoured, listener.use_of ? listener.use_of(tenant) : 0, ticket.seniority};
 }
 
@@ -113,8 +116,7 @@ bool Queue::out_of_gpus(const Fleet& fleet) const {
 
 bool Queue::try_to_grant(const Uid& task, Lines::value_type& entry, Pass& pass) {
   const auto& [tenant, needs] = entry.first;
-  const bool allowed = allowance(pass.fleet, tenant, needs) == Allowance::Within &&
-                       (needs.all_gpus() == 0 || !pass.full_tenants.contains(tenant));
+  const bool allowed = allowance(pass.fleet, tenant, needs, pass.kept) == Allowance::Within;
   std::vector<Grant> grants;
   if (allowed && passthrough_) {
     grants.push_back({.load = needs.load});
@@ -127,11 +129,11 @@ bool Queue::try_to_grant(const Uid& task, Lines::value_type& entry, Pass& pass) 
     return true;
   }
 
-  const bool first_to_keep_any = pass.earmarks.empty();
-  turn_down(entry, pass);
   const auto keeps_idle_gpus = [](const Earmarks::value_type& earmark) {
     return earmark.first->free.load.gpus > 0 && earmark.second.gpus > 0;
   };
+  const bool first_to_keep_any = std::ranges::none_of(pass.earmarks, keeps_idle_gpus);
+  turn_down(entry, pass);
   if (favourite_ == task && !(allowed && entry.second.attainable)) favourite_.reset();
   if (!favourite_ && first_to_keep_any && std::ranges::any_of(pass.earmarks, keeps_idle_gpus)) {
     favourite_ = task;
@@ -144,25 +146,26 @@ void Queue::turn_down(Lines::value_type& entry, Pass& pass) {
   const auto& [tenant, needs] = entry.first;
   Line& line = entry.second;
   const bool judged = line.judged_in == fleet.generation();
-  const Allowance allowed = allowance(fleet, tenant, needs);
-  const bool at_limit =
-      allowed != Allowance::Within || (needs.all_gpus() > 0 && pass.full_tenants.contains(tenant));
+  const Allowance allowed = allowance(fleet, tenant, needs, pass.kept);
+  const bool at_limit = allowed != Allowance::Within;
 
   if (!line.hopeless(fleet)) {
     Earmarks unused;  // Nothing stands idle for a task that could not take it.
     line.attainable = allowed != Allowance::Beyond &&
                       (passthrough_ || await_room(fleet, needs, at_limit ? unused : pass.earmarks));
   }
-  if (line.attainable && at_limit) pass.full_tenants.insert(tenant);
+  // Also while it only waits for a node, or smaller tasks would use up the limit elsewhere.
+  if (line.attainable) pass.kept[tenant] += needs.all_gpus();
 
   // It keeps this reason, or each release would rewrite the status of the whole line.
-  if (!judged || (at_limit && !line.met_limit)) {
+  if (!judged || (at_limit && !line.limit_met)) {
     const GpuShare* share = lookup(fleet.shares(), tenant);
-    line.met_limit = at_limit || (line.met_limit && share && share->limit);
+    const auto limit = share ? share->limit : std::nullopt;
+    line.limit_met = at_limit || line.limit_met == limit ? limit : std::nullopt;
     line.judged_in = fleet.generation();
     Explanation why = allowed == Allowance::Beyond ? explain_limit(*share, needs, false)
                       : !line.attainable           ? explain_no_room(fleet, needs)
-                      : line.met_limit             ? explain_limit(*share, needs, true)
+                      : line.limit_met             ? explain_limit(*share, needs, true)
                                                    : explain_busy(needs);
     if (line.why != why) {
       line.why = std::move(why);

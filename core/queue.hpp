@@ -68,7 +68,7 @@ class Queue {
     std::optional<Explanation> why;
     std::set<Uid> newcomers;  // Not yet turned down.
     bool attainable = true;
-    bool met_limit = false;
+    std::optional<std::int64_t> limit_met;
     std::optional<std::uint64_t> judged_in;  // The fleet's generation for the two above and `why`.
 
     [[nodiscard]] bool hopeless(const Fleet& fleet) const {
@@ -88,7 +88,7 @@ class Queue {
     const Fleet& fleet;
     const Listener& listener;
     Earmarks earmarks;
-    std::set<std::string> full_tenants;  // What is left of their limit is kept.
+    std::map<std::string, std::int64_t> kept;  // GPUs of each tenant's limit.
   };
 
   // The order in which a pass takes each tenant's next head.

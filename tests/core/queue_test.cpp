@@ -17,7 +17,13 @@ class Queueing : public ::testing::Test {
   Queueing() { fleet.put(node_with("n1", 2)); }
 
   void submit(const std::string& name, int gpus, int priority = 0, const std::string& tenant = "") {
-    queue.put({kStart, ++sequence, Uid(name)}, priority, needs_of(gpus), tenant);
+    submit(name, needs_of(gpus), priority, tenant);
+  }
+
+  void submit(const std::string& name, const Needs& needs, int priority,
+              const std::string& tenant) {
+    tenants[Uid(name)] = tenant;
+    queue.put({kStart, ++sequence, Uid(name)}, priority, needs, tenant);
   }
 
   std::vector<std::string> pass(std::size_t limit = 100) {
@@ -25,7 +31,9 @@ class Queueing : public ::testing::Test {
     explained.clear();
     const auto grant = [&](const Uid& task, std::vector<Grant> given) {
       granted.push_back(task.str());
-      fleet.hold(task, hold_of(task.str(), given.front()));
+      Hold hold = hold_of(task.str(), given.front());
+      hold.task.ns = tenants.at(task);
+      fleet.hold(task, hold);
     };
     queue.schedule(fleet, limit,
                    {grant, [&](const Uid& task) { explained.push_back(task.str()); },
@@ -43,6 +51,7 @@ class Queueing : public ::testing::Test {
   Version sequence = 0;
   std::vector<std::string> explained;
   std::map<std::string, double> use;
+  std::map<Uid, std::string> tenants;
 };
 
 TEST_F(Queueing, GoesByPriorityThenAgeAndNotByName) {
@@ -91,6 +100,65 @@ TEST_F(Queueing, GpusKeptForALargeTaskStaySoWhenItsTenantFallsBehind) {
   EXPECT_THAT(pass(), IsEmpty());
   submit("urgent", 1, 1, "b");
   EXPECT_THAT(pass(), ElementsAre("urgent"));
+}
+
+TEST_F(Queueing, ATaskThatWaitsForAFullNodeTakesNobodysFavour) {
+  fleet.put(node_with("n2", 4));
+  fleet.hold(Uid("full"), hold_of("full", grant_of("n2", "0-3")));
+  fleet.hold(Uid("running"), hold_of("running", grant_of("n1", "0")));
+  submit("vast", 4, 9, "c");
+  submit("small", 1, 0, "b");
+  submit("large", 2, 0, "a");
+  use = {{"a", 1}, {"b", 2}};
+  EXPECT_THAT(pass(), IsEmpty());
+  use["a"] = 3;
+  EXPECT_THAT(pass(), IsEmpty());
+}
+
+TEST_F(Queueing, TheFavourHoldsAtItsOwnPriorityAlone) {
+  fleet.hold(Uid("running"), hold_of("running", grant_of("n1", "0")));
+  submit("large", 2, 0, "a");
+  use = {{"a", 2}, {"b", 1}};
+  EXPECT_THAT(pass(), IsEmpty());
+  submit("of-a", 1, 5, "a");
+  submit("of-b", 1, 5, "b");
+  EXPECT_THAT(pass(), ElementsAre("of-b"));
+}
+
+TEST_F(Queueing, ATaskThatWaitsForANodeKeepsItsPartOfTheLimit) {
+  fleet.put(node_with("tiny", 1));
+  fleet.put(GpuShare{.ns = "a", .limit = 2});
+  fleet.hold(Uid("running"), hold_of("running", grant_of("n1", "0")));
+  submit("large", 2, 0, "a");
+  submit("small", 1, 0, "a");
+  EXPECT_THAT(pass(), IsEmpty());
+  EXPECT_EQ(why("small"), "NamespaceLimit");
+  fleet.release(Uid("running"));
+  EXPECT_THAT(pass(), ElementsAre("large"));
+}
+
+TEST_F(Queueing, ARaisedLimitIsNoLongerTheReason) {
+  fleet.put(GpuShare{.ns = "a", .limit = 2});
+  submit("first", 2, 0, "a");
+  submit("second", 2, 0, "a");
+  pass();
+  EXPECT_EQ(why("second"), "NamespaceLimit");
+  fleet.put(GpuShare{.ns = "a", .limit = 1000});
+  pass();
+  EXPECT_EQ(why("second"), "Busy");
+}
+
+TEST_F(Queueing, AGangIsToldOfAFenceOnlyIfItsEndWouldHelp) {
+  fleet.put(node_with("n2", 2));
+  fleet.hold(Uid("lost"), hold_of("lost", grant_of("n1", "0"), true));
+  for (const int nodes : {2, 3}) {
+    Needs needs = needs_of(2);
+    needs.nodes = nodes;
+    submit(std::to_string(nodes), needs, 0, "");
+  }
+  pass();
+  EXPECT_EQ(why("2"), "GPUsFenced");
+  EXPECT_EQ(why("3"), "FitsNowhere");
 }
 
 TEST_F(Queueing, ExplainsATaskOnlyWhenItsReasonChanges) {
