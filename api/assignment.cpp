@@ -75,7 +75,7 @@ Grant as_grant(const Json& object) {
               .rank = static_cast<rv1::Id>(std::max(as_int(member(object, "rank")), 0)),
               .gpus = as_idset(member(object, "gpus")),
               .cores = as_idset(member(object, "cores")),
-              .binding = from_name<Binding>(as_text(member(object, "binding"))).value_or(Binding{}),
+              .binding = as_enum<Binding>(member(object, "binding")).value_or(Binding{}),
               .devices = as_devices(member(object, "devices"))};
   for (const auto& [key, amount] : kLoadKeys) {
     grant.load.*amount =

@@ -64,7 +64,7 @@ DeviceClaim decode_device_claim(const Json& object) {
 Json build_device_claim(const Ref& pod, const Assignment& assignment) {
   Json uuids = Json::array();
   for (const Device& device : assignment.grant.devices) uuids.push_back(device.name);
-  const std::string listed = uuids.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const std::string listed = compact(uuids);
   // A JSON list of strings is a CEL literal too, so no UUID can end the expression early. A device
   // with no such attribute must not match, and must not be an error either.
   const std::string expression =

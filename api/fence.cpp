@@ -59,7 +59,7 @@ Attestation decode_attestation(const Json& object) {
           .version = version_of(object),
           .attempt = Uid(as_text(member(object, "spec", "attemptUID"))),
           .reason = as_text(member(object, "spec", "reason")),
-          .status = {.state = from_name<State>(as_text(member(status, "state")))  //
+          .status = {.state = as_enum<State>(member(status, "state"))  //
                                   .value_or(State::Pending),
                      .why = as_explanation(status, kMaxMessage),
                      .task = as_text(member(status, "task")),

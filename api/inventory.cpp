@@ -38,7 +38,7 @@ void read_resources(const Json& written, Override& spec) {
 }
 
 Override decode_override(const Json& written) {
-  Override spec{.binding = from_name<Binding>(as_text(member(written, "binding")))};
+  Override spec{.binding = as_enum<Binding>(member(written, "binding"))};
   for (const Json& device : elements(member(written, "gpu_devices"))) {
     spec.gpu_devices.push_back(device.is_number() ? device.dump() : as_text(device));
   }
@@ -54,11 +54,10 @@ Override decode_override(const Json& written) {
 }
 
 InventoryStatus decode_inventory_status(const Json& object) {
-  InventoryStatus status{
-      .rank = static_cast<rv1::Id>(as_int(member(object, "rank"))),
-      .binding = from_name<Binding>(as_text(member(object, "binding"))).value_or(Binding{}),
-      .state = as_explanation(object, kMaxMessage),
-      .devices = as_devices(member(object, "devices"))};
+  InventoryStatus status{.rank = static_cast<rv1::Id>(as_int(member(object, "rank"))),
+                         .binding = as_enum<Binding>(member(object, "binding")).value_or(Binding{}),
+                         .state = as_explanation(object, kMaxMessage),
+                         .devices = as_devices(member(object, "devices"))};
   for (const auto& [key, part] : kParts) {
     for (const Json& entry : elements(member(object, key, "execution", "R_lite"))) {
       status.*part = {as_idset(member(entry, "children", "gpu")),

@@ -94,6 +94,10 @@ bool deeper_than(const Json& value, int limit) {
          });
 }
 
+std::string compact(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 void put_text(Json& object, const char* key, std::string_view text, std::size_t limit) {
   if (!text.empty()) object[key] = clip(text, limit);
 }

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "core/basics.hpp"
+#include "core/names.hpp"
 
 namespace taskworker::api {
 
@@ -34,6 +35,11 @@ bool is_true(const Json& value);
 std::optional<Time> as_time(const Json& value);
 Version as_version(std::string_view digits);
 
+template <class Enum>
+std::optional<Enum> as_enum(const Json& value) {
+  return from_name<Enum>(as_text(value));
+}
+
 // From an object's `metadata`.
 Ref ref_of(const Json& object);
 Version version_of(const Json& object);
@@ -43,6 +49,9 @@ Explanation as_explanation(const Json& object, std::size_t message_limit);
 
 // Whether lists and objects nest more than `limit` deep. Copies and comparisons recurse that far.
 bool deeper_than(const Json& value, int limit);
+
+// As one line. Text that is not UTF-8 is mended.
+std::string compact(const Json& value);
 
 // These leave out what is empty. Text is clipped, so it is always valid and within its schema.
 void put_text(Json& object, const char* key, std::string_view text, std::size_t limit);

@@ -11,6 +11,7 @@ inline constexpr std::size_t kMaxId = 128;  // A UID, a system UUID or a boot ID
 inline constexpr std::size_t kMaxIdSet = 65536;
 inline constexpr std::size_t kMaxGpusOnNode = 4096;
 inline constexpr int kMaxNodes = 64;  // Of one task.
+inline constexpr int kMaxPriority = 1'000'000'000;
 inline constexpr std::size_t kMaxPath = 512;
 inline constexpr std::size_t kMaxHash = 64;
 inline constexpr std::size_t kMaxReason = 256;

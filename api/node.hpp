@@ -6,6 +6,7 @@
 #include "api/json.hpp"
 #include "core/needs.hpp"
 #include "core/node.hpp"
+#include "core/volumes.hpp"
 
 namespace taskworker::api {
 

@@ -134,10 +134,8 @@ Json build_pod(const Task& task, const Assignment& assignment, const Precautions
   pod["kind"] = "Pod";
   write_pod_metadata(pod["metadata"], task.ref, assignment);
   // The affinity alone would not tell these nodes from those that the template rules out.
-  Json& annotations = pod["metadata"]["annotations"];
-  annotations.erase(kAvoidedNodesAnnotation);
   if (!precautions.fenced_nodes.empty()) {
-    annotations[kAvoidedNodesAnnotation] = Json(precautions.fenced_nodes).dump();
+    pod["metadata"]["annotations"][kAvoidedNodesAnnotation] = Json(precautions.fenced_nodes).dump();
   }
 
   Json& spec = pod["spec"];

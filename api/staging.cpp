@@ -78,6 +78,13 @@ void check_stageable(const Field& staging, const Field& pod_template, const Sett
     if (!(path.text() + "/").starts_with(fmt::format("{}/", kOurMounts))) continue;
     path.refuse(fmt::format("staging uses {}; mount this elsewhere", kOurMounts));
   }
+  for (const Field& volume : spec["volumes"].elements()) {
+    const Field claim = volume["persistentVolumeClaim"];
+    if (claim["claimName"].text() != staging["claimName"].text()) continue;
+    if (const Field read_only = claim["readOnly"]; read_only.flag()) {
+      read_only.refuse("staging writes to this claim; set readOnly on your volumeMount instead");
+    }
+  }
   for (const char* list : {"volumes", "initContainers"}) {
     for (const Field& entry : spec[list].elements()) {
       const Field name = entry["name"];

@@ -11,11 +11,6 @@
 namespace taskworker::api {
 namespace {
 
-template <class Enum>
-std::optional<Enum> as_enum(const Json& value) {
-  return from_name<Enum>(as_text(value));
-}
-
 Json encode_condition(const Condition& condition) {
   // Clients that know metav1.Condition expect all five keys.
   Json object{{"type", name_of(condition.type)},
@@ -164,6 +159,7 @@ Json encode_status(const TaskStatus& status) {
     put_grant(object["reservation"], status.reservation->grant);
     put_time(object["reservation"], "expiresAt", status.reservation->expires_at);
   }
+  put_time(object, "reservationEndedAt", status.reservation_ended_at);
   for (const Attempt& attempt : status.attempts) {
     object["attempts"].push_back(encode_attempt(attempt));
   }
@@ -178,6 +174,7 @@ TaskStatus decode_status(const Json& object) {
                     .why = as_explanation(object, kMaxMessage),
                     .spec_hash = as_text(member(object, "specHash")),
                     .requested_gpus = as_int(member(object, "requestedGPUs")),
+                    .reservation_ended_at = as_time(member(object, "reservationEndedAt")),
                     .result = as_result(member(object, "result")),
                     .gpu_seconds = as_integer(member(object, "gpuSeconds")),
                     .finished_at = as_time(member(object, "finishedAt")),

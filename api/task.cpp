@@ -47,7 +47,7 @@ Task decode_task_with(const Json& object, std::shared_ptr<const Work> work) {
     task.ttl = Seconds(as_int(ttl));
   }
   const Json& receipt = member(spec, "receipt");
-  if (const auto state = from_name<Receipt::State>(as_text(member(receipt, "state")))) {
+  if (const auto state = as_enum<Receipt::State>(member(receipt, "state"))) {
     const Json& accepted = member(receipt, "accepted");
     task.receipt = {*state,
                     accepted.is_boolean() ? std::optional(is_true(accepted)) : std::nullopt};

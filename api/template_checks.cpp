@@ -136,6 +136,7 @@ void check_container(const Field& container, ContainerRole role, const Demand& d
   }
   check_no_restart(container, role == ContainerRole::Init);
   ResourceCheck(demand, gpu_resource, is_worker)(container["resources"]);
+  std::ignore = container["resources"]["claims"].elements();
   check_environment(container["env"], is_worker, is_worker && demand.gpus > 0);
 }
 

@@ -1,4 +1,4 @@
-// Makes any text fit where Kubernetes is particular.
+// Makes any text fit for a name, a status, a log or a terminal.
 #pragma once
 
 #include <cstddef>

@@ -16,10 +16,6 @@
 namespace taskworker::api {
 namespace {
 
-std::string compact(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 bool is_mutable_field(std::string_view key, const Json& spec) {
   if (key == "template") return spec.contains("reservation");
   return key == "cancel" || key == "priority" || key == "ttlSecondsAfterFinished" ||

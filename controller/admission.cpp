@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/outcome.hpp"
 #include "core/precautions.hpp"
 #include "core/reservation.hpp"
+#include "core/retries.hpp"
 
 namespace taskworker {
 namespace {

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "controller/log.hpp"
+#include "core/gang.hpp"
 #include "core/names.hpp"
-#include "core/outcome.hpp"
+#include "core/retries.hpp"
 
 namespace taskworker {
 namespace {

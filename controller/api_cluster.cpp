@@ -101,10 +101,18 @@ Json delete_options(const Uid& uid, Version version) {
 Handle post_pod(kube::Client& client, const api::Settings& settings, const Task& task,
                 const Assignment& assignment, const Precautions& precautions,
                 const kube::Query& query, Reply<Json> reply) {
-  if (task.work->problem) {
-    return client.loop().after({}, [reply = std::move(reply), problem = *task.work->problem] {
+  const auto refuse = [&](std::string problem) {
+    return client.loop().after({}, [reply = std::move(reply), problem = std::move(problem)] {
       reply(kube::Error{422, "Invalid", problem});
     });
+  };
+  if (task.work->problem) return refuse(*task.work->problem);
+  Json pod;
+  try {
+    pod = api::build_pod(task, assignment, precautions, settings);
+  } catch (const Json::exception& error) {
+    // Should the checks miss a wrong type, it must not stop everyone's controller.
+    return refuse(std::string("a field has the wrong type: ") + error.what());
   }
   auto answered = [reply = std::move(reply)](kube::Result<Json> result) {
     if (result.ok() || !result.error().invalid()) return reply(std::move(result));
@@ -112,9 +120,7 @@ Handle post_pod(kube::Client& client, const api::Settings& settings, const Task&
     error.message = api::explain_refusal(error.message);
     reply(std::move(error));
   };
-  return create_object(client, {"v1", "pods", task.ref.ns},
-                       api::build_pod(task, assignment, precautions, settings), std::move(answered),
-                       query);
+  return create_object(client, {"v1", "pods", task.ref.ns}, pod, std::move(answered), query);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "core/pod.hpp"
 #include "core/sharing.hpp"
 #include "core/task.hpp"
+#include "core/volumes.hpp"
 #include "kube/feed.hpp"
 #include "kube/handle.hpp"
 #include "kube/result.hpp"

@@ -66,7 +66,7 @@ void TaskReconciler::look_at(const Uid& uid) {
 Situation TaskReconciler::gather(const TaskRecord& record) const {
   const Records& records = context_.records;
   const TaskStatus& status = record.task.status;
-  const Gang recorded = unsettled_attempt(status) ? latest_gang(status) : Gang();
+  const Gang recorded = has_unsettled_attempt(status) ? latest_gang(status) : Gang();
   const auto is_current = [&](const Custody& custody) {
     if (recorded.empty()) return custody.claim == Claim::Pending;
     const auto entry = std::ranges::find(recorded, custody.worker.ref.uid, &Attempt::pod_uid);

@@ -24,6 +24,7 @@ add_library(taskworker_core STATIC
   queue.cpp
   reservation.cpp
   resource_spec.cpp
+  retries.cpp
   review.cpp
   settlement.cpp
   sharing.cpp

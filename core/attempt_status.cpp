@@ -7,6 +7,7 @@
 #include "core/names.hpp"
 #include "core/outcome.hpp"
 #include "core/progress.hpp"
+#include "core/retries.hpp"
 #include "core/wording.hpp"
 
 namespace taskworker {

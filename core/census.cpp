@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fleet.hpp"
-#include "core/outcome.hpp"
+#include "core/retries.hpp"
 
 namespace taskworker {
 

@@ -184,7 +184,7 @@ void Fleet::recount(const std::string& name) {
 
   const Ledger::Usage usage = ledger_.usage(name);
   const Load* others = lookup(neighbour_load_, name);
-  const Share attainable = host->attainable;
+  const Portion attainable = host->attainable;
   Inventory inventory = derive(*host, usage);
   if (inventory != host->inventory) ++generation_;
 

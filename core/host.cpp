@@ -10,10 +10,10 @@ namespace taskworker {
 namespace {
 
 // IDs and counts can disagree: other pods hold counts alone, and a held ID can leave the inventory.
-Share usable(Share share) {
-  const auto ids = static_cast<std::int64_t>(share.gpus.size());
-  share.load.gpus = std::clamp<std::int64_t>(share.load.gpus, 0, ids);
-  return share;
+Portion usable(Portion portion) {
+  const auto ids = static_cast<std::int64_t>(portion.gpus.size());
+  portion.load.gpus = std::clamp<std::int64_t>(portion.load.gpus, 0, ids);
+  return portion;
 }
 
 bool by_index(const std::vector<Device>& devices) {
@@ -66,7 +66,7 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Load& ot
   total = {inventory.ids.gpus, inventory.ids.cores, node.allocatable};
   total.load.gpus = static_cast<std::int64_t>(total.gpus.size());
 
-  Share room = total;
+  Portion room = total;
   room.gpus -= inventory.taken;
   room.load -= others;
   attainable = free = room;
@@ -74,12 +74,12 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Load& ot
   draining = false;
   for (const Hold* hold : usage) {
     const Grant& grant = hold->grant;
-    Share share{grant.gpus | ids_now(grant, inventory), grant.cores, grant.load};
+    Portion portion{grant.gpus | ids_now(grant, inventory), grant.cores, grant.load};
     // A slot counts wherever it is, but a device that has left takes nothing from the rest.
     if (!grant.devices.empty())
-      share.load.gpus = static_cast<std::int64_t>((share.gpus & total.gpus).size());
-    free = free - share;
-    if (hold->stuck()) attainable = attainable - share;
+      portion.load.gpus = static_cast<std::int64_t>((portion.gpus & total.gpus).size());
+    free = free - portion;
+    if (hold->stuck()) attainable = attainable - portion;
     // Two such holds would otherwise wait for each other.
     if (hold->growing) attainable.load -= {0, grant.load.milli_cpus, grant.load.memory_bytes};
     if (hold->fenced) fenced_by = hold->task;
@@ -122,7 +122,7 @@ InventoryStatus report(const Host* host, const Ledger::Usage& usage, rv1::Id ran
   if (status.total != Ids{}) status.properties = properties_of(host->node, host->inventory);
   status.state = state_of(*host, status.total.gpus - listed);
   if (host->node.ready && !host->node.cordoned) {
-    const Share& free = host->free;
+    const Portion& free = host->free;
     status.free = {free.gpus.lowest(static_cast<std::size_t>(free.load.gpus)), free.cores};
   }
   return status;

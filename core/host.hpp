@@ -13,9 +13,9 @@ class Host {
  public:
   Node node;
   Inventory inventory;
-  Share total;
-  Share attainable;  // What would be free if every worker that is not fenced or lasting finished.
-  Share free;
+  Portion total;
+  Portion attainable;  // What would be free if every worker that is not fenced or lasting finished.
+  Portion free;
   std::optional<Ref> fenced_by;
   bool draining = false;  // GPUs are held under another binding, so none is granted until they end.
 

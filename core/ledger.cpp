@@ -4,7 +4,7 @@
 
 namespace taskworker {
 
-Share Share::operator-(const Share& other) const {
+Portion Portion::operator-(const Portion& other) const {
   return {gpus - other.gpus, cores - other.cores, load - other.load};
 }
 

@@ -36,13 +36,13 @@ struct Hold {
 };
 
 // Some part of one node.
-struct Share {
+struct Portion {
   rv1::IdSet gpus;
   rv1::IdSet cores;
   Load load;
 
-  Share operator-(const Share& other) const;
-  bool operator==(const Share&) const = default;
+  Portion operator-(const Portion& other) const;
+  bool operator==(const Portion&) const = default;
 };
 
 // Who holds what. Holds are keyed by node name, so they outlive the Node. They may overlap, as when

@@ -9,6 +9,7 @@
 #include "core/names.hpp"
 #include "core/outcome.hpp"
 #include "core/progress.hpp"
+#include "core/retries.hpp"
 #include "core/wording.hpp"
 
 namespace taskworker {
@@ -67,6 +68,7 @@ void end_reservation(TaskStatus& status, Time now) {
   const auto ended = std::exchange(status.reservation, std::nullopt);
   if (ended && ended->expires_at && status.allocation) {
     charge(status, ended->grant, status.allocation->granted_at, now);
+    status.reservation_ended_at = now;
   }
 }
 
@@ -75,6 +77,7 @@ std::optional<Standing> follow_reservation(const Situation& situation, TaskStatu
                                            Time now) {
   const Launch& launch = situation.launch;
   const auto& length = situation.task.work->reserving;
+  const Standing being_made{Phase::Queued, {"Reserving", "The reservation is being made."}};
   auto& reservation = status.reservation;
   if (!reservation) {
     if (launch.offers.empty() || !launch.reserving) return std::nullopt;
@@ -87,13 +90,12 @@ std::optional<Standing> follow_reservation(const Situation& situation, TaskStatu
   } else if (!reservation->expires_at || launch.reservation_lost) {
     const bool was_held = reservation->expires_at.has_value();
     end_reservation(status, now);
-    if (!was_held) return Standing{Phase::Queued, {"Reserving", "The reservation is being made."}};
+    if (!was_held) return being_made;
     return Standing{Phase::Queued,
                     {"ReservationLost",
                      "The reserved node cannot run this template now, so the task queues afresh."}};
   }
-  if (!reservation->expires_at)
-    return Standing{Phase::Queued, {"Reserving", "The reservation is being made."}};
+  if (!reservation->expires_at) return being_made;
   const Explanation held{
       "Reserved", fmt::format("It holds {}. Set spec.template to start, or spec.cancel to let go.",
                               describe(reservation->grant))};
@@ -125,7 +127,7 @@ bool assembling(const Situation& situation) {
     return worker.presence == Worker::Presence::Present && worker.pod->gated &&
            !worker.pod->deletion;
   };
-  return !situation.launch.offers.empty() && !unsettled_attempt(situation.task.status) &&
+  return !situation.launch.offers.empty() && !has_unsettled_attempt(situation.task.status) &&
          all_ours(situation) && std::ranges::all_of(situation.current, untouched);
 }
 
@@ -134,14 +136,14 @@ TaskStatus next_status(const Situation& situation, Alarm& alarm) {
   TaskStatus status = task.status;
   if (!situation.current.empty()) {
     if (assembling(situation)) return status;
-    if (!unsettled_attempt(status) && open_gang(situation, status, alarm.now())) {
+    if (!has_unsettled_attempt(status) && open_gang(situation, status, alarm.now())) {
       end_reservation(status, alarm.now());
       status.allocation = allocation_of(latest_gang(status));
     }
     follow_gang(situation, status, alarm);
   }
 
-  std::optional<Standing> standing = unsettled_attempt(status)
+  std::optional<Standing> standing = has_unsettled_attempt(status)
                                          ? under_way(situation, status)
                                          : between_attempts(situation, status, alarm);
   if (!standing) return task.status;
@@ -182,7 +184,7 @@ std::optional<Launch::Search> search_due(const Situation& situation, Phase next)
   const Launch& launch = situation.launch;
   const auto& current = situation.current;
   const int nodes = task.work->needs.nodes;
-  if (!task.sequence_stored || unsettled_attempt(task.status)) return std::nullopt;
+  if (!task.sequence_stored || has_unsettled_attempt(task.status)) return std::nullopt;
   const bool due = current.empty() ? launch.name_taken || is_final(next)
                                    : std::ssize(current) < nodes && !assembling(situation);
   if (!due) return std::nullopt;
@@ -198,11 +200,7 @@ int next_attempt(const TaskStatus& status) {
   return status.attempts.empty() ? 1 : status.attempts.back().number + 1;
 }
 
-const Attempt* unsettled_attempt(const TaskStatus& status) {
-  const Gang gang = latest_gang(status);
-  const auto open = std::ranges::find_if(gang, [](const Attempt& each) { return !each.evidence; });
-  return open == gang.end() ? nullptr : &*open;
-}
+bool has_unsettled_attempt(const TaskStatus& status) { return !settled(latest_gang(status)); }
 
 bool wants_grant(const Situation& situation, Alarm& alarm) {
   const TaskStatus& status = situation.task.status;
@@ -214,7 +212,7 @@ bool wants_grant(const Situation& situation, Alarm& alarm) {
     if (!starting && !proposed_by_us(situation)) return false;
   }
   return !is_final(status.phase) && (situation.current.empty() || assembling(situation)) &&
-         !unsettled_attempt(status) && !ending(situation, status, alarm);
+         !has_unsettled_attempt(status) && !ending(situation, status, alarm);
 }
 
 Decision decide(const Situation& situation, Alarm& alarm) {

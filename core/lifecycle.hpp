@@ -69,8 +69,7 @@ struct Decision {
   Launch::Search sought;  // For FindPod, which looks for the next member.
 };
 
-// The first entry of the latest attempt that has not settled, or null.
-const Attempt* unsettled_attempt(const TaskStatus& status);
+bool has_unsettled_attempt(const TaskStatus& status);
 
 int next_attempt(const TaskStatus& status);
 

@@ -71,17 +71,4 @@ struct Needs {
   auto operator<=>(const Needs&) const = default;
 };
 
-// A PersistentVolumeClaim.
-struct VolumeClaim {
-  std::string ns;
-  std::string name;
-  std::string volume;  // Empty until bound.
-};
-
-// A PersistentVolume.
-struct Volume {
-  std::string name;
-  std::vector<SelectorTerm> reachable_from;  // Empty if every node can mount it.
-};
-
 }  // namespace taskworker

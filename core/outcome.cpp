@@ -12,24 +12,6 @@ namespace {
 
 using Cause = Stop::Cause;
 
-constexpr int kWithdrawnAttemptsKept = 8;
-constexpr Seconds kLongestRetryDelay{60};
-constexpr Seconds kFirstNodeBackoff{5};
-constexpr Seconds kLongestNodeBackoff{300};
-
-Seconds doubled(Seconds first, std::int64_t times, Seconds longest) {
-  return std::min(longest, first * (std::int64_t{1} << std::clamp<std::int64_t>(times, 0, 16)));
-}
-
-bool stopped_by(const Attempt& attempt, Cause cause) {
-  return attempt.stop && attempt.stop->cause == cause;
-}
-
-bool any_stopped_by(Gang gang, Cause cause) {
-  return std::ranges::any_of(gang,
-                             [cause](const Attempt& each) { return stopped_by(each, cause); });
-}
-
 bool ordered_by_us(Cause cause) {
   return cause != Cause::Disrupted && cause != Cause::WorkerExited && cause != Cause::NodeRebooted;
 }
@@ -59,6 +41,15 @@ Explanation explain_exit(const Attempt& attempt, const Exit& exit) {
 }
 
 }  // namespace
+
+bool stopped_by(const Attempt& attempt, Cause cause) {
+  return attempt.stop && attempt.stop->cause == cause;
+}
+
+bool any_stopped_by(Gang gang, Cause cause) {
+  return std::ranges::any_of(gang,
+                             [cause](const Attempt& each) { return stopped_by(each, cause); });
+}
 
 bool completed(const Attempt& attempt) {
   if (!attempt.exit || attempt.exit->code != 0) return false;
@@ -98,45 +89,6 @@ Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
                         init->name, init->exit_code, attempt.pod_name)};
   }
   return {"WorkerLost", "The worker is gone, and nothing reported how it ended."};
-}
-
-Time queued_since(const Task& task, const TaskStatus& status) {
-  Time since = task.created_at;
-  for (const Gang gang : gangs(status)) {
-    if (settled(gang) && !withdrawn(gang)) since = settled_at(gang);
-  }
-  return since;
-}
-
-Time next_attempt_at(const TaskStatus& status) {
-  const Gang last = latest_gang(status);
-  if (last.empty() || !settled(last) || any_stopped_by(last, Cause::Unschedulable)) return {};
-  const std::int64_t earlier =
-      (withdrawn(last) ? std::ranges::count_if(gangs(status), withdrawn) : failures(status)) - 1;
-  if (earlier == 0) return {};
-  return settled_at(last) + doubled(Seconds(1), earlier, kLongestRetryDelay);
-}
-
-void avoid_refused_nodes(const TaskStatus& status, Needs& needs, Alarm& alarm) {
-  SelectorTerm elsewhere;
-  std::int64_t refusals = 0;
-  for (const Attempt& attempt : status.attempts) {
-    if (!attempt.evidence || !stopped_by(attempt, Cause::Unschedulable)) continue;
-    const Seconds backoff = doubled(kFirstNodeBackoff, refusals++, kLongestNodeBackoff);
-    if (alarm.elapsed(attempt.evidence->at, backoff)) continue;
-    elsewhere.names.push_back(
-        {"metadata.name", Requirement::Operator::NotIn, {attempt.grant.node}});
-  }
-  if (elsewhere.names.empty()) return;
-  needs.selectors.push_back(
-      {"a recent refusal from kube-scheduler (see status.attempts)", {std::move(elsewhere)}});
-}
-
-void prune_attempts(TaskStatus& status) {
-  const std::vector<Gang> all = gangs(status);
-  if (std::ranges::count_if(all, withdrawn) <= kWithdrawnAttemptsKept) return;
-  const int oldest = std::ranges::find_if(all, withdrawn)->front().number;
-  std::erase_if(status.attempts, [oldest](const Attempt& each) { return each.number == oldest; });
 }
 
 }  // namespace taskworker

@@ -8,6 +8,9 @@
 
 namespace taskworker {
 
+bool stopped_by(const Attempt& attempt, Stop::Cause cause);
+bool any_stopped_by(Gang gang, Stop::Cause cause);
+
 // Whether the worker exited with 0, and not in answer to a stop that we ordered.
 bool completed(const Attempt& attempt);
 bool completed(Gang gang, const Work& work);  // Every member did.
@@ -19,17 +22,5 @@ bool withdrawn(Gang gang);
 int failures(const TaskStatus& status);
 
 Explanation explain_failure(const Attempt& attempt, const Worker& worker);
-
-// When the next attempt may begin. Delays grow, so that pod creations stay bounded.
-Time next_attempt_at(const TaskStatus& status);
-
-// Keeps the task off the nodes that kube-scheduler has lately refused for it.
-void avoid_refused_nodes(const TaskStatus& status, Needs& needs, Alarm& alarm);
-
-// Forgets the oldest withdrawn attempts, which no retry limit bounds.
-void prune_attempts(TaskStatus& status);
-
-// When its present or latest wait for a grant began.
-Time queued_since(const Task& task, const TaskStatus& status);
 
 }  // namespace taskworker

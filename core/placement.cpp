@@ -12,14 +12,14 @@ std::size_t whole_cores(const Needs& needs) {
 
 std::size_t gpu_count(const Needs& needs) { return static_cast<std::size_t>(needs.load.gpus); }
 
-rv1::IdSet suitable_gpus(const Host& host, const Share& share, const Needs& needs) {
+rv1::IdSet suitable_gpus(const Host& host, const Portion& portion, const Needs& needs) {
   const std::int64_t memory = needs.demand.gpu_memory_mib;
-  return memory == 0 ? share.gpus : share.gpus & host.inventory.gpus_with(memory);
+  return memory == 0 ? portion.gpus : portion.gpus & host.inventory.gpus_with(memory);
 }
 
-bool has_room(const Host& host, const Share& share, const Needs& needs) {
-  return needs.load.fits_in(share.load) && whole_cores(needs) <= share.cores.size() &&
-         gpu_count(needs) <= suitable_gpus(host, share, needs).size();
+bool has_room(const Host& host, const Portion& portion, const Needs& needs) {
+  return needs.load.fits_in(portion.load) && whole_cores(needs) <= portion.cores.size() &&
+         gpu_count(needs) <= suitable_gpus(host, portion, needs).size();
 }
 
 Grant grant_on(const Host& host, const Needs& needs) {
@@ -44,7 +44,7 @@ Grant grant_on(const Host& host, const Needs& needs) {
 
 using Hosts = std::vector<const Host*>;
 
-// Sorts hosts by the label that a task's nodes must share, until enough of them have one value.
+// Sorts hosts by the label that a task's nodes must portion, until enough of them have one value.
 class Domains {
  public:
   explicit Domains(const Needs& needs) : needs_(needs) {}

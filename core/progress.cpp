@@ -67,9 +67,10 @@ std::optional<Stop> stop_for_start(const Attempt& attempt, const Task& task, con
                             timeouts.queue->count(), excerpt(pod.unschedulable.value_or(""))),
                 now};
   }
-  const Time since = std::max(attempt.granted_at, pod.bound_at.value_or(Time{}));
+  const Time since = pod.bound_at ? std::max(attempt.granted_at, *pod.bound_at)
+                                  : schedulable_since(attempt, task, now);
   if (pod.node.empty() && !pod.gated && pod.unschedulable &&
-      alarm.elapsed(schedulable_since(attempt, task, now), kSchedulerPatience)) {
+      alarm.elapsed(since, kSchedulerPatience)) {
     return Stop{Cause::Unschedulable, excerpt(*pod.unschedulable), now};
   }
   if (const auto trouble = start_trouble(pod); trouble && !pod.node.empty()) {
@@ -185,9 +186,12 @@ void advance(Attempt& attempt, const Task& task, const Worker& worker, const Ver
   }
   if (!verdict.evidence) return;
   attempt.evidence = verdict.evidence;
+  // Only member 0 has a result to stage.
+  const bool unstaged =
+      attempt.member == 0 ? !attempt.report.result : !attempt.report.error.empty();
   if (!completed(attempt)) {
     attempt.failure = explain_failure(attempt, worker);
-  } else if (task.work->staging && attempt.member == 0 && !attempt.report.result) {
+  } else if (task.work->staging && unstaged) {
     attempt.failure = explain_unstaged(attempt.report, attempt.pod_name);
   }
 }

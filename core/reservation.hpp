@@ -8,7 +8,7 @@
 namespace taskworker {
 
 // What a task with a reservation still needs once it has its template: whatever that adds, on the
-// reserved node. Nullopt if the reserved GPUs are no longer there to be used.
+// reserved node. Nullopt if the reserved GPUs are no longer there, or the rest cannot fit there.
 std::optional<Needs> needs_beyond(const Grant& reserved, Needs needs, const Fleet& fleet);
 
 // The reserved grant, together with the one for `needs_beyond`.

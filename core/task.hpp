@@ -88,6 +88,7 @@ struct TaskStatus {
   int requested_gpus = 0;
   std::optional<Allocation> allocation;    // The latest grant, kept after its release.
   std::optional<Reservation> reservation;  // Until an attempt takes it over.
+  std::optional<Time> reservation_ended_at;
   std::vector<Attempt> attempts;
   std::optional<StagedResult> result;
   std::int64_t gpu_seconds = 0;

@@ -9,6 +9,19 @@
 
 namespace taskworker {
 
+// A PersistentVolumeClaim.
+struct VolumeClaim {
+  std::string ns;
+  std::string name;
+  std::string volume;  // Empty until bound.
+};
+
+// A PersistentVolume.
+struct Volume {
+  std::string name;
+  std::vector<SelectorTerm> reachable_from;  // Empty if every node can mount it.
+};
+
 // Which nodes can mount which claims.
 struct Volumes {
   std::map<std::string, VolumeClaim> claims;  // By namespace/name.

@@ -47,6 +47,15 @@ TEST_F(ApiClusterTest, OnlyTheApiServerCanSayThatAPodIsGone) {
   }
 }
 
+TEST_F(ApiClusterTest, ATemplateThatSlippedPastTheChecksFailsOnlyItsTask) {
+  Task task = TaskBuilder().decode();
+  Work work = *task.work;
+  work.pod_template = R"({"spec": {"schedulingGates": "x"}})";
+  task.work = std::make_shared<const Work>(work);
+  const Handle create = cluster.create_pod(task, assignment_for(task), {}, keep_in(result));
+  EXPECT_EQ(error_code(), 422);
+}
+
 TEST_F(ApiClusterTest, AReadTellsWhyAWriteWasRefused) {
   const std::string same = stored_pod().dump();
   for (const auto& [refusal, status, body, code] :

@@ -110,6 +110,7 @@ inline TaskStatus any_status() {
                     .requested_gpus = below(kMaxGpus + 1),
                     .allocation = maybe([] { return Allocation{any_grant(), any_time()}; }),
                     .reservation = maybe([] { return Reservation{any_grant(), maybe(any_time)}; }),
+                    .reservation_ended_at = maybe(any_time),
                     .result = maybe(any_result),
                     .gpu_seconds = any_amount(),
                     .finished_at = maybe(any_time),

@@ -1,5 +1,5 @@
-// Every ApiCluster call against a real API server, which needs the CRDs, no nodes and no
-// controller. It runs only on the throw-away cluster that TASKWORKER_TEST_KUBECONFIG names:
+// ApiCluster's calls on tasks, pods and fences, against a real API server with the CRDs, no nodes
+// and no controller. It runs only on the throw-away cluster that TASKWORKER_TEST_KUBECONFIG names:
 //
 //   ./dev test e2e -- e2e/test_api_live.py
 #include <gmock/gmock.h>

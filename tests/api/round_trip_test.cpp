@@ -70,9 +70,11 @@ void find_vague_fields(const YAML::Node& schema, const std::string& path, Compla
 }
 
 TEST(Schemas, DescribeAndLimitEveryField) {
-  for (const char* plural : {"taskworkers", "attestations", "tombstones", "nodeinventories"}) {
+  for (const char* plural :
+       {"taskworkers", "attestations", "tombstones", "nodeinventories", "gpushares"}) {
     Complaints vague;
     find_vague_fields(load_schema(plural), "", vague);
+    std::erase(vague, ".metadata.name");  // The API server allows no description there.
     EXPECT_THAT(vague, testing::ElementsAre(".apiVersion", ".kind", ".metadata")) << plural;
   }
 }

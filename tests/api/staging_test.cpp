@@ -48,6 +48,9 @@ TEST(Staging, NamesWhatStandsInItsWay) {
             "mountPath"},
            {staged_task().pod(R"({"volumes": [{"name": "taskworker-runner"}]})"),
             "volumes[0].name"},
+           {staged_task().pod(R"({"volumes": [{"name": "own", "persistentVolumeClaim":
+                                    {"claimName": "results", "readOnly": true}}]})"),
+            "volumes[0].persistentVolumeClaim.readOnly"},
        }) {
     EXPECT_THAT(builder.decode(kWithRunner).work->problem.value(), HasSubstr(field));
   }

@@ -194,14 +194,18 @@ TEST(TemplateChecks, RefuseWhatIsTooLargeOrTooDeep) {
 TEST(TemplateChecks, LeaveNoWrongTypeForTheBuilder) {
   TaskBuilder full;
   full.pod_template(R"({"metadata": {"labels": {"a": "b"}, "annotations": {"a": "b"}}})")
-      .worker(R"({"env": [{"name": "A"}], "resources": {"limits": {"cpu": 4}, "requests": {}}})")
+      .worker(R"({"env": [{"name": "A"}], "command": ["a"], "volumeMounts": [{"mountPath": "/a"}],
+                  "resources": {"limits": {"cpu": 4}, "requests": {}, "claims": [{}]}})")
       .init(R"({"env": [{"name": "A"}], "securityContext": {"privileged": false}})")
-      .pod(R"({"tolerations": [{"key": "a"}], "schedulingGates": [{"name": "a"}],
+      .pod(R"({"resourceClaims": [], "securityContext": {"runAsUser": 0},
+               "tolerations": [{"key": "a"}], "schedulingGates": [{"name": "a"}],
                "volumes": [{"persistentVolumeClaim": {"claimName": "a"}}],
                "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution":
                  {"nodeSelectorTerms": [{"matchExpressions": [{"operator": "Exists"}],
                     "matchFields": [{"operator": "In", "values": ["a"]}]}]}}}})")
-      .spec(R"({"owner": "job"})");
+      .spec(R"({"owner": "job", "nodes": 2, "staging": {"claimName": "a"}})");
+  const Settings settings{.runner_image = "runner:1"};
+  ASSERT_EQ(full.decode(settings).work->problem, std::nullopt);
   const Json leaves = full.json["spec"]["template"].flatten();
   const Json::json_pointer root("/spec/template");
   for (const auto& leaf : leaves.items()) {
@@ -209,10 +213,14 @@ TEST(TemplateChecks, LeaveNoWrongTypeForTheBuilder) {
       for (const Json& wrong : parsed(R"([null, true, 1, "x", [], [null], {}])")) {
         TaskBuilder broken = full;
         broken.json[root / place] = wrong;
-        const Task task = broken.decode();
+        const Task task = broken.decode(settings);
         EXPECT_EQ(task.work->owner, "job");
         if (task.work->problem) continue;
-        EXPECT_NO_THROW(build_pod(task, assignment_for(task))) << place.to_string() << wrong;
+        for (const Binding binding : {Binding::DevicePlugin, Binding::Visibility, Binding::Dra}) {
+          Assignment assignment = assignment_for(task);
+          assignment.grant.binding = binding;
+          EXPECT_NO_THROW(build_pod(task, assignment)) << place.to_string() << wrong;
+        }
       }
     }
   }

@@ -2,7 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "core/outcome.hpp"
+#include "core/progress.hpp"
+#include "core/retries.hpp"
 #include "tests/core/builders.hpp"
 
 namespace taskworker::test {
@@ -84,7 +85,7 @@ class Lifecycle : public ::testing::Test {
   int pods = 0;
 };
 
-TEST_F(Lifecycle, TakesTheFiveStepsInOrder) {
+TEST_F(Lifecycle, TakesItsStepsInOrder) {
   task.guarded = false;
   launch.offers = {Pod(PodBuilder()).assignment};
   EXPECT_EQ(look(), TaskStep::Guard);
@@ -268,6 +269,34 @@ TEST_F(Lifecycle, TheSpecHashCatchesAnEditThatGotPastTheSchema) {
   look();
   show(PodBuilder().deleted());
   expect_status(Phase::Failed, "SpecChanged");
+}
+
+TEST(Member, ThatIsStillGatedDoesNotTimeOutBeforeMemberZeroHasStarted) {
+  Task task = task_with("gang", {.timeouts = {.start = Seconds(10)}});
+  task.status.attempts = {{.number = 1, .grant = grant_of("n0", "0"), .granted_at = kStart},
+                          {.number = 1, .member = 1, .granted_at = kStart}};
+  const auto stop_after = [&](int seconds) {
+    Attempt peer = task.status.attempts.back();
+    Alarm alarm(kStart + Seconds(seconds));
+    advance(peer, task, worker_with(PodBuilder()), {}, nullptr, alarm);
+    return peer.stop;
+  };
+  EXPECT_FALSE(stop_after(15));
+  task.status.attempts.front().started_at = kStart + Seconds(15);
+  EXPECT_EQ(stop_after(30).value().cause, Stop::Cause::StartTimeout);
+}
+
+TEST(Member, ThatWasInterruptedHasFailedThoughItStagesNothing) {
+  const auto failure_after = [](const std::string& error) {
+    Attempt peer{.number = 1, .member = 1};
+    Alarm alarm(kStart);
+    const Pod pod = PodBuilder().reported(0).with([&](Pod& each) { each.report.error = error; });
+    advance(peer, task_with("gang", {.staging = true}), worker_with(pod), {.evidence = Evidence{}},
+            nullptr, alarm);
+    return peer.failure;
+  };
+  EXPECT_FALSE(failure_after(""));
+  EXPECT_EQ(failure_after("Interrupted").value().reason, "Interrupted");
 }
 
 }  // namespace

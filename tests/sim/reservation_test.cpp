@@ -117,6 +117,17 @@ TEST_F(Reserving, OneWhoseGpuIsLostQueuesAgain) {
   world.computer("n0").set_gpu_working(0, true);
 }
 
+TEST_F(Reserving, TheTimeThatItWasHeldIsNoWaitInTheQueue) {
+  World& world = begin({1, 2}, {}, {GpuSetup::Dra});
+  const Ref task = submit(world, {.name = "task", .reservation = 300s, .timeouts = {.queue = 20s}});
+  ASSERT_TRUE(reaches(task, Phase::Reserved));
+  world.computer("n0").set_gpu_working(0, false);
+  world.run_for(100s);
+  ASSERT_TRUE(set_template(world, task));
+  EXPECT_TRUE(reaches(task, Phase::Succeeded)) << standing(task);
+  world.computer("n0").set_gpu_working(0, true);
+}
+
 TEST_F(Reserving, AFormerLeaderCannotCommitOneBehindItsSuccessorsBack) {
   World& world = begin({1});
   Replica& former = leader();

@@ -398,6 +398,8 @@ spec:
                   requests: *requests
                   expiresAt:
                     {description: When it ends if it has no template. Set once it is certain., type: string, format: date-time}
+              reservationEndedAt:
+                {description: When the reservation was taken over or let go. Any later wait in the queue counts from here., type: string, format: date-time}
               attempts:
                 description: One entry for each pod, oldest first.
                 type: array

@@ -1,0 +1,20 @@
+// When and where a task tries again.
+#pragma once
+
+#include "core/task.hpp"
+
+namespace taskworker {
+
+// When the next attempt may begin. Delays grow, so that pod creations stay bounded.
+Time next_attempt_at(const TaskStatus& status);
+
+// Keeps the task off the nodes that kube-scheduler has lately refused for it.
+void avoid_refused_nodes(const TaskStatus& status, Needs& needs, Alarm& alarm);
+
+// Forgets the oldest withdrawn attempts, which no retry limit bounds.
+void prune_attempts(TaskStatus& status);
+
+// When its present or latest wait for a grant began.
+Time queued_since(const Task& task, const TaskStatus& status);
+
+}  // namespace taskworker
