@@ -43,22 +43,10 @@ Handle Client::get(const Path& path, Reply<Json> reply, const Query& query) {
   return send_to_object({"GET", path, query}, std::move(reply));
 }
 
-Handle Client::replace(const Path& path, const Json& object, Reply<Json> reply,
-                       const Query& query) {
-  return send_to_object({"PUT", path, query, serialize(object)}, std::move(reply));
-}
-
 Handle Client::merge_patch(const Path& path, const Json& patch, Reply<Json> reply,
                            const Query& query) {
   return send_to_object({"PATCH", path, query, serialize(patch), "application/merge-patch+json"},
                         std::move(reply));
-}
-
-Handle Client::strategic_patch(const Path& path, const Json& patch, Reply<Json> reply,
-                               const Query& query) {
-  return send_to_object(
-      {"PATCH", path, query, serialize(patch), "application/strategic-merge-patch+json"},
-      std::move(reply));
 }
 
 Handle Client::remove(const Path& path, const Json& options, Reply<Json> reply,

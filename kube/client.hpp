@@ -72,11 +72,8 @@ class Client {
 
   // These name one object, and refuse a path with no name. `get` is linearizable.
   Handle get(const Path& path, Reply<Json> reply, const Query& query = {});
-  Handle replace(const Path& path, const Json& object, Reply<Json> reply, const Query& query = {});
   Handle merge_patch(const Path& path, const Json& patch, Reply<Json> reply,
                      const Query& query = {});
-  Handle strategic_patch(const Path& path, const Json& patch, Reply<Json> reply,
-                         const Query& query = {});
   // `options` is a DeleteOptions, such as {"preconditions": {"uid": ...}}, or null.
   Handle remove(const Path& path, const Json& options, Reply<Json> reply, const Query& query = {});
 

@@ -79,7 +79,8 @@ Endpoint read_endpoint(const YamlField& cluster) {
   if (!url || (url->scheme != "https" && url->scheme != "http") || !url->user_info.empty()) {
     cluster["server"].fail("must be a URL of the form https://host:port");
   }
-  if (!endpoint.proxy_url.empty() && !detail::parse_url(endpoint.proxy_url)) {
+  const auto proxy = detail::parse_url(endpoint.proxy_url);
+  if (!endpoint.proxy_url.empty() && (!proxy || proxy->scheme != "http")) {
     cluster["proxy-url"].fail("must be a URL of the form http://host:port");
   }
   if (endpoint.ca_pem.empty()) return endpoint;

@@ -51,7 +51,7 @@ Route::Route(const Endpoint& endpoint)
     throw ConfigError("server: not a URL of the form https://host:port");
   }
   if (!endpoint.proxy_url.empty() && (!proxy || proxy->scheme != "http")) {
-    throw ConfigError("proxy-url: this build only speaks to proxies of the form http://host:port");
+    throw ConfigError("proxy-url: not a URL of the form http://host:port");
   }
 }
 

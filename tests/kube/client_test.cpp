@@ -44,11 +44,8 @@ TEST_F(ClientTest, SendsEachVerb) {
   const Json body{{"a", 1}};
   EXPECT_EQ(describe(client.get(kPod, nullptr)), "GET  ");
   EXPECT_EQ(describe(client.create(kPods, body, nullptr)), R"(POST application/json {"a":1})");
-  EXPECT_EQ(describe(client.replace(kPod, body, nullptr)), R"(PUT application/json {"a":1})");
   EXPECT_EQ(describe(client.merge_patch(kPod, body, nullptr)),
             R"(PATCH application/merge-patch+json {"a":1})");
-  EXPECT_EQ(describe(client.strategic_patch(kPod, body, nullptr)),
-            R"(PATCH application/strategic-merge-patch+json {"a":1})");
   EXPECT_EQ(describe(client.remove(kPod, nullptr, nullptr)), "DELETE  ");
   EXPECT_EQ(describe(client.remove(kPod, body, nullptr, {{"dryRun", "All"}})),
             R"(DELETE application/json {"a":1,"dryRun":["All"]})");
