@@ -60,6 +60,7 @@ class Attempt {
       outcome = {0, earlier_manifest()};
       return;
     }
+    if (overtaken()) throw Failure("AlreadyRan", "a later attempt of this task has begun");
     unstaged_ = true;
     prepare();
     const Ending ending = supervisor.run(options_.command);
@@ -86,6 +87,20 @@ class Attempt {
     return text;
   }
 
+  // Only after a false attestation. It would then replace its retry's state with its own.
+  [[nodiscard]] bool overtaken() const {
+    const std::string prefix = options_.uid + "-";
+    const auto number = [](const char* digits) { return std::strtoull(digits, nullptr, 10); };
+    for (const auto& entry : fs::directory_iterator(volume_ / folder_.parent_path())) {
+      const std::string name = entry.path().filename().string();
+      if (name.starts_with(prefix) &&
+          number(name.c_str() + prefix.size()) > number(options_.attempt.c_str())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   void prepare() {
     const auto set = [](const char* name, const fs::path& path) { setenv(name, path.c_str(), 1); };
     set("TASKWORKER_INPUT", volume_ / folder_.parent_path() / "input");
@@ -98,6 +113,7 @@ class Attempt {
       return set("TASKWORKER_STATE_OUT", folder / "state");
     }
     lineage_.emplace(volume_, owner_folder_, options_.uid, options_.failed);
+    lineage_->copy_in();
     set("TASKWORKER_STATE_IN", lineage_->state_in());
     set("TASKWORKER_STATE_OUT", lineage_->state_out());
   }

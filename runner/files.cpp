@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "runner/failure.hpp"
@@ -102,6 +103,12 @@ void sync_tree(const fs::path& path) {
     for (const auto& entry : fs::directory_iterator(path)) sync_tree(entry.path());
   }
   file.sync();
+}
+
+bool is_full(const fs::path& folder) {
+  constexpr std::uintmax_t kEnough = 1 << 20;
+  const fs::space_info space = fs::space(folder);
+  return space.capacity != 0 && space.available < std::min(kEnough, space.capacity / 100);
 }
 
 bool present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }

@@ -42,6 +42,9 @@ void write_atomically(const fs::path& path, std::string_view text);
 // Syncs a file, or a folder and all below it. Links are not followed.
 void sync_tree(const fs::path& path);
 
+// Whether under 1 MiB and under 1% of the volume is left.
+bool is_full(const fs::path& folder);
+
 // Whether anything has this name, a dangling link included.
 bool present(const fs::path& path);
 

@@ -58,7 +58,13 @@ bool passes_on(const Generation& generation, const std::string& task,
 
 void copy_state(const fs::path& state, const fs::path& destination) {
   check_self_contained(state, state);
-  fs::copy(state, destination, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+  try {
+    fs::copy(state, destination, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+  } catch (const fs::filesystem_error&) {
+    // The library reports a write that was cut short as a plain I/O error.
+    if (!is_full(destination.parent_path())) throw;
+    throw Failure("VolumeFull", "the volume has no room for a copy of the state");
+  }
 }
 
 }  // namespace
@@ -80,15 +86,17 @@ Lineage::Lineage(fs::path volume, const fs::path& owner, const std::string& task
   own_ = folder / (std::to_string(last + 1) + "-" + task);
   make_folder(own_);
 
-  fs::path start;
   for (const auto& [number, generation] : generations) {
-    if (start.empty() && passes_on(generation, task, failed)) {
-      start = generation.folder / "state";
+    if (start_.empty() && passes_on(generation, task, failed)) {
+      start_ = generation.folder / "state";
     } else {
       discard(generation.folder);
     }
   }
-  if (!start.empty()) copy_state(start, state_in());
+}
+
+void Lineage::copy_in() const {
+  if (!start_.empty()) copy_state(start_, state_in());
 }
 
 Lineage::~Lineage() {

@@ -24,7 +24,10 @@ class Lineage {
   // Removes the copy, and the new state too unless `keep` was called.
   ~Lineage();
 
-  // A copy of the last state, so that no attempt can damage it. Absent for an owner's first task.
+  // Copies the last state to `state_in`, so that no attempt can damage it. An owner's first task
+  // has none.
+  void copy_in() const;
+
   [[nodiscard]] fs::path state_in() const { return own_ / "previous"; }
   [[nodiscard]] fs::path state_out() const { return own_ / "state"; }
 
@@ -35,6 +38,7 @@ class Lineage {
  private:
   fs::path volume_;
   fs::path own_;
+  fs::path start_;
   bool kept_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <string_view>
+#include <system_error>
 
 #include "runner/attempt.hpp"
 #include "runner/files.hpp"
@@ -27,8 +28,11 @@ int run_program(std::span<char*> arguments) {
   }
   const Options options = parse_options(arguments);
   const Outcome outcome = run_attempt(options);
-  if (!outcome.report.empty() && !options.report.empty()) {
+  if (outcome.report.empty() || options.report.empty()) return outcome.exit_code;
+  try {
     File(options.report, O_WRONLY | O_CREAT | O_TRUNC, 0666).write(outcome.report);
+  } catch (const std::system_error& error) {
+    std::fprintf(stderr, "taskworker-run: cannot report: %s\n", error.what());
   }
   return outcome.exit_code;
 }

@@ -5,7 +5,6 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
-#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -13,14 +12,6 @@
 
 namespace runner {
 namespace {
-
-// A program that ignores a failed write exits with 0 and leaves half a file.
-void check_room(const fs::path& folder) {
-  constexpr std::uintmax_t kEnough = 1 << 20;
-  const fs::space_info space = fs::space(folder);
-  if (space.capacity == 0 || space.available >= std::min(kEnough, space.capacity / 100)) return;
-  throw Failure("VolumeFull", "the volume is full, so the output may have been cut short");
-}
 
 void check_kind(const fs::path& output) {
   const fs::file_status status = fs::symlink_status(output);
@@ -36,7 +27,10 @@ void check_kind(const fs::path& output) {
 }  // namespace
 
 Digest seal(const fs::path& output) {
-  check_room(output.parent_path());
+  // A program that ignores a failed write exits with 0 and leaves half a file.
+  if (is_full(output.parent_path())) {
+    throw Failure("VolumeFull", "the volume is full, so the output may have been cut short");
+  }
   check_kind(output);
   const File file(output, O_RDONLY | O_NONBLOCK);
   file.share();

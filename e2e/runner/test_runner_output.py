@@ -24,10 +24,11 @@ def outside(tmp_path):
     assert (folder / "output").read_text() == "secret"
 
 
-def on_small_volume(attempt, script, then=":"):
-    """Runs it on a 1 MiB tmpfs that only it can see, and `then` in that volume."""
+def on_small_volume(attempt, script, first=":", then=":"):
+    """Runs it on a 1 MiB tmpfs that only it can see, between `first` and `then` in that volume."""
     mount = f"mount -t tmpfs -o size=1m tmpfs {attempt.volume}; cd {attempt.volume}"
-    return attempt.run(script, under=with_own_mounts(f'{mount}; "$@"; {then}'))
+    around = f'{mount}; {first}; code=0; "$@" || code=$?; {then}; exit $code'
+    return attempt.run(script, under=with_own_mounts(around))
 
 
 def test_the_output_is_hashed_and_reported(attempt):
@@ -112,6 +113,25 @@ def test_a_linked_manifest_is_not_reported(attempt, outside):
 
     assert attempt.run("echo ran").returncode == 125
     assert attempt.error == "VolumeError"
+
+
+def test_a_copy_of_the_state_that_found_no_room_is_removed(volume):
+    state = "taskworker-v1/owners/key/1-first"
+    fill = f"mkdir -p {state}; touch {state}/committed; head -c 700000 /dev/zero >{state}/state"
+    attempt = Attempt(volume, owner="key")
+
+    ended = on_small_volume(attempt, WRITE, first=fill, then="find . -name previous")
+
+    assert (attempt.error, ended.stdout) == ("VolumeFull", "")
+
+
+def test_a_report_that_cannot_be_written_keeps_the_exit_code(attempt):
+    attempt.report_file.mkdir()
+
+    ended = attempt.run(WRITE)
+
+    assert ended.returncode == 0
+    assert str(attempt.report_file) in ended.stderr
 
 
 def test_a_small_volume_with_room_is_enough(attempt):

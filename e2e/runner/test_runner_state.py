@@ -103,6 +103,14 @@ def test_an_attempt_wrongly_attested_dead_cannot_commit_after_its_retry(
     assert run("third", SHOW) == passed_on
 
 
+def test_an_attempt_that_starts_after_its_retry_does_not_run(run):
+    run("task", save("retry"), number=10)
+
+    assert run("task", f"printf ran; {save('late')}", number=9) == ""
+
+    assert run("next", SHOW) == "retry"
+
+
 @pytest.mark.parametrize(
     "script",
     [
