@@ -15,8 +15,8 @@ configure_file(files/schema_text.hpp.in generated/cli/files/schema_text.hpp @ONL
 # Two units, because CLI11 and the JSON library cost more to compile than the commands do.
 add_library(taskworker_cli STATIC
   arguments.cpp command.cpp input.cpp
-  cluster/attempt_log.cpp cluster/follower.cpp cluster/mirror.cpp cluster/session.cpp
-  cluster/sources.cpp cluster/task_watch.cpp cluster/waiting.cpp
+  cluster/attempt_log.cpp cluster/follower.cpp cluster/mirror.cpp cluster/narrator.cpp
+  cluster/session.cpp cluster/sources.cpp cluster/task_watch.cpp cluster/waiting.cpp
   commands/attest.cpp commands/cancel.cpp commands/check.cpp commands/completion.cpp
   commands/evidence.cpp commands/inventory.cpp commands/logs.cpp commands/receipt.cpp
   commands/run.cpp commands/top.cpp commands/unsettled.cpp commands/usage.cpp commands/wait.cpp
@@ -25,8 +25,8 @@ add_library(taskworker_cli STATIC
   files/tree_builder.cpp files/value.cpp files/yaml_reader.cpp
   output/log_text.cpp output/shell.cpp output/structured.cpp output/table.cpp output/terminal.cpp
   views/advice.cpp views/gpu_map.cpp views/gpu_map_drawing.cpp views/holders.cpp
-  views/loose_ends.cpp views/queue_order.cpp views/remedy.cpp views/run_manifest.cpp
-  views/tenants.cpp views/timeline.cpp views/usage.cpp)
+  views/loose_ends.cpp views/outcome.cpp views/queue_order.cpp views/remedy.cpp
+  views/run_manifest.cpp views/tenants.cpp views/timeline.cpp views/usage.cpp)
 target_link_libraries(taskworker_cli
   PUBLIC taskworker_api kube_client
   PRIVATE spdlog::spdlog $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)

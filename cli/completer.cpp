@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cli/cluster/sources.hpp"
+#include "cli/commands/rv1.hpp"
 #include "cli/files/documents.hpp"
 #include "cli/input.hpp"
 #include "cli/output/terminal.hpp"
@@ -97,9 +98,7 @@ Offer offer_rv1(std::span<const std::string> before, const std::string& typed) {
   Offer offer{.typed = typed, .files = before.size() > 1};
   if (offer.files) return offer;
   for (const rv1::Operation& operation : rv1::operations()) {
-    std::string name(operation.name);
-    std::ranges::replace(name, '_', '-');
-    offer.candidates.push_back({name});
+    offer.candidates.push_back({command_name(operation)});
   }
   return offer;
 }

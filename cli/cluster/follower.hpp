@@ -1,32 +1,11 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "cli/cluster/attempt_log.hpp"
 #include "cli/cluster/task_watch.hpp"
-#include "cli/output/shell.hpp"
 
 namespace taskworker::cli {
-
-// Says on standard error why a task is not simply running, each time that changes.
-class Narrator {
- public:
-  Narrator(Session& session, const TaskWatch& watch, Shell shell);
-
-  // Call it after every wake.
-  void update();
-
- private:
-  void say(const std::string& text) const;
-
-  Session& session_;
-  const TaskWatch& watch_;
-  Shell shell_;
-  Timer unclaimed_;
-  Explanation told_;
-  bool told_of_outage_ = false;
-};
 
 // Copies one member's log of each attempt to standard output, in turn, as they are written.
 class LogFollower {

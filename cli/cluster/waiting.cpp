@@ -6,9 +6,9 @@
 #include <deque>
 #include <iostream>
 
-#include "cli/cluster/follower.hpp"
+#include "cli/cluster/narrator.hpp"
 #include "cli/output/terminal.hpp"
-#include "cli/views/remedy.hpp"
+#include "cli/views/outcome.hpp"
 #include "core/names.hpp"
 
 namespace taskworker::cli {

@@ -33,12 +33,24 @@ std::string checked_reason(const Arguments& arguments) {
   return reason;
 }
 
+// What --member and --pod-uid leave.
+struct Narrowing {
+  std::optional<std::int64_t> member;
+  std::optional<Uid> pod;
+
+  [[nodiscard]] bool admits(const Holder& holder) const {
+    return (!member || holder.member.value_or(0) == *member) && (!pod || holder.pod.uid == *pod);
+  }
+};
+
 std::vector<Holder> attempts_on_node(Session& session, const std::string& node,
-                                     const std::string& ns) {
+                                     const Narrowing& narrowing, const std::string& ns) {
   const auto survey = survey_if_allowed(session, ns);
   if (!survey) throw std::runtime_error("you may not list TaskWorkers there; narrow it with -n");
   auto holders = find_holders(*survey);
-  std::erase_if(holders, [&](const Holder& each) { return each.grant.node != node; });
+  std::erase_if(holders, [&](const Holder& each) {
+    return each.grant.node != node || !narrowing.admits(each);
+  });
   const auto others = std::erase_if(holders, [](const Holder& each) { return !in_doubt(each); });
   if (!holders.empty()) return holders;
   throw std::runtime_error(fmt::format(
@@ -47,22 +59,32 @@ std::vector<Holder> attempts_on_node(Session& session, const std::string& node,
 }
 
 std::vector<Holder> attempts_of_task(Session& session, const std::string& name,
-                                     std::optional<std::int64_t> member, const Shell& shell) {
+                                     const Narrowing& narrowing, const Shell& shell) {
+  const auto& [member, pod] = narrowing;
   const std::optional<Task> task = find_task(session, name);
   std::vector<Holder> own;
   std::vector<Holder> orphans;  // An earlier task of this name may have left a fence behind.
   Survey survey = survey_if_allowed(session, session.ns()).value_or(Survey());
   if (task && survey.tasks.empty()) survey.tasks = {*task};
+  bool peers_stopping = false;
   for (const Holder& holder : find_holders(survey)) {
-    if (holder.task.name != name || (member && holder.member.value_or(0) != *member)) continue;
+    if (holder.task.name != name || !narrowing.admits(holder)) continue;
     // One that is stopping may be attested ahead of its fence, but never along with its peers.
-    const bool singled_out = member || !holder.member;
-    if (in_doubt(holder) || (holder.phase == Phase::Settling && singled_out)) {
+    const bool singled_out = member || pod || !holder.member;
+    if (holder.phase == Phase::Fenced || (holder.phase == Phase::Settling && singled_out)) {
       (holder.orphaned ? orphans : own).push_back(holder);
+    } else if (holder.orphaned) {
+      peers_stopping = true;
     }
   }
   if (!own.empty()) return own;
   if (!orphans.empty()) return orphans;
+  if (pod || peers_stopping) {
+    throw std::runtime_error(
+        fmt::format("{} {}; for the pods that are left, and the command for each, see {}", name,
+                    pod ? "has no such pod in doubt" : "has left pods that may only be stopping",
+                    shell.kubectl({"taskworker", "unsettled"}, session.ns())));
+  }
   if (!task) throw no_such_task(session.ns(), name);
   const std::string state = member ? fmt::format("has no fenced member {}", *member)
                                    : fmt::format("is {}", name_of(task->status.phase));
@@ -117,14 +139,15 @@ int attest_attempts(const Arguments& arguments) {
     throw UsageError("attest needs either the NAME of a task or --node NODE");
   }
   const std::string node = names.empty() ? checked_name(arguments.text("node"), "--node") : "";
-  const auto member = arguments.integer("member", 0, api::kMaxNodes - 1);
-  if (member && names.empty()) throw UsageError("--member cannot go with --node");
+  Narrowing narrowing{.member = arguments.integer("member", 0, api::kMaxNodes - 1)};
+  if (narrowing.member && names.empty()) throw UsageError("--member cannot go with --node");
+  if (arguments.given("pod-uid")) narrowing.pod = Uid(arguments.text("pod-uid"));
   const std::string reason = checked_reason(arguments);
   const auto patience = arguments.duration("timeout").value_or(kVerdictPatience);
   Session session(arguments);
   const std::vector<Holder> attempts =
-      names.empty() ? attempts_on_node(session, node, arguments.text("namespace"))
-                    : attempts_of_task(session, names.front(), member, Shell(arguments));
+      names.empty() ? attempts_on_node(session, node, narrowing, arguments.text("namespace"))
+                    : attempts_of_task(session, names.front(), narrowing, Shell(arguments));
   if (!arguments.enabled("yes")) confirm(attempts);
 
   std::vector<Attestation> submitted;
@@ -162,6 +185,7 @@ Command attest_command() {
       .flags = with_connection_flags(
           {{"node", 0, "NODE", "Every fenced attempt there, in any namespace", {}, Subject::Node},
            {"member", 0, "N", "Only this member of a gang (default: every fenced one)"},
+           {"pod-uid", 0, "UID", "Only this pod, as when a later task has taken the name"},
            {"reason", 0, "TEXT", "How you know; it goes into the evidence"},
            {"yes", 'y', "", "Does not ask for confirmation"},
            timeout_flag("The wait for the verdict (default 30s)"),

@@ -6,6 +6,7 @@
 
 #include "api/limits.hpp"
 #include "cli/cluster/follower.hpp"
+#include "cli/cluster/narrator.hpp"
 #include "cli/commands/all.hpp"
 #include "cli/output/terminal.hpp"
 #include "core/names.hpp"

@@ -5,13 +5,14 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/cluster/follower.hpp"
+#include "cli/cluster/narrator.hpp"
 #include "cli/cluster/sources.hpp"
 #include "cli/commands/all.hpp"
 #include "cli/files/check.hpp"
 #include "cli/files/documents.hpp"
 #include "cli/input.hpp"
 #include "cli/output/structured.hpp"
-#include "cli/views/remedy.hpp"
+#include "cli/views/outcome.hpp"
 #include "cli/views/run_manifest.hpp"
 
 namespace taskworker::cli {

@@ -25,12 +25,6 @@ using rv1::Operation;
 using rv1::Parameter;
 using Words = std::span<const std::string>;
 
-std::string command_name(const Operation& operation) {
-  std::string name(operation.name);
-  std::ranges::replace(name, '_', '-');
-  return name;
-}
-
 std::string_view placeholder(const Operation& operation, Parameter parameter) {
   switch (parameter) {
     case Parameter::kResourceSet: return "R";
@@ -135,6 +129,12 @@ void run_rv1(Words words) {
 }
 
 }  // namespace
+
+std::string command_name(const Operation& operation) {
+  std::string name(operation.name);
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
 
 void add_rv1_command(CLI::App& program) {
   CLI::App* command =

@@ -23,7 +23,7 @@ class LiveMap {
         ns_(arguments.text("namespace").empty() ? "" : session.scope()),
         inventories_(session, all_inventories()),
         shares_(session, all_shares()),
-        tombstones_(session, all_tombstones(ns_)) {
+        tombstones_(session, all_tombstones("")) {
     tasks_.emplace(session, recent_tasks(ns_, session.now()));
     if (is_forbidden(*tasks_) && ns_.empty() && !arguments.enabled("all-namespaces")) {
       ns_ = session.ns();
@@ -37,8 +37,10 @@ class LiveMap {
   }
 
   [[nodiscard]] GpuMap map() const {
+    std::vector<Tombstone> tombstones = tombstones_.records();
+    std::erase_if(tombstones, [&](auto& each) { return !ns_.empty() && each.pod.ns != ns_; });
     return map_gpus({.tasks = tasks_->records(),
-                     .tombstones = tombstones_.records(),
+                     .tombstones = std::move(tombstones),
                      .inventories = inventories_.records(),
                      .shares = shares_.records(),
                      .shares_hidden = shares_.refusal().has_value(),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/limits.hpp"
 #include "cli/views/queue_order.hpp"
 #include "core/gang.hpp"
 #include "core/names.hpp"
@@ -15,7 +16,6 @@ namespace taskworker::cli {
 namespace {
 
 constexpr std::size_t kMostNamed = 5;
-constexpr int kTopPriority = 1'000'000'000;
 
 std::string describe_holder(const Holder& holder) {
   const std::string member = holder.member ? fmt::format("Member {} of ", *holder.member) : "";
@@ -81,11 +81,12 @@ class Adviser {
     advice_.waits_for.emplace_back("An administrator, who has paused admission.");
     const auto& found = vicinity_.release;
     const HelmRelease release = found.value_or(HelmRelease{"taskworker", "taskworker-system"});
-    advice_.remedies.push_back({fmt::format("To resume{}, from the folder that holds the chart",
-                                            found ? "" : " a release with the usual name"),
-                                shell_.helm({"upgrade", release.name, "charts/taskworker",
-                                             "--reuse-values", "--set", "pauseAdmission=false"},
-                                            release.ns)});
+    advice_.remedies.push_back(
+        {fmt::format("To resume{}, from the folder that holds the chart",
+                     found ? "" : " a release with the usual name"),
+         shell_.helm({"upgrade", release.name, "charts/taskworker", "--reset-then-reuse-values",
+                      "--set", "pauseAdmission=false"},
+                     release.ns)});
   }
 
   void find_tenant() {
@@ -151,7 +152,7 @@ class Adviser {
                       "use goes first.",
                       counted(taking_turns, "task")));
     }
-    if (ahead == 0 || highest >= kTopPriority) return;
+    if (ahead == 0 || highest >= api::kMaxPriority) return;
     suggest_kubectl("To put it first",
                     {"patch", "tw", task_.ref.name, "--type", "merge", "-p",
                      fmt::format(R"({{"spec":{{"priority":{}}}}})", highest + 1)},
@@ -213,11 +214,7 @@ class Adviser {
   }
 
   void fenced() {
-    // The survey is the later of the two, and may show more of a gang's fences.
-    std::vector<Holder> own = holders_;
-    std::erase_if(own, [&](const Holder& each) { return each.task.uid != task_.ref.uid; });
-    if (own.empty()) own = holders_of(task_);
-    for (const Holder& holder : own) {
+    for (const Holder& holder : holders_of(task_)) {
       if (in_doubt(holder)) await_proof(holder);
     }
   }

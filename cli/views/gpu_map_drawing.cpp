@@ -128,7 +128,7 @@ std::string summarise(const GpuMap& map) {
   if (unavailable > 0) text += fmt::format(", {} unavailable", unavailable);
   text += fmt::format(". {} queued", counted(std::ssize(map.queue), "task"));
   if (map.workers_without_gpus > 0) {
-    text += fmt::format(", {} at work without GPUs", map.workers_without_gpus);
+    text += fmt::format(", {} without GPUs", counted(map.workers_without_gpus, "worker"));
   }
   return text + ".";
 }

@@ -12,8 +12,12 @@ namespace {
 Remedy how_to_end(const Task& task, const Shell& shell) {
   const Phase phase = task.status.phase;
   if (is_final(phase)) return {"Keep the controller running until it removes its finalizer."};
-  for (const Holder& holder : holders_of(task)) {
-    if (in_doubt(holder)) return attest_remedy(holder, shell);
+  std::vector<Holder> fenced = holders_of(task);
+  std::erase_if(fenced, [](const Holder& holder) { return !in_doubt(holder); });
+  if (fenced.size() == 1) return attest_remedy(fenced.front(), shell);
+  if (!fenced.empty()) {
+    return {fmt::format("{} members are fenced. To see what ends each fence", fenced.size()),
+            shell.on_task("why", task.ref)};
   }
   if (phase == Phase::Settling || task.cancel || task.deleting) {
     return {"It is stopping. Keep the controller running", shell.on_task("wait", task.ref)};
@@ -31,13 +35,10 @@ std::vector<LooseEnd> find_loose_ends(const Survey& survey, const Shell& shell) 
     ends.push_back({"taskworker", task.ref.ns, task.ref.name,
                     std::string(name_of(task.status.phase)), how_to_end(task, shell)});
   }
-  std::map<Uid, std::optional<int>> members;
-  for (const Holder& holder : find_holders(survey)) members[holder.pod.uid] = holder.member;
-  const auto remedy_for = [&](Holder holder, bool stopping) -> Remedy {
+  const auto remedy_for = [&](const Holder& holder, bool stopping) -> Remedy {
     if (const auto task = listed.find(holder.task.uid); task != listed.end()) {
       return {fmt::format("It settles with taskworker/{}.", task->second)};
     }
-    holder.member = members[holder.pod.uid];
     if (stopping) return attest_remedy(holder, shell);
     return {"Keep the controller running until it has settled this pod."};
   };

@@ -16,9 +16,6 @@ struct Remedy {
   bool operator==(const Remedy&) const = default;
 };
 
-// "taskworker/train Failed (Error). The worker exited with code 3."
-std::string describe_outcome(const Task& task);
-
 // The reason that the command records is the condition that the text sets for running it.
 Remedy attest_remedy(const Holder& holder, const Shell& shell);
 

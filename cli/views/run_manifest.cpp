@@ -7,7 +7,6 @@
 
 #include "api/limits.hpp"
 #include "api/names.hpp"
-#include "core/gang.hpp"
 #include "core/rv1/error.hpp"
 
 namespace taskworker::cli {
@@ -16,7 +15,6 @@ namespace {
 using api::Json;
 
 constexpr std::int64_t kMostRetries = 100;
-constexpr std::int64_t kHighestPriority = 1'000'000'000;
 
 // The kubelet replaces $(NAME) with a variable's value, and $$ with $.
 std::string literal_for_kubelet(std::string_view text) {
@@ -124,7 +122,7 @@ Json manifest_from_flags(const Arguments& arguments) {
   copy_text(arguments, "owner", spec, "owner");
   if (const auto retries = arguments.integer("retries", 0, kMostRetries))
     spec["retries"] = *retries;
-  if (const auto priority = arguments.integer("priority", -kHighestPriority, kHighestPriority)) {
+  if (const auto priority = arguments.integer("priority", -api::kMaxPriority, api::kMaxPriority)) {
     spec["priority"] = *priority;
   }
   for (const std::string& property : arguments.all("property")) {
@@ -146,18 +144,6 @@ Json manifest_from_flags(const Arguments& arguments) {
           {"kind", "TaskWorker"},
           {"metadata", names.empty() ? Json{{"generateName", "run-"}} : Json{{"name", names[0]}}},
           {"spec", std::move(spec)}};
-}
-
-int exit_status_of(const TaskStatus& status) {
-  if (status.phase == Phase::Succeeded) return kSuccess;
-  const Attempt* failed = culprit(latest_gang(status));
-  if (!failed) return kNoExitCode;
-  // The kubelet makes a code up for a container that never started, and a task can also end
-  // between attempts, for a reason that its last worker had no part in.
-  const bool explains =
-      failed->started_at && failed->exit && failed->failure->reason == status.why.reason;
-  const int code = explains ? failed->exit->code : 0;
-  return code > 0 && code <= 255 ? code : kNoExitCode;
 }
 
 }  // namespace taskworker::cli

@@ -96,19 +96,63 @@ def test_a_fence_that_outlives_its_task_blocks_an_uninstall_until_it_is_attested
     assert plugin.json("evidence", "lost")["attestations"][0]["status"]["state"] == "Accepted"
 
 
+def test_the_command_for_an_old_fence_spares_a_new_task_of_that_name(
+    nodes, namespace, controller, plugin
+):
+    old_node, new_node = nodes.add(), nodes.add()
+    old = namespace.submit("train", constraints=old_node.only)
+    old.wait_for("Running")
+    old_node.reports_pods = False
+    erase(namespace.api, path_of(old.pods[0]))
+    eventually(lambda: tombstones(namespace), "a tombstone")
+    erase(namespace.api, old.path)
+    new = namespace.submit("train", constraints=new_node.only)
+    new.wait_for("Running")
+    new_node.reports_pods = False
+    new_node.report_ready(False)
+    new.wait_for("Fenced")
+
+    listed = {each["kind"]: each for each in plugin.json("unsettled", status=1)["items"]}
+    attest = f"{listed['tombstone']['command']} --yes"
+    assert old_node.name in attest
+    plugin.paste(attest)
+
+    eventually(lambda: not tombstones(namespace), "the old fence to end")
+    assert "no such pod in doubt" in plugin.paste(attest, status=1).stderr
+    assert not attestations_of(new)
+    plugin.paste(f"{listed['taskworker']['command']} --yes")
+    new.wait_for("Failed")
+
+
+def test_an_orphaned_gang_is_not_attested_as_a_whole(nodes, namespace, controller, plugin):
+    pair = [nodes.add(), nodes.add()]
+    task = namespace.submit("gang", nodes=2, constraints={"hostlist": [each.name for each in pair]})
+    task.wait_for("Running")
+    for node in pair:
+        node.reports_pods = False
+    erase(namespace.api, task.path)
+    eventually(
+        lambda: all("deletionTimestamp" in each["metadata"] for each in task.pods), "deletes"
+    )
+
+    refused = plugin("attest", "gang", "--reason", "One node is off.", "--yes", status=1)
+
+    assert "may only be stopping" in refused.stderr
+    for node in pair:
+        node.reports_pods = True
+
+
 def test_only_the_fenced_members_of_a_gang_are_attested(nodes, namespace, controller, plugin):
     by_name = {node.name: node for node in (nodes.add() for _ in range(3))}
     task = namespace.submit("gang", nodes=3, constraints={"hostlist": list(by_name)})
-    first = task.wait_for("Starting")["attempts"][0]["podName"]
-    # The others wait for member 0's address, and these nodes have no network to give it one.
-    namespace.api.patch(f"{namespace.path}/pods/{first}/status", {"status": {"podIP": "192.0.2.1"}})
     members = task.wait_for("Running")["attempts"]
     healthy, *lost = (by_name[each["node"]] for each in members)
 
-    for node in lost:
+    waiting = plugin.on_terminal("wait", "gang")
+    for member, node in enumerate(lost, 1):
         node.reports_pods = False
         node.report_ready(False)
-    eventually(lambda: sum("fenceReason" in each for each in task.attempts) == 2, "both fences")
+        waiting.expect(f"attest gang --member {member}")
 
     assert [row_of(plugin, node)["holders"][0]["phase"] for node in (healthy, *lost)] == [
         "Running",

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/views/outcome.hpp"
 #include "cli/views/run_manifest.hpp"
 
 namespace taskworker::cli {

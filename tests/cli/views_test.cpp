@@ -156,7 +156,7 @@ TEST(Advice, LeadsFromAWaitingTaskToTheFenceThatHasOutlivedItsTask) {
   const Vicinity vicinity{{.tasks = {task}, .tombstones = {tombstone_of("lost", "0")}}};
   EXPECT_THAT(advise(task, vicinity, {}).remedies,
               ElementsAre(Field(&Remedy::command,
-                                "kubectl taskworker attest lost --reason "
+                                "kubectl taskworker attest lost --pod-uid lost-1 --reason "
                                 "'node n1 is powered off' -n lab")));
 }
 
@@ -192,7 +192,8 @@ TEST(Advice, ResumesTheReleaseThatIsPaused) {
   const Advice advice =
       advise(queued_task("t", "Paused", 1), {.release = HelmRelease{"gpu", "ops"}}, {});
   EXPECT_EQ(advice.remedies.at(0).command,
-            "helm upgrade gpu charts/taskworker --reuse-values --set pauseAdmission=false -n ops");
+            "helm upgrade gpu charts/taskworker --reset-then-reuse-values --set "
+            "pauseAdmission=false -n ops");
 }
 
 TEST(Timeline, KeepsItsOrderWhenANodesClockIsWrong) {
@@ -220,6 +221,14 @@ TEST(LooseEnds, NameOneWayOutForEachFence) {
   for (const LooseEnd& end : find_loose_ends(survey, {})) remedies.push_back(end.remedy.line());
   EXPECT_THAT(remedies, ElementsAre(HasSubstr("attest a "), "It settles with taskworker/a.",
                                     HasSubstr("attest b ")));
+}
+
+TEST(LooseEnds, OfferNoCommandThatEndsOnlyOneOfSeveralFences) {
+  Survey survey{.tasks = {fenced_gang()}};
+  survey.tasks[0].status.attempts[3].fence_reason = "PodVanished";
+  EXPECT_EQ(find_loose_ends(survey, {}).at(0).remedy.line(),
+            "2 members are fenced. To see what ends each fence: "
+            "kubectl taskworker why gang -n lab");
 }
 
 TEST(Usage, CountsWhatIsStillHeldUpToNow) {
