@@ -178,6 +178,7 @@ def test_a_fence_fails_this_round_and_the_next_and_stays_up(site):
     assert code_of(execute(site, executor, "t2")) == ReturnCode.EXECUTION_EXCEPTION
     [later] = [each for each in site.tasks() if each != fenced]
     assert not later.wait_for("Cancelled").get("attempts")
+    assert site.receipt_of(later) == {"state": "Abandoned"}
     assert fenced.phase == "Fenced"
     assert site.receipt_of(fenced) is None
 

@@ -1,4 +1,4 @@
-"""The client finds a pod's service account, and needs only the documented permissions."""
+"""The client finds its credentials as kubectl does, and needs only the documented permissions."""
 
 import base64
 import json
@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from harness import ROOT
 from harness.mounts import with_own_mounts
+from taskworker import Client
 
 COORDINATOR = """
 from taskworker import Client, TaskCancelled
@@ -19,6 +20,18 @@ try:
 except TaskCancelled:
     print(client.namespace, task.phase)
 """
+
+
+def test_a_named_context_needs_no_current_one(cluster, namespace, tmp_path):
+    config = json.loads(cluster.kubeconfig.read_text())
+    del config["current-context"]
+    [context] = config["contexts"]
+    context["context"]["namespace"] = namespace.name
+    (path := tmp_path / "config").write_text(json.dumps(config))
+
+    client = Client(kubeconfig=path, context=context["name"])
+
+    assert client.namespace == namespace.name
 
 
 def test_in_a_pod_it_uses_its_service_account(cluster, namespace, controller, tmp_path):

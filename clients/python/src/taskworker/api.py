@@ -43,11 +43,11 @@ def connect(kubeconfig: str | os.PathLike[str] | None, context: str | None) -> t
             config.load_incluster_config(client_configuration=settings)
             return client.ApiClient(settings), _OWN_NAMESPACE.read_text().strip()
         config.load_kube_config(path, context, settings)
-        contexts, current = config.list_kube_config_contexts(path)
+        merged = config.kube_config.KubeConfigMerger(path).config
     except config.ConfigException as error:
         raise ApiError(0, f"no usable credentials in {path}: {error}") from error
-    chosen = next((each for each in contexts if each["name"] == context), current)
-    return client.ApiClient(settings), chosen["context"].get("namespace") or "default"
+    chosen = merged["contexts"].get_with_name(context or merged["current-context"])
+    return client.ApiClient(settings), chosen["context"].safe_get("namespace") or "default"
 
 
 @contextmanager

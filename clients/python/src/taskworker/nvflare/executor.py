@@ -158,6 +158,11 @@ def _give_up(task: Task) -> None:
     if not task.settled:
         task.cancel()
         with suppress(TaskError):
-            task.wait_until(lambda task: task.settled, _SETTLE_SECONDS, fence_patience=0)
+            # One that only waits behind a fence settles at once.
+            task.wait_until(
+                lambda task: task.settled or task.phase == "Fenced",
+                _SETTLE_SECONDS,
+                fence_patience=None,
+            )
     if task.settled and "receipt" not in task.spec:
         task.receipt("Abandoned")  # Which starts its TTL.
