@@ -22,6 +22,10 @@ def kernel_settings():
     return [Path("/proc/sys", name).read_text() for name in KERNEL_SETTINGS]
 
 
+# Read during collection, before any test's cluster could have changed them.
+ORIGINAL_SETTINGS = kernel_settings()
+
+
 @pytest.fixture
 def spare():
     spare = Cluster(f"spare-{os.getpid()}")
@@ -30,7 +34,6 @@ def spare():
 
 
 def test_a_node_through_each_fault_and_the_clusters_removal(spare, tmp_path):
-    settings = kernel_settings()
     spare.run("up", "--nodes", "1", "--gpus", "3")
     namespace = Namespace(spare.api, tmp_path)
 
@@ -66,4 +69,4 @@ def test_a_node_through_each_fault_and_the_clusters_removal(spare, tmp_path):
     spare.run("down")
     assert not leftovers(spare.name)
     assert not namespace.processes
-    assert kernel_settings() == settings
+    assert kernel_settings() == ORIGINAL_SETTINGS
