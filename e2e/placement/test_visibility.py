@@ -5,6 +5,7 @@ import pytest
 from harness.images import image_with
 from harness.inventory import Inventory
 from harness.placing import granted, waits
+from harness.waiting import eventually
 
 SHOW = 'echo "${NVIDIA_VISIBLE_DEVICES-unset}/${CUDA_VISIBLE_DEVICES-unset}"'
 
@@ -73,6 +74,8 @@ def test_an_image_that_asks_for_every_gpu_sees_only_its_grant(
 
     for task in worker, cpu_task, coordinator:
         task.wait_for("Succeeded")
+    path = f"{namespace.path}/pods/control"
+    eventually(lambda: cluster.api.get(path)["status"]["phase"] == "Succeeded", "control to end")
     assert log("control", "main") == "all/unset\n"
     assert worker.output == "GPU-b,GPU-a/unset\n"
     pod = worker.attempts[0]["podName"]
