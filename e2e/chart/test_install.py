@@ -54,14 +54,17 @@ def test_the_controller_may_claim_dra_devices(cluster, release, namespace, tmp_p
     ):
         slices.publish("n1", gpu("GPU-a"))
         inventory.override(binding="DRA")
-        eventually(lambda: "GPU-a" in str(inventory.status), "the inventory to follow")
+        try:
+            eventually(lambda: "GPU-a" in str(inventory.status), "the inventory to follow")
 
-        namespace.submit("task", "true", node="n1").wait_for("Succeeded")
+            namespace.submit("task", "true", node="n1").wait_for("Succeeded")
 
-        assert [call["uuids"] for call in driver.of("prepare")] == [["GPU-a"]]
-        eventually(lambda: not cluster.api.items(claims_path(namespace.name)), "the claim to go")
-        inventory.override(binding=None)
-        eventually(lambda: inventory.status["binding"] == "DevicePlugin", "the override to end")
+            assert [call["uuids"] for call in driver.of("prepare")] == [["GPU-a"]]
+            claims = claims_path(namespace.name)
+            eventually(lambda: not cluster.api.items(claims), "the claim to go")
+        finally:
+            inventory.override(binding=None)
+            eventually(lambda: inventory.status["binding"] == "DevicePlugin", "the override to end")
     assert 'code="403"' not in release.metrics(release.leader)
 
 
