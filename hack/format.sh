@@ -20,4 +20,7 @@ if ((${#python[@]} > 0)); then
   ruff check --quiet --select I --fix "${python[@]}"
   ruff format --quiet "${python[@]}"
 fi
-(($# > 0)) || python hack/api_reference.py >docs/api.md
+if (($# == 0)); then
+  reference=$(python hack/api_reference.py) # first, so that a failure leaves the page as it was
+  printf '%s\n' "$reference" >docs/api.md
+fi
