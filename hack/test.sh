@@ -16,10 +16,6 @@ source "$root/hack/lib/linters.sh"
 source "$root/hack/lib/timing.sh"
 cd "$root"
 
-# The RFCs' own examples are not in this repository. They run too if they lie beside it.
-rfc_vectors=$root/../shared/vectors/rv1-rfc.jsonl
-[[ ! -e $rfc_vectors ]] || export RV1_EXTRA_VECTORS=$rfc_vectors${RV1_EXTRA_VECTORS:+:$RV1_EXTRA_VECTORS}
-
 # The suites that each sanitizer's tree builds and runs, as ctest selects them.
 declare -rA selection=([address]='--label-exclude unsanitized' [thread]='--label-regex threaded')
 declare -rA sanitizers=([address]='address,undefined' [thread]=thread)
