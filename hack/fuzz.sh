@@ -22,12 +22,9 @@ cmake --build build/fuzz --target fuzz_parsers -- --quiet
 
 rm -rf build/fuzz/corpus
 "$(find_python)" tests/fuzz/seeds.py build/fuzz/corpus
-# Older sanitizer runtimes crash under the wider address randomisation of newer kernels.
-launcher=(setarch --addr-no-randomize)
-"${launcher[@]}" true 2>/dev/null || launcher=()
 for corpus in build/fuzz/corpus/*; do
   export FUZZ_TARGET=${corpus##*/}
-  quietly "${launcher[@]}" build/fuzz/tests/fuzz_parsers "$corpus" -seed=1 "-runs=$runs" \
-    -max_len=1024 -malloc_limit_mb=128 "-artifact_prefix=build/fuzz/$FUZZ_TARGET-"
+  quietly without_address_randomisation build/fuzz/tests/fuzz_parsers "$corpus" -seed=1 \
+    "-runs=$runs" -max_len=1024 -malloc_limit_mb=128 "-artifact_prefix=build/fuzz/$FUZZ_TARGET-"
   echo "$FUZZ_TARGET: $runs inputs, no findings"
 done

@@ -39,10 +39,7 @@ build_sanitized() {
 
 # run_suites FOLDER CTEST_OPTION...
 run_suites() {
-  # Older sanitizer runtimes crash under the wider address randomisation of newer kernels.
-  local launcher=(setarch --addr-no-randomize)
-  "${launcher[@]}" true 2>/dev/null || launcher=()
-  "${launcher[@]}" ctest --test-dir "$1" --output-on-failure --no-tests=error \
+  without_address_randomisation ctest --test-dir "$1" --output-on-failure --no-tests=error \
     --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" "${@:2}"
   # GoogleTest exits with 0 after a skip.
   if [[ -n ${CI:-} ]] && grep -E '\[  SKIPPED \]|DISABLED TEST' "$1/Testing/Temporary/LastTest.log"; then

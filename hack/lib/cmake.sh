@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154 # common.sh sets $root
-# Configures and builds the C++ trees under build/.
+# Configures, builds and runs the C++ trees under build/.
 
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 # With relative paths, one clone's cached objects serve another.
@@ -39,6 +39,13 @@ configure() {
   [[ -e $1/build.ninja ]] || rm -rf "$1/CMakeCache.txt" "$1/CMakeFiles"
   quietly cmake -S "$root" -B "$1" -G Ninja \
     "-DCMAKE_CXX_FLAGS=${CXXFLAGS:-} -fmacro-prefix-map=$root/=" "${@:2}"
+}
+
+# Older sanitizer runtimes crash under the wider address randomisation of newer kernels.
+without_address_randomisation() {
+  local launcher=(setarch --addr-no-randomize)
+  "${launcher[@]}" true 2>/dev/null || launcher=()
+  "${launcher[@]}" "$@"
 }
 
 # shellcheck disable=SC2034 # for the scripts that source this one
