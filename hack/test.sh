@@ -54,6 +54,11 @@ run_e2e() {
   hack/build.sh
   configure build "${optimised[@]}" -DBUILD_TESTING=ON
   cmake --build build --target api_live_test other-transports -- --quiet
+  # Where cpprestsdk is packaged, a missing second controller is a fault, and the test must say so.
+  if ! compgen -G 'build/bin/taskworker-controller-*' >/dev/null && ! cpprest_is_packaged; then
+    say "WARNING: e2e/test_transports.py IS NOT RUN: with no cpprestsdk here, only libcurl is tested"
+    pytest_arguments+=(--deselect e2e/test_transports.py)
+  fi
   # Each process starts a cluster of its own. One that was started by hand cannot be shared.
   local processes=2
   [[ -z ${TASKWORKER_CLUSTER:-} ]] || processes=0
