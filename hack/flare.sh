@@ -11,9 +11,6 @@ source "$root/hack/lib/python.sh"
 cd "$root"
 
 name=${FLARE_CLUSTER:-flare-$$}
-python=$(find_python)
-venv=$cache/flare-$(cat <("$python" -VV) hack/flare-requirements.txt | sha256sum | cut -c-12)
-image=$venv/image-$(sha256sum <hack/fedavg/image.py | cut -c-12).tar
 
 cluster() { ./dev cluster --name "$name" "$@"; }
 
@@ -23,16 +20,6 @@ python_inside() {
     "PYTHONPATH=$root/clients/python/src:$root/e2e:$root/hack" "CI=${CI:-}" \
     "TASKWORKER_CLUSTER=$name" INSIDE_CLUSTER_NETWORK=1 OPENBLAS_NUM_THREADS=1 \
     no_proxy='*' "$venv/bin/python" -u "$@"
-}
-
-install_flare() {
-  [[ ! -e $venv/complete ]] || return 0
-  "$python" -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
-  say "installing hack/flare-requirements.txt into $venv"
-  # Most of it is never imported, and compiling it all would take longer than the example.
-  quietly "$python" -m venv --clear "$venv" &&
-    quietly "$venv/bin/pip" install --no-compile --requirement hack/flare-requirements.txt &&
-    touch "$venv/complete"
 }
 
 make_image() { [[ -e $image ]] || python_inside -m fedavg.image "$image"; }
@@ -53,7 +40,9 @@ clean_up() {
 }
 
 [[ -x build/bin/taskworker-controller && -x build/bin/taskworker-run ]] || hack/build.sh >&2
-exclusively flare install_flare || die "could not install FLARE"
+# Most of it is never imported, and compiling it all would take longer than the example.
+venv=$(cached_venv flare hack/flare-requirements.txt --no-compile)
+image=$venv/image-$(sha256sum <hack/fedavg/image.py | cut -c-12).tar
 scratch=$(mktemp -d)
 trap clean_up EXIT
 trap 'exit 130' INT TERM HUP

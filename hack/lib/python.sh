@@ -14,20 +14,27 @@ find_python() {
 }
 
 make_venv() {
-  local python=$1 venv=$2
+  local python=$1 venv=$2 requirements=$3
   [[ ! -e $venv/complete ]] || return 0
   "$python" -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
-  say "installing hack/requirements.txt into $venv"
+  say "installing $requirements into $venv"
   quietly "$python" -m venv --clear "$venv" &&
-    quietly "$venv/bin/pip" install --requirement "$root/hack/requirements.txt" &&
+    quietly "$venv/bin/pip" install "${@:4}" --requirement "$root/$requirements" &&
     touch "$venv/complete"
+}
+
+# cached_venv NAME REQUIREMENTS [PIP_OPTION...]: prints its folder, after making it if need be.
+cached_venv() {
+  local python venv
+  python=$(find_python) || exit
+  venv=$cache/$1-$(cat <("$python" -VV) "$root/$2" | sha256sum | cut -c-12)
+  exclusively "$1" make_venv "$python" "$venv" "${@:2}" || die "could not install $2"
+  echo "$venv"
 }
 
 # Puts pytest, ruff, mypy and their Python first on PATH.
 use_python_tools() {
-  local python venv
-  python=$(find_python)
-  venv=$cache/venv-$(cat <("$python" -VV) "$root/hack/requirements.txt" | sha256sum | cut -c-12)
-  exclusively venv make_venv "$python" "$venv" || die "could not install the Python tools"
+  local venv
+  venv=$(cached_venv venv hack/requirements.txt) || exit
   PATH=$venv/bin:$PATH
 }
