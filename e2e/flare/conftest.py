@@ -4,9 +4,9 @@ import pytest
 from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
 from rig import SiteRig
 
-from fedavg.volumes import RUNNER_IMAGE
 from harness.controller import Controllers
 from harness.inside import cluster_from_inside
+from harness.staging import RUNNER_IMAGE, claim_on
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +29,9 @@ def controllers(cluster, tmp_path_factory):
 
 @pytest.fixture
 def site(namespace, tmp_path):
-    site = SiteRig(namespace, tmp_path / "site")
-    yield site
-    site.attest()  # Or a test that failed would leave its fence up.
+    staging = tmp_path / "staging"
+    staging.mkdir()
+    with claim_on(staging, namespace) as claim:
+        site = SiteRig(namespace, tmp_path / "site", staging, claim)
+        yield site
+        site.attest()  # Or a test that failed would leave its fence up.

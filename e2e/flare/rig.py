@@ -14,8 +14,9 @@ from nvflare.apis.job_launcher_spec import JobProcessArgs
 from nvflare.apis.shareable import Shareable, make_reply
 from nvflare.apis.workspace import Workspace
 
-from fedavg.volumes import CLAIM, make_claim, pod_template
-from harness.api import GROUP, Json
+from fedavg.template import pod_template
+from harness import fences
+from harness.api import Json
 from harness.namespace import Namespace
 from harness.task import Task
 from harness.waiting import eventually
@@ -64,9 +65,11 @@ class Server:
 class SiteRig:
     """It is also the engine that its contexts name."""
 
-    def __init__(self, namespace: Namespace, folder: Path) -> None:
+    def __init__(self, namespace: Namespace, folder: Path, staging: Path, claim: str) -> None:
         self.namespace = namespace
         self.folder = folder
+        self.staging = staging
+        self._claim = claim
         self.server = Server()
         self.components: dict[str, object] = {}
         self.events: list[tuple[str, Any]] = []
@@ -77,15 +80,13 @@ class SiteRig:
         self.custom = Path(self.workspace.get_app_custom_dir(JOB))
         self.meta: Json = {"job_id": JOB, "resource_spec": {"@default": {"num_of_gpus": 1}}}
         Path(self.workspace.get_job_meta_path(JOB)).write_text(json.dumps(self.meta))
-        self.staging = folder.with_name("staging")
-        make_claim(namespace, self.staging)
         self.configure()
 
     def configure(self, **settings: object) -> None:
         usual = {
             "namespace": self.namespace.name,
             "template": pod_template(self.folder),
-            "staging_claim": CLAIM,
+            "staging_claim": self._claim,
             "staging_path": str(self.staging),
             "retries": 0,
         }
@@ -142,14 +143,7 @@ class SiteRig:
 
     def attest(self) -> None:
         while self._fenced:
-            uid = self._fenced.pop().attempts[-1]["podUID"]
-            attestation = {
-                "apiVersion": "taskworker.dev/v1alpha1",
-                "kind": "Attestation",
-                "metadata": {"name": uid},
-                "spec": {"attemptUID": uid, "reason": "The test is over."},
-            }
-            self.namespace.api.create(f"{GROUP}/attestations", attestation)
+            fences.attest(self.namespace.api, self._fenced.pop().attempts[-1]["podUID"])
 
     def await_file(self, name: str) -> None:
         eventually((self.folder / name).exists, f"the worker to write {name}", WORKER_SECONDS)

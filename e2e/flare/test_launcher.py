@@ -8,7 +8,7 @@ from nvflare.apis.fl_constant import FLContextKey
 from nvflare.apis.job_launcher_spec import JobReturnCode
 from rig import JOB, TOKEN, in_background
 
-from fedavg.volumes import pod_template
+from fedavg.template import pod_template
 from harness.waiting import PATIENCE_SECONDS
 from taskworker.nvflare import TaskWorkerJobLauncher
 

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from demo.terminal import DIM, GREEN, RED, heading, paint, step, verdict
+from demo.terminal import DIM, GREEN, RED, heading, paint, step, verdicts
 from harness.cluster import Cluster
 from harness.copies import live_copies
 from harness.faults import write_failed
@@ -66,6 +66,4 @@ def play(cluster: Cluster, namespace: Namespace) -> bool:
         and not namespace.journal.overlaps(task.name),
         "no process of the TaskWorker is left, strays included": not task.processes,
     }
-    for text, good in checks.items():
-        verdict(text, good)
-    return all(checks.values())
+    return verdicts(checks)

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from demo.terminal import heading, verdict
+from demo.terminal import heading, verdicts
 from demo.timeline import Timeline
 from harness.cluster import Cluster
 from harness.grants import double_holdings
@@ -50,9 +50,7 @@ def check(namespace: Namespace) -> bool:
         ),
         "no process is left, strays included": not namespace.processes,
     }
-    for text, good in checks.items():
-        verdict(text, good)
-    return all(checks.values())
+    return verdicts(checks)
 
 
 def play(cluster: Cluster, namespace: Namespace) -> bool:

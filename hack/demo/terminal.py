@@ -18,9 +18,15 @@ def heading(text: str) -> None:
     print(f"\n{paint(text, BOLD)}")
 
 
-def verdict(text: str, good: bool = True) -> bool:
+def verdict(text: str, good: bool = True) -> None:
     print(f"  {paint('✓', GREEN) if good else paint('✗', RED)} {text}")
-    return good
+
+
+def verdicts(checks: dict[str, bool]) -> bool:
+    """Prints each, and returns whether all are good."""
+    for text, good in checks.items():
+        verdict(text, good)
+    return all(checks.values())
 
 
 @contextmanager

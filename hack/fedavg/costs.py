@@ -11,10 +11,11 @@ import numpy as np
 from nvflare.apis.dxo import DXO, DataKind
 from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
 
-from fedavg.volumes import CLAIM, RUNNER_IMAGE, make_claim, pod_template
+from fedavg.template import pod_template
 from harness.controller import Controllers
 from harness.inside import cluster_from_inside
 from harness.namespace import Namespace
+from harness.staging import RUNNER_IMAGE, claim_on
 from taskworker import Client, Staging
 from taskworker.nvflare import bundle
 from taskworker.nvflare.site import Site
@@ -64,10 +65,12 @@ def main(clean_up: ExitStack) -> None:
     controllers.start("--runner-image", RUNNER_IMAGE, lease_seconds=15)
     namespace = Namespace(cluster.api, folder, prefix="costs")
     clean_up.callback(namespace.remove)
-    make_claim(namespace, folder / "staging")
+    staging = folder / "staging"
+    staging.mkdir()
+    claim = clean_up.enter_context(claim_on(staging, namespace))
     (folder / "custom").mkdir()
     (folder / "custom/train.py").write_text(SCRIPT)
-    client = Client(namespace.name, Staging(CLAIM, folder / "staging"))
+    client = Client(namespace.name, Staging(claim, staging))
     for size in MEBIBYTES:
         runs = [one_task(client, folder, f"task-{size}-{run}", size) for run in range(REPEATS)]
         medians = {key: round(statistics.median(run[key] for run in runs), 2) for key in runs[0]}

@@ -10,16 +10,17 @@ from pathlib import Path
 
 from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
 
-from demo.terminal import heading, step, verdict
+from demo.terminal import heading, step, verdicts
 from fedavg import checks
 from fedavg.federation import SITES, Federation
 from fedavg.saboteur import Saboteur
-from fedavg.volumes import CLAIM, RUNNER_IMAGE, make_claim, pod_template
+from fedavg.template import pod_template
 from harness import ROOT
 from harness.api import Json
 from harness.controller import Controllers
 from harness.inside import cluster_from_inside
 from harness.namespace import Namespace
+from harness.staging import RUNNER_IMAGE, claim_on
 from harness.waiting import eventually
 
 EXAMPLE = ROOT / "examples/fedavg"
@@ -38,9 +39,7 @@ STOCK_COMPONENTS = [
 
 
 def report(results: dict[str, bool]) -> None:
-    for text, good in results.items():
-        verdict(text, good)
-    if not all(results.values()):
+    if not verdicts(results):
         raise AssertionError("a check failed")
 
 
@@ -105,7 +104,9 @@ def demonstrate(folder: Path, clean_up: ExitStack) -> None:
         controllers.start("--runner-image", RUNNER_IMAGE, lease_seconds=15)
         namespace = Namespace(cluster.api, folder, prefix="fedavg")
         clean_up.callback(namespace.remove)
-        make_claim(namespace, folder / "staging")
+        staging = folder / "staging"
+        staging.mkdir()
+        claim = clean_up.enter_context(claim_on(staging, namespace))
     with step("a provisioned FLARE server"):
         federation.provision()
         clean_up.enter_context(federation.server())
@@ -114,8 +115,8 @@ def demonstrate(folder: Path, clean_up: ExitStack) -> None:
     rehearsal.mkdir()
     settings = {
         "namespace": namespace.name,
-        "staging_claim": CLAIM,
-        "staging_path": str(folder / "staging"),
+        "staging_claim": claim,
+        "staging_path": str(staging),
         "template": pod_template(rehearsal, REHEARSAL_FOLDER=str(rehearsal)),
     }
     for site in SITES:
