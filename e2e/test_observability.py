@@ -6,7 +6,7 @@ import re
 import yaml
 
 from harness import ROOT
-from harness.faults import path_of
+from harness.faults import write_failed
 from harness.metrics import LISTEN, fetch, scrape
 from harness.waiting import eventually
 
@@ -38,7 +38,7 @@ def test_metrics_follow_a_hand_over_and_a_fence(cluster, controllers, namespace,
     [pod] = second.pods
     cluster.run("freeze", "n1")
     try:
-        cluster.api.patch(f"{path_of(pod)}/status", {"status": {"phase": "Failed"}})
+        write_failed(cluster.api, pod)
         second.wait_for("Fenced")
         fenced = scrape(leader)
     finally:

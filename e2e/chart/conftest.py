@@ -9,10 +9,10 @@ import pytest
 from chart.accounts import Account, account_with
 from chart.release import NAMESPACE, Release
 from harness import ROOT
-from harness.api import GROUP
 from harness.cluster import Cluster
 from harness.grants import double_holdings
 from harness.namespace import Namespace
+from harness.shares import SHARES
 
 
 @pytest.fixture(scope="package")
@@ -55,14 +55,10 @@ def namespace(cluster, release, tmp_path):
 
 
 @pytest.fixture
-def share(cluster, namespace):
+def share(namespace, shares):
     """The path of a GPUShare for the namespace, with a limit of 4 and a weight of 3."""
-    kind = {"apiVersion": "taskworker.dev/v1alpha1", "kind": "GPUShare"}
-    terms = {"metadata": {"name": namespace.name}, "spec": {"limit": 4, "weight": 3}}
-    cluster.api.create(f"{GROUP}/gpushares", kind | terms)
-    path = f"{GROUP}/gpushares/{namespace.name}"
-    yield path
-    cluster.api.delete(path)
+    shares.set(namespace.name, limit=4, weight=3)
+    return f"{SHARES}/{namespace.name}"
 
 
 @pytest.fixture

@@ -1,4 +1,7 @@
-"""Drives a real cluster and the real controller. It needs only Python's standard library."""
+"""Drives a real cluster and the real controller.
+
+It needs only Python's standard library, except for dra_driver.py, which needs grpcio.
+"""
 
 from pathlib import Path
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from harness import kubelet_words as words
 from harness.api import Api, ApiError, Json
+from harness.faults import path_of
 from harness.inventory import Inventory
 
 NODES = "/api/v1/nodes"
@@ -124,7 +125,7 @@ class HollowNodes:
 
     def _follow(self, pod: Json) -> None:
         api, metadata, phase = self._kubelet_api, pod["metadata"], pod["status"]["phase"]
-        path = "/api/v1/namespaces/{namespace}/pods/{name}".format(**metadata)
+        path = path_of(pod)
         deleted = "deletionTimestamp" in metadata
         try:
             if phase == "Pending" or (phase == "Running" and deleted):

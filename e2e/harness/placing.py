@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from harness.api import GROUP, Json
+from harness.faults import erase
 from harness.hollow_nodes import HOLLOW, HollowNode
 from harness.manifests import IMAGE
 from harness.namespace import Namespace
@@ -90,8 +91,7 @@ def fenced(task: Task, node: HollowNode) -> Iterator[None]:
     [attempt] = task.attempts
     path = f"/api/v1/namespaces/{task.namespace}/pods/{attempt['podName']}"
     node.reports_pods = False
-    task.api.delete(path, gracePeriodSeconds=0)
-    task.api.patch(path, {"metadata": {"finalizers": None}})
+    erase(task.api, path)
     node.reports_pods = True
 
     def boot_is_recorded() -> bool:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness.api import GROUP
+from harness.faults import erase
+from harness.fences import attest
 from harness.manifests import IMAGE
 from harness.waiting import eventually
 from taskworker import ApiError, NoResult, TaskCancelled, TaskFailed, TaskFenced, TaskTimedOut
@@ -59,17 +60,9 @@ def test_a_fence_stays_up_after_the_client_gives_up(cluster, client, namespace, 
     behind = client.submit("behind", template("behind"), owner="job", staged=False)
     [attempt] = task.wait_until(running, 60).attempts
     eventually(lambda: namespace.journal.runs("task"), "the worker's own word")
-    pod = f"{namespace.path}/pods/{attempt['podName']}"
-    attestation = {
-        "apiVersion": "taskworker.dev/v1alpha1",
-        "kind": "Attestation",
-        "metadata": {"name": namespace.name},
-        "spec": {"attemptUID": attempt["podUID"], "reason": "Its processes were seen to end."},
-    }
     cluster.run("freeze", attempt["node"])
     try:
-        namespace.api.delete(pod, gracePeriodSeconds=0)
-        namespace.api.patch(pod, {"metadata": {"finalizers": None}})
+        erase(namespace.api, f"{namespace.path}/pods/{attempt['podName']}")
 
         with pytest.raises(TaskFenced, match="PodVanished"):
             task.wait(60, fence_patience=0)
@@ -85,9 +78,8 @@ def test_a_fence_stays_up_after_the_client_gives_up(cluster, client, namespace, 
     finally:
         cluster.run("thaw", attempt["node"])
         eventually(lambda: not namespace.processes, "the worker to end")
-        namespace.api.create(f"{GROUP}/attestations", attestation)
+        attest(namespace.api, attempt["podUID"], "Its processes were seen to end.")
     task.wait_until(lambda task: task.settled, 60)
-    namespace.api.delete(f"{GROUP}/attestations/{namespace.name}")
 
 
 def test_a_coordinator_runs_beside_its_resident_and_cancelling_the_owner_ends_all(
