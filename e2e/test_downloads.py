@@ -13,7 +13,7 @@ import pytest
 from harness import ROOT
 
 FETCH = """
-source hack/lib/common.sh && source hack/cluster/state.sh && source hack/cluster/programs.sh
+source hack/lib/common.sh && source hack/cluster/programs.sh
 fetch_from_conda_forge() { false; }
 exclusively kubernetes fetch_kubernetes
 """

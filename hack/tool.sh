@@ -5,7 +5,6 @@
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$root/hack/lib/fetch.sh"
-source "$root/hack/lib/image.sh"
 
 readonly helm_version=4.2.0
 

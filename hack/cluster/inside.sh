@@ -3,6 +3,7 @@
 # Usage: inside.sh STATE COMMAND [ARGUMENT...]
 set -euo pipefail
 source "$(dirname "$0")/../lib/common.sh"
+source "$root/hack/lib/image.sh"
 source "$root/hack/cluster/state.sh"
 source "$root/hack/cluster/cgroups.sh"
 source "$root/hack/cluster/credentials.sh"

@@ -60,6 +60,3 @@ kill_namespace() {
   await "the processes under $parent to end" has_exited "$parent"
   rm -f "$1"
 }
-
-# shellcheck disable=SC2154 # common.sh sets $root
-source "$root/hack/lib/image.sh"

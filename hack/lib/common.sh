@@ -9,6 +9,7 @@ readonly root cache
 say() { echo "dev: $*" >&2; }
 die() { say "$@" && exit 1; }
 have() { command -v "$1" >/dev/null; }
+go_architecture() { uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/'; }
 
 # Prints the comment at the top of the running script.
 usage() { sed -n '1d; /^#/!q; s/^# \?//p' "$0"; }

@@ -1,8 +1,6 @@
 # shellcheck shell=bash
 # Makes container images with no Docker.
 
-go_architecture() { uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/'; }
-
 # pack_image FOLDER NAME CONFIG: prints an image whose one layer is FOLDER, as `docker save` would.
 # CONFIG is JSON, such as {"User": "65532"}.
 pack_image() (
