@@ -130,7 +130,7 @@ void Records::see(Tombstone tombstone) {
   if (tombstone.last_boot) record.custody.worker.last_boot = tombstone.last_boot;
   record.tombstone_watched = true;
   record.tombstone_version = tombstone.version;
-  record.custody.tombstone = std::move(tombstone);
+  record.custody.tombstone = std::make_shared<Tombstone>(std::move(tombstone));
   reindex(record);
 }
 

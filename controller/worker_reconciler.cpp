@@ -59,7 +59,7 @@ void WorkerReconciler::attach_attestation(Worker& worker) const {
   for (const Uid& uid : context_.records.attestations_of_worker[worker.ref.uid]) {
     const Attestation& attestation = context_.records.attestations.at(uid);
     if (attestation.status.state == Attestation::State::Refused || worker.attested()) continue;
-    worker.attestation = attestation;
+    worker.attestation = std::make_shared<Attestation>(attestation);
   }
 }
 
@@ -296,7 +296,7 @@ void WorkerReconciler::delete_tombstone(const Custody& custody) {
   request<Done>(
       custody.worker,
       [&](auto reply) {
-        return context_.cluster.delete_tombstone(custody.tombstone.value(), std::move(reply));
+        return context_.cluster.delete_tombstone(*custody.tombstone, std::move(reply));
       },
       [](WorkerRecord& record, std::optional<Done>) {
         record.custody.tombstone.reset();
@@ -305,7 +305,7 @@ void WorkerReconciler::delete_tombstone(const Custody& custody) {
 }
 
 void WorkerReconciler::attest(const Worker& worker) {
-  const auto& node = worker.reading.value().node;
+  const auto& node = worker.reading->node;
   // The time is in the name because an earlier one may have been refused, for good.
   const Attestation attestation{
       .name = fmt::format("policy-{}-{}", worker.ref.uid.str(),

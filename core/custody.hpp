@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -28,7 +29,7 @@ struct Custody {
   Claim claim = Claim::Pending;
   bool discharged = false;  // It has settled, and that is on record wherever it can be.
   bool unwanted = false;    // Its TaskWorker is going or gone, so its pod is not kept for the logs.
-  std::optional<Tombstone> tombstone;
+  std::shared_ptr<const Tombstone> tombstone;
   std::optional<std::string> outdated;  // Why another pod must take its place.
   // Member 0's address, which the other members of a gang wait for behind their gates.
   std::optional<std::string> rendezvous;

@@ -45,7 +45,7 @@ void Worker::see_reading(std::optional<Node> node) {
       assignment.machine.is(node->machine) && !node->machine.boot_id.empty()) {
     last_boot = node->machine;
   }
-  reading = Reading{std::move(node)};
+  reading = std::make_shared<Reading>(Reading{std::move(node)});
 }
 
 }  // namespace taskworker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "core/attempt.hpp"
@@ -28,11 +29,12 @@ struct Worker {
   Presence presence = Presence::Missing;
   std::optional<Pod> pod;  // The newest snapshot, kept after the pod has gone.
   std::optional<Time> terminal_since;
-  std::optional<Reading> reading;
+  // This and `attestation` are large and seldom there, so they are kept apart.
+  std::shared_ptr<const Reading> reading;
   bool node_replaced = false;
-  std::optional<Machine> last_boot;        // Read after the pod vanished.
-  std::optional<Attestation> attestation;  // Pending or accepted.
-  std::optional<Evidence> proof;           // Once true, always true.
+  std::optional<Machine> last_boot;                // Read after the pod vanished.
+  std::shared_ptr<const Attestation> attestation;  // Pending or accepted.
+  std::optional<Evidence> proof;                   // Once true, always true.
 
   // Takes a snapshot unless a newer one is known.
   void see_pod(Pod snapshot, Time now);

@@ -178,8 +178,10 @@ TEST_F(Settlement, AnotherMachineUnderTheSameNameProvesNothing) {
 TEST_F(Settlement, AnAttestationCountsOnceThePodCannotStart) {
   node->ready = false;
   Worker worker = worker_with(PodBuilder().bound().waiting());
-  worker.attestation = {.name = "off", .reason = "Powered off."};
-  worker.attestation->status = review(worker, verdict_on(worker));
+  const auto attestation =
+      std::make_shared<Attestation>(Attestation{.name = "off", .reason = "Powered off."});
+  worker.attestation = attestation;
+  attestation->status = review(worker, verdict_on(worker));
   EXPECT_EQ(verdict_on(worker).state, State::Uncertain);
   EXPECT_TRUE(verdict_on(worker).wants_deletion);
 
