@@ -48,6 +48,13 @@ def add_nodes(stage: Stage, numbers: range) -> None:
     stage.in_parallel(add, numbers)
 
 
+def report_success(api: Api, pod: Json) -> None:
+    now = words.now()
+    ending = {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}
+    status = words.pod_status(pod, "Succeeded", {"terminated": ending})
+    api.patch(f"{path_of(pod)}/status", {"status": status})
+
+
 @contextmanager
 def instant_kubelets(stage: Stage, namespace: str) -> Iterator[None]:
     bound: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
@@ -59,10 +66,7 @@ def instant_kubelets(stage: Stage, namespace: str) -> Iterator[None]:
     def report() -> None:
         api = Api(stage.cluster.kubeconfig)
         while pod := bound.get():
-            now = words.now()
-            ending = {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}
-            status = words.pod_status(pod, "Succeeded", {"terminated": ending})
-            api.patch(f"{path_of(pod)}/status", {"status": status})
+            report_success(api, pod)
 
     for _ in range(CLIENTS):
         threading.Thread(target=report, daemon=True).start()

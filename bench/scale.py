@@ -1,9 +1,10 @@
 """A large, full cluster with a long queue, and a tenth of it: what grows, and what does not."""
 
+import itertools
 import time
 
 from bench.contenders import Contender
-from bench.nodes import GPUS, add_nodes, instant_kubelets, name_of
+from bench.nodes import GPUS, add_nodes, instant_kubelets, report_success
 from bench.process import Process
 from bench.report import Table
 from bench.stage import Stage, pod_running, uptime
@@ -19,28 +20,30 @@ IDLE_SECONDS = 30
 PATIENCE_SECONDS = 1800
 
 
-def occupant(number: int) -> Json:
-    """A pod that is no worker, and has all of a node's GPUs."""
-    spec = pod_running("true")
-    spec["containers"][0]["resources"] = {"limits": {"nvidia.com/gpu": str(GPUS)}}
-    return {"metadata": {"name": name_of(number)}, "spec": {**spec, "nodeName": name_of(number)}}
-
-
 class Crowd:
-    """Nodes that other pods fill, and tasks that wait for them."""
+    """Nodes that one worker each fills, and tasks that wait for them."""
 
     def __init__(self, stage: Stage, operator: Contender) -> None:
         self._stage = stage
         self._operator = operator
-        self._occupants = f"/api/v1/namespaces/{stage.new_namespace()}/pods"
+        self._occupied = stage.new_namespace()
+        self._occupants = operator.collection(self._occupied)
+        self._serial = itertools.count()
         self.namespace = stage.new_namespace()
         self._nodes = 0
 
     def grow_to(self, nodes: int) -> None:
         added, self._nodes = range(self._nodes, nodes), nodes
         add_nodes(self._stage, added)
-        self._stage.create_all(self._occupants, map(occupant, added))
+        self._stage.create_all(self._occupants, [self._occupant() for _ in added])
         self._submit(range(added.start * QUEUED_PER_NODE, added.stop * QUEUED_PER_NODE))
+
+    def _occupant(self) -> Json:
+        """It goes ahead of the queue, and stays Starting, since no kubelet reports on it."""
+        task = self._operator.manifest(f"occupant-{next(self._serial)}", pod_running("true"))
+        task["spec"]["resource_spec"]["@default"]["num_of_gpus"] = GPUS
+        task["spec"] |= {"priority": 1, "timeouts": {"startSeconds": 86400}}
+        return task
 
     def _submit(self, numbers: range) -> None:
         manifests = (self._operator.manifest(f"task-{n}", pod_running("true")) for n in numbers)
@@ -53,13 +56,15 @@ class Crowd:
             instant_kubelets(stage, self.namespace),
             stage.finishes(self._operator, self.namespace) as done,
         ):
+            pods = f"/api/v1/namespaces/{self._occupied}/pods"
+            pod = stage.api.get(f"{pods}?limit=1&fieldSelector=status.phase=Pending")["items"][0]
             before = controller.cpu_seconds
-            stage.api.delete(f"{self._occupants}/{name_of(0)}", gracePeriodSeconds=0)
+            report_success(stage.api, pod)
             eventually(lambda: len(done) >= sample, f"{sample} tasks", PATIENCE_SECONDS)
             cost = (controller.cpu_seconds - before) / len(done)
-            stage.api.create(self._occupants, occupant(0))
-            held = 'gpus{state="held"}'
-            eventually(lambda: scrape(controller)[held] == 0, "the node to be taken again")
+            name = stage.api.create(self._occupants, self._occupant())["metadata"]["name"]
+            path = f"{self._occupants}/{name}"
+            eventually(lambda: "attempts" in stage.api.get(path).get("status", {}), "its grant")
         return cost
 
 
@@ -72,9 +77,10 @@ def measure(stage: Stage, operator: Contender, crowd: Crowd) -> dict[str, float]
         time.sleep(IDLE_SECONDS * min(stage.size, 1))
         idle_cpu = controller.cpu_seconds - cpu_before
         idle_writes = writes_so_far(stage.api) - writes_before
-        queued = scrape(controller)['tasks{phase="Queued"}']
+        metrics = scrape(controller)
         return {
-            "queued tasks": queued,
+            "GPUs held by workers": metrics['gpus{state="held"}'],
+            "queued tasks": metrics['tasks{phase="Queued"}'],
             "ready after a restart, s": ready_after,
             "idle: CPU, ms a second": idle_cpu * 1000 / (IDLE_SECONDS * min(stage.size, 1)),
             "idle: writes other than Leases": idle_writes.total() - idle_writes["leases"],
