@@ -179,7 +179,9 @@ TaskStatus decode_status(const Json& object) {
                     .gpu_seconds = as_integer(member(object, "gpuSeconds")),
                     .finished_at = as_time(member(object, "finishedAt")),
                     .receipt_at = as_time(member(object, "receiptAt"))};
-  for (const Json& entry : elements(member(object, "conditions"))) {
+  const std::span<const Json> conditions = elements(member(object, "conditions"));
+  status.conditions.reserve(conditions.size());
+  for (const Json& entry : conditions) {
     if (auto condition = decode_condition(entry))
       status.conditions.push_back(*std::move(condition));
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -36,6 +37,7 @@ Character first_character(std::string_view text) {
 
 std::string clip(std::string_view text, std::size_t limit) {
   std::string clipped;
+  clipped.reserve(std::min(text.size(), limit));
   for (std::size_t count = 1; !text.empty() && count <= limit; ++count) {
     const std::size_t bytes = first_character(text).bytes;
     const std::string_view character = bytes > 0 ? text.substr(0, bytes) : "\uFFFD";

@@ -124,6 +124,7 @@ void resolve_template(const Field& written, const Field& staging, const Settings
     written.refuse(fmt::format("it makes a pod of over {} KiB; move large values to a ConfigMap",
                                kMaxTemplateBytes >> 10));
   }
+  text.shrink_to_fit();  // Every task in the cluster keeps one.
   work.pod_template = std::move(text);
 }
 
