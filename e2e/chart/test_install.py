@@ -9,6 +9,7 @@ from chart.tools import CHART, ToolError
 from harness import faults
 from harness.api import ApiError
 from harness.dra import Slices, claims_path, gpu, running_driver
+from harness.hollow_nodes import HollowNodes
 from harness.inventory import Inventory
 from harness.manifests import IMAGE
 from harness.staging import claim_on
@@ -66,6 +67,30 @@ def test_the_controller_may_claim_dra_devices(cluster, release, namespace, tmp_p
             inventory.override(binding=None)
             eventually(lambda: inventory.status["binding"] == "DevicePlugin", "the override to end")
     assert 'code="403"' not in release.metrics(release.leader)
+
+
+def test_with_the_value_on_the_controller_may_attest_a_deleted_node(cluster, release, namespace):
+    before = set(release.pods)
+    release.set_values(attest={"deletedNodes": True})
+    try:
+        eventually(lambda: not set(release.pods) & before, "the old replicas to go")
+        release.wait_for_rollout()
+        with closing(HollowNodes(cluster.kubeconfig)) as nodes:
+            node = nodes.add()
+            task = namespace.submit("task", constraints=node.only)
+            task.wait_for("Running")
+            node.reports_pods = False
+
+            node.delete()
+
+            [attempt] = task.wait_for("Failed")["attempts"]
+        assert attempt["evidence"]["kind"] == "Attestation"
+        assert 'code="403"' not in release.metrics(release.leader)
+    finally:
+        attesting = set(release.pods)
+        release.set_values()
+        eventually(lambda: not set(release.pods) & attesting, "the attesting replicas to go")
+        release.wait_for_rollout()
 
 
 def test_a_drain_takes_one_replica_at_a_time(cluster, release, namespace):
