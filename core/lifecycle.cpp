@@ -77,7 +77,7 @@ std::optional<Standing> follow_reservation(const Situation& situation, TaskStatu
                                            Time now) {
   const Launch& launch = situation.launch;
   const auto& length = situation.task.work->reserving;
-  const Standing being_made{Phase::Queued, {"Reserving", "The reservation is being made."}};
+  Standing being_made{Phase::Queued, {"Reserving", "The reservation is being made."}};
   auto& reservation = status.reservation;
   if (!reservation) {
     if (launch.offers.empty() || !launch.reserving) return std::nullopt;
