@@ -42,3 +42,10 @@ class Job:
             lambda: self.runs and any(pod["status"]["phase"] == "Running" for pod in self.pods),
             f"the Job {self.name} to run",
         )
+
+    def wait_until_done(self) -> None:
+        def done() -> bool:
+            phases = {pod["status"]["phase"] for pod in self.pods}
+            return phases - {"Failed"} == {"Succeeded"}
+
+        eventually(done, f"the Job {self.name} to finish")

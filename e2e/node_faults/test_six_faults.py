@@ -144,6 +144,9 @@ def test_a_job_runs_twice_in_four_of_them_and_a_taskworker_in_none(namespace, ma
     wait_for_reason(contender, "Queued", "GPUsFenced")
     assert not contender.pods
 
+    # The node comes back with two GPUs, and the retry and the contender need both.
+    for trial in stripped, *trials.values():
+        trial.job.wait_until_done()
     stripped.task.release()
     silent.run("reboot")
     stripped.assert_finishes("Reboot")
