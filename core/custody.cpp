@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/retries.hpp"
 #include "core/review.hpp"
 
 namespace taskworker {
@@ -91,9 +92,8 @@ Claim claim_on(const Worker& worker, const Task* task, bool task_gone) {
   if (!task) return task_gone ? Claim::Stray : Claim::TaskMissing;
 
   const TaskStatus& status = task->status;
-  const int recorded = status.attempts.empty() ? 0 : status.attempts.back().number;
   const bool recordable = !is_final(status.phase) && task->ref.ns == worker.ref.ns &&
-                          worker.assignment.attempt > recorded &&
+                          worker.assignment.attempt >= next_attempt(status) &&
                           worker.assignment.member < task->work->needs.nodes;
   return recordable ? Claim::Pending : Claim::Stray;
 }

@@ -72,12 +72,15 @@ void end_reservation(TaskStatus& status, Time now) {
   }
 }
 
+Standing being_reserved() {
+  return {Phase::Queued, {"Reserving", "The reservation is being made."}};
+}
+
 // A reservation is committed as an attempt is, with its first write in place of the gated pod.
 std::optional<Standing> follow_reservation(const Situation& situation, TaskStatus& status,
                                            Time now) {
   const Launch& launch = situation.launch;
   const auto& length = situation.task.work->reserving;
-  Standing being_made{Phase::Queued, {"Reserving", "The reservation is being made."}};
   auto& reservation = status.reservation;
   if (!reservation) {
     if (launch.offers.empty() || !launch.reserving) return std::nullopt;
@@ -90,12 +93,12 @@ std::optional<Standing> follow_reservation(const Situation& situation, TaskStatu
   } else if (!reservation->expires_at || launch.reservation_lost) {
     const bool was_held = reservation->expires_at.has_value();
     end_reservation(status, now);
-    if (!was_held) return being_made;
+    if (!was_held) return being_reserved();
     return Standing{Phase::Queued,
                     {"ReservationLost",
                      "The reserved node cannot run this template now, so the task queues afresh."}};
   }
-  if (!reservation->expires_at) return being_made;
+  if (!reservation->expires_at) return being_reserved();
   const Explanation held{
       "Reserved", fmt::format("It holds {}. Set spec.template to start, or spec.cancel to let go.",
                               describe(reservation->grant))};
@@ -195,10 +198,6 @@ std::optional<Launch::Search> search_due(const Situation& situation, Phase next)
 }
 
 }  // namespace
-
-int next_attempt(const TaskStatus& status) {
-  return status.attempts.empty() ? 1 : status.attempts.back().number + 1;
-}
 
 bool has_unsettled_attempt(const TaskStatus& status) { return !settled(latest_gang(status)); }
 

@@ -71,8 +71,6 @@ struct Decision {
 
 bool has_unsettled_attempt(const TaskStatus& status);
 
-int next_attempt(const TaskStatus& status);
-
 // Whether the task should be offered a grant, its owner's turn and its delays aside.
 bool wants_grant(const Situation& situation, Alarm& alarm);
 

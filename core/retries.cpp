@@ -26,6 +26,10 @@ Time queued_since(const Task& task, const TaskStatus& status) {
   return since;
 }
 
+int next_attempt(const TaskStatus& status) {
+  return status.attempts.empty() ? 1 : status.attempts.back().number + 1;
+}
+
 Time next_attempt_at(const TaskStatus& status) {
   const Gang last = latest_gang(status);
   if (last.empty() || !settled(last) || any_stopped_by(last, Stop::Cause::Unschedulable)) return {};

@@ -5,6 +5,9 @@
 
 namespace taskworker {
 
+// Its number, from 1.
+int next_attempt(const TaskStatus& status);
+
 // When the next attempt may begin. Delays grow, so that pod creations stay bounded.
 Time next_attempt_at(const TaskStatus& status);
 
