@@ -22,8 +22,7 @@ class LiveMap {
       : session_(session),
         ns_(arguments.text("namespace").empty() ? "" : session.scope()),
         inventories_(session, all_inventories()),
-        shares_(session, all_shares()),
-        tombstones_(session, all_tombstones("")) {
+        shares_(session, all_shares()) {
     tasks_.emplace(session, recent_tasks(ns_, session.now()));
     if (is_forbidden(*tasks_) && ns_.empty() && !arguments.enabled("all-namespaces")) {
       ns_ = session.ns();
@@ -31,16 +30,15 @@ class LiveMap {
       tasks_->await_answer();
     }
     tasks_->throw_if_refused();
+    tombstones_.emplace(session, all_tombstones(ns_));
     if (!is_forbidden(inventories_)) inventories_.throw_if_refused();
     if (!is_forbidden(shares_)) shares_.throw_if_refused();
-    if (!is_forbidden(tombstones_)) tombstones_.throw_if_refused();
+    if (!is_forbidden(*tombstones_)) tombstones_->throw_if_refused();
   }
 
   [[nodiscard]] GpuMap map() const {
-    std::vector<Tombstone> tombstones = tombstones_.records();
-    std::erase_if(tombstones, [&](auto& each) { return !ns_.empty() && each.pod.ns != ns_; });
     return map_gpus({.tasks = tasks_->records(),
-                     .tombstones = std::move(tombstones),
+                     .tombstones = tombstones_->records(),
                      .inventories = inventories_.records(),
                      .shares = shares_.records(),
                      .shares_hidden = shares_.refusal().has_value(),
@@ -66,7 +64,7 @@ class LiveMap {
   [[nodiscard]] std::uint64_t revision() const {
     tasks_->throw_if_refused();
     return tasks_->revision() + inventories_.revision() + shares_.revision() +
-           tombstones_.revision();
+           tombstones_->revision();
   }
 
  private:
@@ -79,7 +77,7 @@ class LiveMap {
   std::string ns_;
   Mirror<NodeInventory> inventories_;
   Mirror<GpuShare> shares_;
-  Mirror<Tombstone> tombstones_;
+  std::optional<Mirror<Tombstone>> tombstones_;
   std::optional<Mirror<Task>> tasks_;
 };
 
