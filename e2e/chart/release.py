@@ -30,6 +30,13 @@ class Release:
         options = ["--reset-values", "--values", "-"]
         self.helm("upgrade", "taskworker", str(CHART), *options, given=json.dumps(values))
 
+    def roll_out(self, **values: object) -> None:
+        """Sets values that change the replicas, and waits until none of the old ones is left."""
+        old = set(self.pods)
+        self.set_values(**values)
+        eventually(lambda: not set(self.pods) & old, "the old replicas to go")
+        self.wait_for_rollout()
+
     def wait_for_rollout(self) -> None:
         eventually(lambda: len(self.pods) == 2 and self.leader in self.pods, "a rollout to end")
 

@@ -70,11 +70,8 @@ def test_the_controller_may_claim_dra_devices(cluster, release, namespace, tmp_p
 
 
 def test_with_the_value_on_the_controller_may_attest_a_deleted_node(cluster, release, namespace):
-    before = set(release.pods)
-    release.set_values(attest={"deletedNodes": True})
     try:
-        eventually(lambda: not set(release.pods) & before, "the old replicas to go")
-        release.wait_for_rollout()
+        release.roll_out(attest={"deletedNodes": True})
         with closing(HollowNodes(cluster.kubeconfig)) as nodes:
             node = nodes.add()
             task = namespace.submit("task", constraints=node.only)
@@ -87,10 +84,7 @@ def test_with_the_value_on_the_controller_may_attest_a_deleted_node(cluster, rel
         assert attempt["evidence"]["kind"] == "Attestation"
         assert 'code="403"' not in release.metrics(release.leader)
     finally:
-        attesting = set(release.pods)
-        release.set_values()
-        eventually(lambda: not set(release.pods) & attesting, "the attesting replicas to go")
-        release.wait_for_rollout()
+        release.roll_out()
 
 
 def test_a_drain_takes_one_replica_at_a_time(cluster, release, namespace):

@@ -46,6 +46,16 @@ class Queueing : public ::testing::Test {
     return explanation ? explanation->reason : "";
   }
 
+  void expect_a_large_task_to_keep_its_gpu_as_its_tenant_falls_behind() {
+    fleet.hold(Uid("running"), hold_of("running", grant_of("n1", "0")));
+    submit("small", 1, 0, "b");
+    submit("large", 2, 0, "a");
+    use = {{"a", 1}, {"b", 2}};
+    EXPECT_THAT(pass(), IsEmpty());
+    use["a"] = 3;
+    EXPECT_THAT(pass(), IsEmpty());
+  }
+
   Fleet fleet;
   Queue queue;
   Version sequence = 0;
@@ -91,13 +101,7 @@ TEST_F(Queueing, SmallTasksBackfillButCannotStarveALargeOne) {
 }
 
 TEST_F(Queueing, GpusKeptForALargeTaskStaySoWhenItsTenantFallsBehind) {
-  fleet.hold(Uid("running"), hold_of("running", grant_of("n1", "0")));
-  submit("small", 1, 0, "b");
-  submit("large", 2, 0, "a");
-  use = {{"a", 1}, {"b", 2}};
-  EXPECT_THAT(pass(), IsEmpty());
-  use["a"] = 3;
-  EXPECT_THAT(pass(), IsEmpty());
+  expect_a_large_task_to_keep_its_gpu_as_its_tenant_falls_behind();
   submit("urgent", 1, 1, "b");
   EXPECT_THAT(pass(), ElementsAre("urgent"));
 }
@@ -105,14 +109,8 @@ TEST_F(Queueing, GpusKeptForALargeTaskStaySoWhenItsTenantFallsBehind) {
 TEST_F(Queueing, ATaskThatWaitsForAFullNodeTakesNobodysFavour) {
   fleet.put(node_with("n2", 4));
   fleet.hold(Uid("full"), hold_of("full", grant_of("n2", "0-3")));
-  fleet.hold(Uid("running"), hold_of("running", grant_of("n1", "0")));
   submit("vast", 4, 9, "c");
-  submit("small", 1, 0, "b");
-  submit("large", 2, 0, "a");
-  use = {{"a", 1}, {"b", 2}};
-  EXPECT_THAT(pass(), IsEmpty());
-  use["a"] = 3;
-  EXPECT_THAT(pass(), IsEmpty());
+  expect_a_large_task_to_keep_its_gpu_as_its_tenant_falls_behind();
 }
 
 TEST_F(Queueing, TheFavourHoldsAtItsOwnPriorityAlone) {
