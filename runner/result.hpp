@@ -12,8 +12,9 @@ struct Digest {
   std::string sha256;
 };
 
-// Syncs and hashes the worker's output, in constant memory. Throws Failure unless it is a plain
-// file with something in it, on a volume that had room for it.
+// Syncs and hashes the worker's output, in bounded memory. Throws Failure unless it is a plain
+// file, or a folder of them, with something in it, on a volume that had room for it. A folder has
+// its files' total size, and the hash of the listing that docs/staging.md defines.
 Digest seal(const fs::path& output);
 
 }  // namespace runner

@@ -1,14 +1,17 @@
-"""A manifest appears only beside a whole, plain file of the attempt's own."""
+"""A manifest appears only beside whole, plain files of the attempt's own."""
 
 import os
+import re
 import subprocess
 
 import pytest
 
+from harness import ROOT
 from harness.mounts import with_own_mounts
 from harness.runner import WRITE, Attempt
 
 SHA256_OF_2_GIB_OF_ZEROS = "a7c744c13cc101ed66c29f672f92455547889cc586ce6d44fe76ae824958ea51"
+IN_FOLDER = 'mkdir "$TASKWORKER_OUTPUT"; cd "$TASKWORKER_OUTPUT"; printf 1 >first'
 
 
 @pytest.fixture
@@ -42,6 +45,18 @@ def test_the_output_is_hashed_and_reported(attempt):
     assert (attempt.volume / attempt.report["path"]).read_bytes() == content
 
 
+def test_a_folder_has_the_digest_that_the_docs_give(attempt):
+    [documented] = re.findall(r"^find .*", (ROOT / "docs/staging.md").read_text(), re.MULTILINE)
+    # Their order as names differs from their order as paths.
+    files = "mkdir -p a/b empty; printf 22 >a/b/c; printf 333 >a.b; : >a0; printf 4444 >'é \n-'"
+
+    attempt.run(f"{IN_FOLDER}; {files}")
+
+    printed = subprocess.check_output(["sh", "-c", documented], cwd=attempt.folder / "output")
+    assert (attempt.report["size"], attempt.report["sha256"]) == (10, printed.split()[0].decode())
+    assert attempt.report == attempt.manifest
+
+
 def test_2_gib_need_under_32_mib(attempt):
     # What is resident can never exceed the address space.
     limit = ["prlimit", f"--as={32 * 2**20}"]
@@ -56,7 +71,12 @@ def test_2_gib_need_under_32_mib(attempt):
     [
         (":", "NoOutput"),
         (': >"$TASKWORKER_OUTPUT"', "NoOutput"),
-        ('mkdir "$TASKWORKER_OUTPUT"', "InvalidOutput"),
+        ('mkdir "$TASKWORKER_OUTPUT"', "NoOutput"),
+        (f"{IN_FOLDER}; ln -s OUTSIDE/output link", "InvalidOutput"),
+        (f"{IN_FOLDER}; ln -s OUTSIDE link", "InvalidOutput"),
+        (f"{IN_FOLDER}; ln OUTSIDE/output link", "InvalidOutput"),
+        (f"{IN_FOLDER}; mkfifo pipe", "InvalidOutput"),
+        (f"{IN_FOLDER}; mkdir -p {'deep/' * 33}", "InvalidOutput"),
         ('mkfifo "$TASKWORKER_OUTPUT"', "InvalidOutput"),
         ('ln -s OUTSIDE/output "$TASKWORKER_OUTPUT"', "InvalidOutput"),
         ('ln -s OUTSIDE "$TASKWORKER_OUTPUT"', "InvalidOutput"),
@@ -165,6 +185,7 @@ def test_what_is_staged_is_as_open_as_the_volume_whatever_the_umask(volume, mode
     state = 'mkdir -p "$TASKWORKER_STATE_OUT/deep"; echo 1 >"$TASKWORKER_STATE_OUT/deep/file"'
 
     Attempt(volume, owner="key").run(f"{WRITE}; {state}", umask=0o077)
+    Attempt(volume, "folder").run(f"{IN_FOLDER}; mkdir deep; echo 1 >deep/file", umask=0o077)
 
     modes = {path: path.stat().st_mode & 0o7777 for path in volume.rglob("*")}
     assert {each for path, each in modes.items() if path.is_dir()} == {mode}

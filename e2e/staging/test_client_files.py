@@ -72,6 +72,36 @@ def test_only_the_staged_bytes_are_handed_over(cluster, succeeded, volume, tmp_p
         elsewhere.get("task").wait().read()
 
 
+def test_a_folder_is_handed_over_only_as_it_was_staged(succeeded, volume, tmp_path):
+    shards = "mkdir a; printf one >a/0; printf two >a.b; : >é"
+    task = succeeded("task", f'mkdir "$TASKWORKER_OUTPUT"; cd "$TASKWORKER_OUTPUT"; {shards}')
+    result = task.wait()
+    output = volume / result.path
+
+    assert (result.is_folder, result.size, result.files()) == (True, 6, ["a.b", "a/0", "é"])
+    assert result.read("a/0") == b"one"
+    result.copy_to(tmp_path / "copy")
+    subprocess.run(["diff", "-r", output, tmp_path / "copy"], check=True)
+    with pytest.raises(StagingError, match="is a folder"):
+        result.read()
+    with pytest.raises(NoResult, match="no file"):
+        result.open("../manifest.json")
+
+    (output / "a/0").write_text("One")
+    with pytest.raises(CorruptResult, match="a/0"):
+        result.open("a/0")
+    (output / "a/0").write_text("one")
+    (output / "é").rename(output / "renamed")
+    with pytest.raises(CorruptResult, match="SHA-256"):
+        task.wait().read("a/0")
+    (output / "link").symlink_to(tmp_path / "copy")
+    with pytest.raises(StagingError, match="is a link"):
+        task.wait().files()
+
+    task.remove_files(unpublished=True)
+    assert folders(volume) == []
+
+
 def test_nothing_outside_the_volume_is_read_written_or_removed(
     submit, succeeded, set_status, volume, tmp_path
 ):

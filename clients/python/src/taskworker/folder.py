@@ -49,6 +49,18 @@ class Folder:
         with os.scandir(self._descriptor) as entries:
             return sorted(each.name for each in entries if each.is_dir(follow_symlinks=False))
 
+    def has_folder(self, name: str) -> bool:
+        return stat.S_ISDIR(os.lstat(name, dir_fd=self._descriptor).st_mode)
+
+    def walk(self) -> Iterator[str]:
+        """The path of everything below it that is not a folder."""
+        for name in self.names():
+            if self.has_folder(name):
+                with self.enter(name) as folder:
+                    yield from (f"{name}/{path}" for path in folder.walk())
+            else:
+                yield name
+
     def open(self, name: str) -> BinaryIO:
         descriptor = self._open(name, os.O_RDONLY | os.O_NONBLOCK)  # A FIFO would block.
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
@@ -76,7 +88,7 @@ class Folder:
     def remove(self, name: str) -> None:
         """Removes it and all that it holds, if it is there."""
         with suppress(FileNotFoundError):
-            if not stat.S_ISDIR(os.lstat(name, dir_fd=self._descriptor).st_mode):
+            if not self.has_folder(name):
                 os.unlink(name, dir_fd=self._descriptor)
                 return
             with self.enter(name) as folder:

@@ -15,6 +15,11 @@ _SUBMISSION = "submission"
 _DONE = ".done"
 
 
+def attempt_folder(name: str, uid: str, attempt: int, member: int) -> tuple[str, ...]:
+    """The way from the volume's root to where one pod's output goes."""
+    return _LAYOUT, "tasks", name, f"{uid}-{attempt}-{member}" if member else f"{uid}-{attempt}"
+
+
 class Staging:
     """A PersistentVolumeClaim, and where this process has its root mounted."""
 
@@ -39,6 +44,15 @@ class Staging:
         *folders, name = path.split("/")
         with Folder.at(self.mounted_at, *folders) as folder:
             return folder.open(name)
+
+    def is_folder(self, path: str) -> bool:
+        *folders, name = path.split("/")
+        with Folder.at(self.mounted_at, *folders) as folder:
+            return folder.has_folder(name)
+
+    def files_in(self, path: str) -> list[str]:
+        with Folder.at(self.mounted_at, *path.split("/")) as folder:
+            return list(folder.walk())
 
     def task_names(self) -> list[str]:
         with suppress(FileNotFoundError), self._folder("tasks") as tasks:
