@@ -26,6 +26,7 @@ from taskworker.names import name_for
 from taskworker.result import Result
 from taskworker.staging import Staging
 from taskworker.task import Task
+from taskworker.version import __version__
 
 __all__ = [
     "ApiError",
@@ -48,5 +49,6 @@ __all__ = [
     "TaskWorkerError",
     "WaitAborted",
     "WaitTimeout",
+    "__version__",
     "name_for",
 ]

@@ -3,7 +3,9 @@
 import argparse
 import sys
 
-from taskworker import Client, Staging, TaskWorkerError
+from taskworker.client import Client
+from taskworker.errors import TaskWorkerError
+from taskworker.staging import Staging
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -1,11 +1,6 @@
 """What this package raises, apart from ValueError and TypeError for a wrong call."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from taskworker.task import Task
+from typing import Any
 
 
 class TaskWorkerError(Exception):
@@ -49,7 +44,8 @@ class TaskError(TaskWorkerError):
 
     what = "did not succeed"
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Any) -> None:
+        """It takes a Task, whose module needs this one."""
         detail = f" ({task.reason}): {task.message}" if task.reason else ""
         super().__init__(f"{task.name} {self.what}{detail}")
         self.task = task

@@ -8,8 +8,20 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any, Literal, Protocol
 
-from taskworker import errors
 from taskworker.api import GROUP, Api, Json
+from taskworker.errors import (
+    ApiError,
+    StagingError,
+    StillNeeded,
+    TaskCancelled,
+    TaskError,
+    TaskFailed,
+    TaskFenced,
+    TaskNotFound,
+    TaskTimedOut,
+    WaitAborted,
+    WaitTimeout,
+)
 from taskworker.gang import culprit, gang_of, has_settled
 from taskworker.manifest import IDENTITY, pod_template, present
 from taskworker.result import Result
@@ -106,7 +118,7 @@ class Task:
     def refresh(self) -> Task:
         seen = self._api.find(self._collection, self.name)
         if not seen or seen["metadata"]["uid"] != self.uid:
-            raise errors.TaskNotFound(f"{self.name} has been deleted")
+            raise TaskNotFound(f"{self.name} has been deleted")
         self._seen = seen
         return self
 
@@ -145,11 +157,11 @@ class Task:
         if reached(self):
             return self
         if self.phase == "Cancelled":
-            raise errors.TaskCancelled(self)
+            raise TaskCancelled(self)
         if self.phase == "Failed":
             timed_out = self.reason in ("QueueTimeout", "StartTimeout", "RunTimeout")
-            raise errors.TaskTimedOut(self) if timed_out else errors.TaskFailed(self)
-        raise errors.TaskError(self)
+            raise TaskTimedOut(self) if timed_out else TaskFailed(self)
+        raise TaskError(self)
 
     def start(
         self,
@@ -165,20 +177,20 @@ class Task:
 
     def cancel(self) -> None:
         """Asks it to stop, and does not wait. Harmless if it has ended or is gone."""
-        with suppress(errors.TaskNotFound):
+        with suppress(TaskNotFound):
             self._edit(cancel=True)
 
     def receipt(self, state: ReceiptState = "Received", *, accepted: bool | None = None) -> None:
         """Says what became of the result. Repeating it is harmless, and `accepted` may follow."""
         try:
             self._edit(receipt=present(state=state, accepted=accepted))
-        except errors.TaskNotFound:
+        except TaskNotFound:
             # The TTL that this very receipt started may have run out.
             if self.spec.get("receipt", {}).get("state") != state:
                 raise
         if self._staging and self._disposable:
             # Only `prune` reads the mark, and a full volume must not hide a given receipt.
-            with suppress(OSError, errors.StagingError):
+            with suppress(OSError, StagingError):
                 self._staging.mark_done(self.name, self.uid)
 
     def logs(self, *, attempt: int | None = None, member: int = 0, tail: int | None = None) -> str:
@@ -201,22 +213,22 @@ class Task:
         options = {"preconditions": {"uid": self.uid}}
         try:
             self._api.request("DELETE", f"{self._collection}/{self.name}", options)
-        except errors.ApiError as error:
+        except ApiError as error:
             if error.code not in (404, 409):
                 raise
 
     def remove_files(self, *, unpublished: bool = False) -> None:
         """Removes its input and outputs. A result that was not Received needs `unpublished`."""
         if not self._staging:
-            raise errors.StagingError(f"{self.name} is not staged on this client's claim")
+            raise StagingError(f"{self.name} is not staged on this client's claim")
         current = self._api.find(self._collection, self.name)
         if current and current["metadata"]["uid"] != self.uid:
-            raise errors.StillNeeded(f"another task has taken the name {self.name}, and its input")
+            raise StillNeeded(f"another task has taken the name {self.name}, and its input")
         self._seen = current or self._seen
         if not self.settled:
-            raise errors.StillNeeded(f"{self.name} has not settled")
+            raise StillNeeded(f"{self.name} has not settled")
         if not (self._disposable or unpublished):
-            raise errors.StillNeeded(
+            raise StillNeeded(
                 f"the result of {self.name} is not published; pass unpublished=True to lose it"
             )
         self._staging.remove_task(self.name, self.uid)
@@ -243,20 +255,20 @@ class Task:
                 if self.settled or reached(self):
                     return
             if aborted and aborted():
-                raise errors.WaitAborted(self)
+                raise WaitAborted(self)
             now = time.monotonic()
             fenced_since = (fenced_since or now) if looked and self.fenced else None
             if fenced_since and fence_patience is not None and now - fenced_since >= fence_patience:
-                raise errors.TaskFenced(self)
+                raise TaskFenced(self)
             if now - began >= (limit if looked else max(limit, _FIRST_LOOK_SECONDS)):
-                raise errors.WaitTimeout(self)
+                raise WaitTimeout(self)
 
     def _edit(self, **spec: object) -> None:
         # With the UID in it, the patch fails on another task of this name.
         patch = {"metadata": {"uid": self.uid}, "spec": spec}
         try:
             self._seen = self._api.write("PATCH", f"{self._collection}/{self.name}", patch)
-        except errors.ApiError as error:
+        except ApiError as error:
             if error.code in (404, 409, 422):
                 self.refresh()
             raise
