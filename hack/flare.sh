@@ -3,7 +3,8 @@
 #
 # Runs Python, with NVIDIA FLARE installed, in the network of a throw-away cluster that has one
 # node, one advertised GPU and a worker image. FLARE listens on every address, and that network
-# has no route out. FLARE_CLUSTER names a cluster to keep between runs. The cluster asks for root.
+# has no route out. FLARE_CLUSTER names a cluster to keep between runs, and FLARE_NODES gives it
+# more such nodes. The cluster asks for root.
 #
 #   --torch        a Python that also has PyTorch and Lightning
 #   --no-cluster   that Python, in a network that has loopback and nothing else
@@ -43,8 +44,8 @@ python_alone() {
 make_image() { [[ -e $image ]] || python_inside "$venv" -m fedavg.image "$image"; }
 
 start_cluster() {
-  say "starting cluster '$name', with one advertised GPU"
-  cluster up --nodes 1 --gpus 1 >/dev/null
+  say "starting cluster '$name', with one advertised GPU a node"
+  cluster up --nodes "${FLARE_NODES:-1}" --gpus 1 >/dev/null
   exclusively flare make_image
   cluster import "$image" >/dev/null
   quietly ./dev runner-image --program build/bin/taskworker-run "$scratch/runner.tar"

@@ -1,0 +1,63 @@
+"""Makes an unseeded set-up draw the same numbers in every task, as if it had run only once."""
+
+import os
+import random
+import secrets
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from . import client_api
+from .imports import when_imported
+from .process import GENERATORS
+
+# Set by `taskworker-flare verify`, for resident runs too.
+SEED_VARIABLE = "TASKWORKER_SEED"
+
+
+class Replay:
+    """Notes in `record` how each generator stood in the first task, and sets it so in the rest."""
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        self._record, self.is_over = record, False
+        if SEED_VARIABLE not in os.environ:
+            for name, generator in GENERATORS.items():
+                when_imported(generator.module, partial(self._replay, name))
+            seed = record.setdefault("entropy", secrets.token_hex())
+            _replace_entropy(seed, until=lambda: self.is_over)
+
+    def _replay(self, name: str, module: Any) -> None:
+        if self.is_over:
+            return
+        if name in self._record:
+            GENERATORS[name].write(module, self._record[name])
+        else:
+            self._record[name] = GENERATORS[name].read(module)
+
+
+def seed_everything(seed: int) -> None:
+    calls: list[object] = []
+
+    def noting(_api: object, name: str, call: Callable[[], object]) -> object:
+        calls.append(name)
+        return call()
+
+    random.seed(seed)
+    when_imported("numpy.random", lambda module: module.seed(seed))
+    when_imported("torch", lambda torch: torch.default_generator.manual_seed(seed))
+    when_imported("torch", lambda torch: torch.cuda.manual_seed_all(seed))
+    _replace_entropy(str(seed), until=lambda: bool(calls))
+    client_api.intercept(noting)
+
+
+def _replace_entropy(seed: str, until: Callable[[], bool]) -> None:
+    """Where NumPy's default_rng() and RandomState() turn when they are given no seed."""
+
+    def replace(_module: object) -> None:
+        source = random.Random(seed)
+        home: Any = sys.modules["numpy.random.bit_generator"]
+        fresh = home.randbits
+        home.randbits = lambda bits: fresh(bits) if until() else source.getrandbits(bits)
+
+    when_imported("numpy.random", replace)

@@ -1,0 +1,35 @@
+"""These tests import FLARE and PyTorch, so test_carry.py runs them through hack/flare.sh."""
+
+from importlib.util import find_spec
+
+import pytest
+
+if find_spec("nvflare"):
+    from lifetimes import Site
+    from scripts import COMMON
+else:
+    collect_ignore_glob = ["*"]
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Makes a site for a script, with any modules of its own."""
+    return lambda script, **modules: Site(tmp_path, script, {"common": COMMON, **modules})
+
+
+@pytest.fixture
+def assert_carried(site):
+    """Also shows that the script has state, or the comparison could not fail."""
+
+    def check(script, tasks=("train",) * 4, **modules):
+        running = site(script, **modules)
+        resident = running.resident(tasks)
+        assert len(resident) == len(tasks)
+        assert running.in_tasks(tasks) == resident
+        try:
+            forgetful = running.in_tasks(tasks[:3], carrying=False)
+        except Exception as failure:
+            forgetful = failure
+        assert forgetful != resident[:3]
+
+    return check
