@@ -1,5 +1,6 @@
 """Unmodified NVIDIA FLARE. It runs only in a cluster's own network, which has no route out."""
 
+import re
 import subprocess
 
 from harness import ROOT
@@ -17,7 +18,7 @@ def run_with_own_cluster(*command):
 
 
 def test_the_fedavg_example():
-    output = run_with_own_cluster("examples/fedavg/run.sh")
+    output = run_with_own_cluster("examples/fedavg/run.sh", "--seconds", "0.5")
 
     assert output.count("✓ the weights equal those without the operator") == 2
     for claim in (
@@ -25,14 +26,20 @@ def test_the_fedavg_example():
         "6 tasks and one retry each ran once",
         "all used the one GPU",
         "the killed worker staged nothing",
-        "the server's receipts",
+        "with no widget on the server, no receipt was claimed",
+        "the script's output is in the site's job log, and nowhere at the server",
+        "no TaskWorker, result or state is left",
         "the privacy filter applied",
         "each site's job ran as one Resident worker",
     ):
         assert f"✓ {claim}" in output
+    assert "This site is ready" in output
+    assert len(re.findall(r"under (?:task|job) lifetime +[1-9]", output)) == 2
 
 
 def test_the_components_one_by_one():
-    output = run_with_own_cluster("hack/flare.sh", "-m", "pytest", "e2e/flare")
+    output = run_with_own_cluster(
+        "env", "FLARE_NODES=2", "hack/flare.sh", "--torch", "-m", "pytest", "e2e/flare"
+    )
 
     assert " passed" in output.splitlines()[-1]

@@ -1,20 +1,44 @@
 """These tests import FLARE, so test_nvflare.py runs them through hack/flare.sh."""
 
+import logging
+
 import pytest
 from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
-from rig import SiteRig
+from rig import LocalSite, SiteRig
 
 from harness.controller import Controllers
 from harness.inside import cluster_from_inside
 from harness.staging import RUNNER_IMAGE, claim_on
 
 
+@pytest.fixture(autouse=True)
+def _as_in_a_flare_process(caplog):
+    nvflare_fobs_initialize()
+    caplog.set_level(logging.INFO)
+
+
+@pytest.fixture
+def errors(caplog):
+    """Gives what would be in the job's error log, which FLARE streams to the server."""
+    return lambda: "\n".join(
+        each.getMessage() for each in caplog.records if each.levelname == "ERROR"
+    )
+
+
+@pytest.fixture
+def local_site(tmp_path):
+    return LocalSite(tmp_path / "site")
+
+
 @pytest.fixture(scope="session")
 def cluster():
-    """One node with one GPU."""
+    """One GPU, on n1. Only a gang needs n2."""
     cluster = cluster_from_inside()
     cluster.install_crds()
-    nvflare_fobs_initialize()
+    none = {"nvidia.com/gpu": "0"}
+    cluster.api.patch(
+        "/api/v1/nodes/n2/status", {"status": {"capacity": none, "allocatable": none}}
+    )
     return cluster
 
 

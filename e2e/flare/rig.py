@@ -1,17 +1,21 @@
-"""Stands in for the FLARE process around a component. The workspace and the cluster are real."""
+"""Stands in for the FLARE process around a component. The workspace and the workers are real."""
 
 import json
 import threading
+import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from nvflare.apis.dxo import DXO, DataKind, from_shareable
 from nvflare.apis.event_type import EventType
 from nvflare.apis.fl_constant import FLContextKey, ReservedTopic, ReturnCode
 from nvflare.apis.fl_context import FLContext, FLContextManager
 from nvflare.apis.job_launcher_spec import JobProcessArgs
-from nvflare.apis.shareable import Shareable, make_reply
+from nvflare.apis.shareable import ReservedHeaderKey, Shareable, make_reply
+from nvflare.apis.signal import Signal
 from nvflare.apis.workspace import Workspace
 
 from fedavg.template import pod_template
@@ -20,6 +24,8 @@ from harness.api import Json
 from harness.namespace import Namespace
 from harness.task import Task
 from harness.waiting import eventually
+from taskworker.nvflare import TaskWorkerExecutor
+from taskworker.nvflare.local import LocalExecutor
 
 SITE, JOB = "site-1", "job-1"
 TOKEN = "a-secret-token"
@@ -62,35 +68,57 @@ class Server:
         return fl_ctx
 
 
-class SiteRig:
-    """It is also the engine that its contexts name."""
+class LocalSite:
+    """A workspace with one job, and no cluster. It is also the engine that its contexts name."""
 
-    def __init__(self, namespace: Namespace, folder: Path, staging: Path, claim: str) -> None:
-        self.namespace = namespace
+    executor_class: type[TaskWorkerExecutor] = LocalExecutor
+
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.staging = staging
-        self._claim = claim
         self.server = Server()
         self.components: dict[str, object] = {}
         self.events: list[tuple[str, Any]] = []
-        self._fenced: list[Task] = []
-        for name in "startup", "local", f"{JOB}/app_{SITE}/custom":
+        for name in "startup", "local", f"{JOB}/app_{SITE}/custom", f"{JOB}/app_{SITE}/config":
             (folder / name).mkdir(parents=True)
         self.workspace = Workspace(str(folder), SITE)
         self.custom = Path(self.workspace.get_app_custom_dir(JOB))
         self.meta: Json = {"job_id": JOB, "resource_spec": {"@default": {"num_of_gpus": 1}}}
-        Path(self.workspace.get_job_meta_path(JOB)).write_text(json.dumps(self.meta))
-        self.configure()
 
-    def configure(self, **settings: object) -> None:
-        usual = {
-            "namespace": self.namespace.name,
-            "template": pod_template(self.folder),
-            "staging_claim": self._claim,
-            "staging_path": str(self.staging),
-            "retries": 0,
-        }
-        (self.folder / "local/taskworker.yaml").write_text(json.dumps({**usual, **settings}))
+    def start(self, script: str, **arguments: Any) -> TaskWorkerExecutor:
+        """Deploys the script as custom/train.py. It runs in_process unless there is a command."""
+        (self.custom / "train.py").write_text(script.replace("{folder}", str(self.folder)))
+        Path(self.workspace.get_job_meta_path(JOB)).write_text(json.dumps(self.meta))
+        if "command" in arguments:
+            executor = self.executor_class("external_process", **arguments)
+        else:
+            executor = self.executor_class(task_script_path="train.py", **arguments)
+        executor.handle_event(EventType.START_RUN, self.context())
+        return executor
+
+    def execute(
+        self,
+        executor: TaskWorkerExecutor,
+        task_id: str,
+        weights: Json | None = None,
+        signal: Signal | None = None,
+    ) -> Future[Shareable]:
+        task = DXO(DataKind.WEIGHTS, weights or {"w": np.array([1.0, 2.0])}).to_shareable()
+        task.set_header(ReservedHeaderKey.TASK_ID, task_id)
+        task.set_header(
+            ReservedHeaderKey.AUDIT_EVENT_ID, str(uuid.uuid4())
+        )  # Also if it is resent.
+        context = self.context(task_id)
+        return in_background(executor.execute, "train", task, context, signal or Signal())
+
+    def train(self, executor: TaskWorkerExecutor, rounds: int, weights: Json | None = None) -> Any:
+        """Gives each round the last one's weights, and returns the last result."""
+        for number in range(rounds):
+            reply = self.execute(executor, f"round-{number}", weights).result(WORKER_SECONDS)
+            assert reply.get_return_code() == ReturnCode.OK
+            executor.handle_event(EventType.AFTER_SEND_TASK_RESULT, self.context())
+            result = from_shareable(reply)
+            weights = result.data
+        return result
 
     def context(self, task_id: str | None = None, job_id: str = JOB) -> FLContext:
         fl_ctx = FLContextManager(self, SITE, JOB).new_context()
@@ -117,6 +145,28 @@ class SiteRig:
 
     def send_aux_request(self, topic: str, request: Shareable, **_: object) -> Json:
         return {"server": self.server.answer(topic, request)}
+
+
+class SiteRig(LocalSite):
+    executor_class = TaskWorkerExecutor
+
+    def __init__(self, namespace: Namespace, folder: Path, staging: Path, claim: str) -> None:
+        super().__init__(folder)
+        self.namespace = namespace
+        self.staging = staging
+        self._claim = claim
+        self._fenced: list[Task] = []
+        self.configure()
+
+    def configure(self, **settings: object) -> None:
+        usual = {
+            "namespace": self.namespace.name,
+            "template": pod_template(self.folder),
+            "staging_claim": self._claim,
+            "staging_path": str(self.staging),
+            "retries": 0,
+        }
+        (self.folder / "local/taskworker.yaml").write_text(json.dumps({**usual, **settings}))
 
     def tasks(self) -> list[Task]:
         namespace = self.namespace
@@ -147,6 +197,10 @@ class SiteRig:
 
     def await_file(self, name: str) -> None:
         eventually((self.folder / name).exists, f"the worker to write {name}", WORKER_SECONDS)
+
+
+def code_of(call: Future[Shareable]) -> str:
+    return str(call.result(WORKER_SECONDS).get_return_code())
 
 
 def in_background(function: Callable[..., Any], *arguments: object) -> Future[Any]:

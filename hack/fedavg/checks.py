@@ -7,22 +7,19 @@ import numpy as np
 from harness.api import Json
 
 TARGET = [2.0, -3.0, 0.5]
-TASKS = 6  # Two sites, three rounds.
-
-
-def _holds(taskworker: Json, condition: str) -> bool:
-    conditions = taskworker["status"]["conditions"]
-    return any(each["type"] == condition and each["status"] == "True" for each in conditions)
+ROUNDS = 3
+TASKS = 2 * ROUNDS
+PRINTED = "the site's own loss is"
 
 
 def _same(model: Json, baseline: Json) -> bool:
-    return bool(np.array_equal(model["weights"], baseline["weights"]))
+    return bool(np.array_equal(model["weight"], baseline["weight"]))
 
 
 def of_baseline(model: Json, taskworkers: list[Json]) -> dict[str, bool]:
     return {
         f"the weights are within 0.001 of {TARGET}": bool(
-            np.abs(model["weights"] - TARGET).max() < 0.001
+            np.abs(model["weight"] - TARGET).max() < 0.001
         ),
         "it made no TaskWorker": not taskworkers,
     }
@@ -47,10 +44,22 @@ def of_task_lifetime(
         and killed["exitCode"] == 137
         and "result" not in killed
         and killed["evidence"]["at"] <= retries[0]["grantedAt"],
-        "the server's receipts made every result Published and Accepted": all(
-            _holds(each, "Published") and _holds(each, "Accepted") for each in tasks
+        "with no widget on the server, no receipt was claimed": not any(
+            "receipt" in each["spec"] for each in tasks
         ),
-        "the privacy filter applied": list(model) == ["weights"],
+        "the privacy filter applied": list(model) == ["weight"],
+    }
+
+
+def of_aftermath(left: list[Json], staging: Path, job_log: str, at_server: Path) -> dict[str, bool]:
+    files = (path for path in at_server.rglob("*") if path.is_file())
+    return {
+        "the script's output is in the site's job log, and nowhere at the server": job_log.count(
+            PRINTED
+        )
+        == ROUNDS
+        and not any(PRINTED.encode() + b" 0." in path.read_bytes() for path in files),
+        "no TaskWorker, result or state is left": not left and not list(staging.glob("*/*/*")),
     }
 
 

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
 from nvflare.fuel.flare_api.flare_api import new_secure_session
 from nvflare.fuel.utils import fobs
 
@@ -47,6 +48,8 @@ class Federation:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.admin: Any = None
+        self.job_id = ""  # Of the latest job.
+        self.server_files = folder / "server-store"  # Its jobs, with the logs that sites sent it.
         self._kits = folder / "fedavg/prod_00"
 
     def workspace(self, participant: str) -> Path:
@@ -67,9 +70,26 @@ class Federation:
             subprocess.run(command, cwd=self.folder, stdout=log, stderr=log, check=True)
         local = self.workspace("server") / "local"
         defaults = (local / "resources.json.default").read_text()
-        (local / "resources.json").write_text(defaults.replace("/tmp/nvflare", str(self.folder)))
+        (local / "resources.json").write_text(
+            defaults.replace("/tmp/nvflare", str(self.server_files))
+        )
 
-    def configure(self, site: str, settings: Json, components: Sequence[Json]) -> None:
+    def set_up_for_tasks(self, site: str, template: Json, *options: str) -> None:
+        """As a site's administrator would: with init, and then their own pod template."""
+        image = template["spec"]["containers"][0]["image"]
+        self.command("init", site, "--image", image, *options)
+        path = self.workspace(site) / "local/taskworker.yaml"
+        path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | {"template": template}))
+
+    def command(self, name: str, site: str, *options: str) -> str:
+        """Runs taskworker-flare, and returns what it printed."""
+        words = [sys.executable, "-m", "taskworker.nvflare.cli", name, str(self.workspace(site))]
+        ended = subprocess.run([*words, *options], stdout=subprocess.PIPE, text=True, check=False)
+        if ended.returncode:
+            raise AssertionError(f"taskworker-flare {name} failed:\n{ended.stdout}")
+        return ended.stdout
+
+    def set_up_for_residents(self, site: str, settings: Json, components: Sequence[Json]) -> None:
         local = self.workspace(site) / "local"
         resources = json.loads((local / "resources.json.default").read_text())
         resources["components"] = [
@@ -108,12 +128,13 @@ class Federation:
         with tempfile.TemporaryDirectory() as scratch:
             # FLARE writes signatures into the folder that it is given.
             job_id = self.admin.submit_job(str(shutil.copytree(job, Path(scratch, job.name))))
+        self.job_id = job_id
 
         def watch(_session: object, _job_id: str, _meta: Json) -> bool:
             meanwhile()
             return True
 
-        _, meta = self.admin.monitor_job_and_return_job_meta(job_id, PATIENCE_SECONDS, 1.0, watch)
+        _, meta = self.admin.monitor_job_and_return_job_meta(job_id, PATIENCE_SECONDS, 0.5, watch)
         if not meta or meta["status"] != "FINISHED:COMPLETED":
             raise AssertionError(f"the job did not complete: {self.admin.get_job_meta(job_id)}")
         [model] = Path(self.admin.download_job_result(job_id)).rglob("model.fobs")

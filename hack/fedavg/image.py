@@ -52,7 +52,7 @@ def contents() -> dict[str, Path]:
     """The file on this machine for each name in the image."""
     python, packages = Path(sys.executable).resolve(), sysconfig.get_path("purelib")
     standard = sysconfig.get_path("stdlib")
-    files = {"usr/local/bin/python": python}
+    files = {"usr/local/bin/python": python, "usr/local/bin/python3": python}
     files.update(tree(standard, f"usr/local/lib/{Path(standard).name}", UNUSED_STANDARD))
     files.update(tree(packages, PACKAGES, UNUSED_PACKAGES))
     for library in shared_libraries([python, *(f for f in files.values() if f.suffix == ".so")]):

@@ -1,10 +1,12 @@
 """Runs examples/fedavg without the operator, with a worker for each task, and as Residents."""
 
+import argparse
 import json
 import os
 import shutil
 import sys
 import tempfile
+import textwrap
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,8 +15,8 @@ from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
 from demo.terminal import heading, step, verdicts
 from fedavg import checks
 from fedavg.federation import SITES, Federation
-from fedavg.saboteur import Saboteur
-from fedavg.template import pod_template
+from fedavg.saboteur import ROUND, Saboteur
+from fedavg.template import torch_template
 from harness import ROOT
 from harness.api import Json
 from harness.controller import Controllers
@@ -24,18 +26,8 @@ from harness.staging import RUNNER_IMAGE, claim_on
 from harness.waiting import eventually
 
 EXAMPLE = ROOT / "examples/fedavg"
-STOCK_EXECUTOR = "nvflare.app_common.executors.client_api_executor.ClientAPIExecutor"
-STOCK_COMPONENTS = [
-    {
-        "id": "resource_manager",
-        "path": "nvflare.app_common.resource_managers.passthrough_resource_manager"
-        ".PassthroughResourceManager",
-    },
-    {
-        "id": "job_launcher",
-        "path": "nvflare.app_common.job_launcher.client_process_launcher.ClientProcessJobLauncher",
-    },
-]
+FAST, SLOW = SITES
+SLOWER = 4
 
 
 def report(results: dict[str, bool]) -> None:
@@ -43,103 +35,124 @@ def report(results: dict[str, bool]) -> None:
         raise AssertionError("a check failed")
 
 
-def stock_job(folder: Path, resources: Json) -> Path:
-    """The example's job with FLARE's own executor, and so with no receipts to give."""
+def silent_job(folder: Path, resources: Json) -> Path:
+    """The example's job, without its line that asks for task lifetime."""
     shutil.copytree(EXAMPLE / "job", folder)
-    client, server = (
-        folder / f"app/config/config_fed_{each}.json" for each in ("client", "server")
-    )
-    ours = "taskworker.nvflare.TaskWorkerExecutor"
-    client.write_text(client.read_text().replace(ours, STOCK_EXECUTOR))
-    server.write_text(json.dumps({**json.loads(server.read_text()), "components": []}))
     meta = json.loads((folder / "meta.json").read_text())
+    del meta["execution_lifetime"]
     meta["resource_spec"].update(resources)
     (folder / "meta.json").write_text(json.dumps(meta))
     return folder
 
 
+def gpu_seconds(taskworkers: list[Json]) -> float:
+    own = (each for each in taskworkers if each["spec"]["site"] == FAST)
+    return float(sum(each["status"]["gpuSeconds"] for each in own))
+
+
 def run_baseline(federation: Federation, namespace: Namespace) -> Json:
-    heading("Without the operator: FLARE's own executor")
-    model = federation.run(stock_job(federation.folder / "baseline", {}))
-    print(f"  weights: {model['weights']}")
+    heading("A job that says nothing: FLARE runs it as ever, without the operator")
+    model = federation.run(silent_job(federation.folder / "baseline", {}))
+    print(f"  weights: {model['weight']}")
     report(checks.of_baseline(model, namespace.taskworkers))
     return model
 
 
-def run_tasks(
-    federation: Federation, namespace: Namespace, baseline: Json, rehearsal: Path
-) -> None:
-    heading("One worker for each task: two sites take turns on one GPU")
+def run_tasks(federation: Federation, namespace: Namespace, baseline: Json) -> float:
+    heading('With "execution_lifetime": "task": two sites take turns on one GPU')
+    rehearsal, staging = federation.folder / "rehearsal", federation.folder / "staging"
     saboteur = Saboteur(namespace, rehearsal)
-    model = federation.run(EXAMPLE / "job", meanwhile=saboteur.strike_if_due)
-    tasks = sorted(namespace.taskworkers, key=lambda each: each["status"]["finishedAt"])
+    seen: dict[str, Json] = {}  # They are gone when the job is.
+
+    def watch() -> None:
+        seen.update({each["metadata"]["name"]: each for each in namespace.taskworkers})
+        saboteur.strike_if_due()
+
+    model = federation.run(EXAMPLE / "job", meanwhile=watch)
+    tasks = sorted(seen.values(), key=lambda each: each["status"]["finishedAt"])
     for task in tasks:
         codes = [attempt["exitCode"] for attempt in task["status"]["attempts"]]
-        print(f"  {task['metadata']['name']}  exit codes {codes}  {task['spec'].get('receipt')}")
-    print(f"  weights: {model['weights']}")
+        print(f"  {task['metadata']['name']}  exit codes {codes}")
+    print(f"  weights: {model['weight']}")
     report(checks.of_task_lifetime(model, baseline, tasks, saboteur.victim, rehearsal))
+    eventually(lambda: not namespace.taskworkers, "the TaskWorkers to go")
+    job_log = (federation.workspace(FAST) / federation.job_id / "log.txt").read_text()
+    report(checks.of_aftermath(namespace.taskworkers, staging, job_log, federation.server_files))
+    return gpu_seconds(tasks)
 
 
-def run_residents(federation: Federation, namespace: Namespace, baseline: Json) -> None:
+def run_residents(federation: Federation, namespace: Namespace, baseline: Json) -> float:
     heading("One Resident worker for each site: the job launcher and the resource manager")
-    print("  A Resident keeps the only GPU for the whole job, so site-2 asks for none.")
-    job = stock_job(federation.folder / "resident", {"site-2": {"num_of_gpus": 0}})
-    model = federation.run(job)
-    print(f"  weights: {model['weights']}")
+    print(f"  A Resident keeps the only GPU for the whole job, so {SLOW} asks for none.")
+    model = federation.run(silent_job(federation.folder / "resident", {SLOW: {"num_of_gpus": 0}}))
+    print(f"  weights: {model['weight']}")
     eventually(
         lambda: all("finishedAt" in each["status"] for each in namespace.taskworkers),
         "the Residents to settle",
     )
-    jobs = [each for each in namespace.taskworkers if "staging" not in each["spec"]]
-    report(checks.of_job_lifetime(model, baseline, jobs))
+    report(checks.of_job_lifetime(model, baseline, namespace.taskworkers))
+    return gpu_seconds(namespace.taskworkers)
 
 
-def demonstrate(folder: Path, clean_up: ExitStack) -> None:
-    heading("FedAvg with NVIDIA FLARE. The GPU is advertised, not physical")
+def demonstrate(folder: Path, seconds: float, clean_up: ExitStack) -> None:
+    heading("FedAvg with NVIDIA FLARE and PyTorch. The GPU is advertised, not physical")
     cluster, federation = cluster_from_inside(), Federation(folder)
     controllers = Controllers(cluster.kubeconfig, folder)
     clean_up.callback(controllers.stop_all)
+    rehearsal, staging = folder / "rehearsal", folder / "staging"
     with step("the TaskWorker CRDs and controller"):
         cluster.install_crds()
         controllers.start("--runner-image", RUNNER_IMAGE, lease_seconds=15)
         namespace = Namespace(cluster.api, folder, prefix="fedavg")
         clean_up.callback(namespace.remove)
-        staging = folder / "staging"
         staging.mkdir()
         claim = clean_up.enter_context(claim_on(staging, namespace))
     with step("a provisioned FLARE server"):
         federation.provision()
         clean_up.enter_context(federation.server())
 
-    rehearsal = folder / "rehearsal"
-    rehearsal.mkdir()
-    settings = {
-        "namespace": namespace.name,
-        "staging_claim": claim,
-        "staging_path": str(staging),
-        "template": pod_template(rehearsal, REHEARSAL_FOLDER=str(rehearsal)),
+    pace = {
+        FAST: {"REHEARSAL_SECONDS": str(seconds)},
+        SLOW: {"REHEARSAL_SECONDS": str(SLOWER * seconds)},
     }
-    for site in SITES:
-        federation.configure(site, settings, STOCK_COMPONENTS)
+    with step("taskworker-flare init at both sites, and doctor at one"):
+        rehearsal.mkdir()
+        where = "-n", namespace.name, "--staging-claim", claim, "--staging-path", str(staging)
+        for site in SITES:
+            victim = {"REHEARSAL_VICTIM_ROUND": str(ROUND)} if site == SLOW else {}
+            variables = {"REHEARSAL_FOLDER": str(rehearsal), **pace[site], **victim}
+            federation.set_up_for_tasks(site, torch_template(rehearsal, **variables), *where)
+        print(textwrap.indent(federation.command("doctor", FAST), "    "), end="")
+        eventually(lambda: not namespace.taskworkers, "the doctor's TaskWorker to go")
     with federation.sites():
         baseline = run_baseline(federation, namespace)
-        run_tasks(federation, namespace, baseline, rehearsal)
+        by_tasks = run_tasks(federation, namespace, baseline)
 
     ours = json.loads((EXAMPLE / "site/taskworker__p_resources.json").read_text())["components"]
     for site in SITES:
-        template = pod_template(federation.workspace(site))
-        federation.configure(site, {"namespace": namespace.name, "template": template}, ours)
+        template = torch_template(federation.workspace(site), **pace[site])
+        settings = {"namespace": namespace.name, "template": template}
+        federation.set_up_for_residents(site, settings, ours)
     with federation.sites():
-        run_residents(federation, namespace, baseline)
+        by_resident = run_residents(federation, namespace, baseline)
+
+    heading(f"GPU-seconds that {FAST} held, while {SLOW} was {SLOWER} times slower")
+    print(f"  training           {checks.ROUNDS * seconds:4.0f}")
+    print(f"  under task lifetime{by_tasks:4.0f}")
+    print(f"  under job lifetime {by_resident:4.0f}  ({by_resident / by_tasks:.1f} times as many)")
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(prog="examples/fedavg/run.sh", description=__doc__)
+    summary = f"how long a round of training takes at {FAST}; the default is 10"
+    parser.add_argument("--seconds", type=float, default=10, help=summary)
+    seconds = parser.parse_args().seconds
     nvflare_fobs_initialize()
     folder = Path(tempfile.mkdtemp(prefix="fedavg-"))
     os.chdir(folder)
     try:
         with ExitStack() as clean_up:
-            demonstrate(folder, clean_up)
+            demonstrate(folder, seconds, clean_up)
     except Exception:
         for log in sorted(folder.glob("*.log")):
             print(f"\n{log}:", *log.read_text().splitlines()[-15:], sep="\n", file=sys.stderr)

@@ -15,27 +15,22 @@ class Saboteur:
         self._namespace = namespace
         self._rehearsal = rehearsal
         self.victim: str | None = None
-        (rehearsal / f"pause-in-round-{ROUND}").touch()
 
     def strike_if_due(self) -> None:
-        """It is due once a worker has sent its result, and the other site waits for the GPU."""
+        """It is due once the worker has sent its result."""
         if self.victim or not (self._rehearsal / "paused").exists():
             return
-        states = {
-            (status.get("phase"), status.get("reason") == "Busy"): each["metadata"]["name"]
-            for each in self._namespace.taskworkers
-            for status in [each.get("status", {})]
-        }
-        if ("Running", False) in states and ("Queued", True) in states:
-            self.victim = states["Running", False]
-            os.kill(self._script_of(self.victim), signal.SIGKILL)
-            print(f"  killed {self.victim}, while {states['Queued', True]} waits for the GPU")
+        for each in self._namespace.taskworkers:
+            if each.get("status", {}).get("phase") == "Running":
+                self.victim = each["metadata"]["name"]
+                os.kill(self._script_of(each["metadata"]["name"]), signal.SIGKILL)
+                print(f"  killed {self.victim}, after its send()")
 
     def _script_of(self, name: str) -> int:
         marks = {f"TASKWORKER_NAME={name}", f"REHEARSAL_FOLDER={self._rehearsal}"}
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):  # It has ended, or is another user's.
-                if (process / "comm").read_text() == "python\n" and marks <= set(
+                if b"run_script" in (process / "cmdline").read_bytes() and marks <= set(
                     (process / "environ").read_text(errors="replace").split("\0")
                 ):
                     return int(process.name)

@@ -1,34 +1,49 @@
-"""Packs a task for its worker, and unpacks what the worker staged. See worker.py."""
+"""Packs a task for its worker, and unpacks what the worker staged. See worker/."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 from nvflare.apis.shareable import Shareable
 
 from taskworker.api import Json
-from taskworker.nvflare import worker
-from taskworker.result import Result
+from taskworker.nvflare.worker.layout import LIBRARY, RESULT, SETTINGS, TASK
+from taskworker.nvflare.worker.payload import read_payload, write_payload
 
-# Python runs a zip file's __main__.py.
-RUN_INPUT = "import os, runpy; runpy.run_path(os.environ['TASKWORKER_INPUT'], run_name='__main__')"
+# Not by running the zip file, which Python before 3.13 cannot do past 2 GiB.
+RUN_INPUT = (
+    "import os, zipfile; exec(zipfile.ZipFile(os.environ['TASKWORKER_INPUT']).read('__main__.py'))"
+)
+_WORKER = Path(__file__).with_name("worker")
+_CARRY = Path(__file__).parents[1] / "carry"
+_HELD_METRICS = "metrics.fobs"  # In results that were staged before metrics were streamed.
 
 
-def pack(destination: Path, settings: Json, task: Shareable, custom: Path) -> None:
+def files_in(folder: Path, packed_as: str) -> dict[str, Path]:
+    """Each file and folder, by its name in a bundle."""
+    names = (path.relative_to(folder) for path in sorted(folder.rglob("*")))
+    return {
+        f"{packed_as}/{name}": folder / name for name in names if "__pycache__" not in name.parts
+    }
+
+
+def pack(destination: Path, settings: Json, task: Shareable, files: Mapping[str, Path]) -> None:
+    ours = {
+        "__main__.py": _WORKER / "boot.py",
+        **files_in(_WORKER, f"{LIBRARY}/taskworker_worker"),
+        **files_in(_CARRY, f"{LIBRARY}/taskworker_carry"),
+    }
     with ZipFile(destination, "w", strict_timestamps=False) as archive:
-        archive.write(worker.__file__, "__main__.py")
-        archive.writestr(worker.SETTINGS, json.dumps(settings))
-        worker.write_member(archive, worker.TASK, task)
-        for path in sorted(custom.rglob("*")):
-            name = path.relative_to(custom)
-            if "__pycache__" not in name.parts:
-                archive.write(path, worker.CUSTOM / name)
+        archive.writestr(SETTINGS, json.dumps(settings))
+        for name, path in {**ours, **files}.items():
+            archive.write(path, name)
+        write_payload(archive, TASK, task)
 
 
-def unpack(staged: Result) -> tuple[Shareable, list[dict[str, Any]]]:
-    """The result, and what the script passed to flare.log()."""
-    with staged.open() as file, ZipFile(file) as archive:
-        result = worker.read_member(archive, worker.RESULT)
-        metrics = worker.read_member(archive, worker.METRICS)
-    return result, metrics
+def unpack(output: IO[bytes]) -> tuple[Shareable, list[dict[str, Any]]]:
+    """The result, and the metrics that came with it."""
+    with ZipFile(output) as archive:
+        held = read_payload(archive, _HELD_METRICS) if _HELD_METRICS in archive.namelist() else []
+        return read_payload(archive, RESULT), held

@@ -1,6 +1,7 @@
 """Job lifetime: FLARE's job launcher, with a client's job process as one Resident worker."""
 
 import uuid
+from pathlib import Path
 
 from nvflare.apis.event_type import EventType
 from nvflare.apis.fl_constant import FLContextKey, JobConstants, SystemComponents
@@ -11,6 +12,7 @@ from nvflare.utils import job_launcher_utils as flare
 from taskworker.api import Json
 from taskworker.nvflare.credentials import Credentials
 from taskworker.nvflare.handle import TaskWorkerJobHandle
+from taskworker.nvflare.lifetime import asks_for_task_lifetime, read_config
 from taskworker.nvflare.resources import TaskWorkerResourceConsumer
 from taskworker.nvflare.site import RESIDENT_VARIABLE, Site, worker_of
 from taskworker.task import Task
@@ -38,6 +40,11 @@ class TaskWorkerJobLauncher(JobLauncherSpec):
     def launch_job(self, job_meta: Json, fl_ctx: FLContext) -> TaskWorkerJobHandle:
         """Returns at once, whether or not the job has to queue."""
         site, job_id = Site.of(fl_ctx), job_meta[JobConstants.JOB_ID]
+        workspace = fl_ctx.get_prop(FLContextKey.WORKSPACE_OBJECT)
+        if asks_for_task_lifetime(
+            job_meta, read_config(Path(workspace.get_app_config_dir(job_id)))
+        ):
+            raise ValueError("the job asks for task lifetime, but this site runs Residents")
         client = site.connect(_RETRY_SECONDS)
         process = fl_ctx.get_prop(FLContextKey.JOB_PROCESS_ARGS)
         credentials = Credentials(client, f"flare-{uuid.uuid4()}")

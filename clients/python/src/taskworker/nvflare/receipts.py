@@ -19,28 +19,29 @@ class Receipts:
         self._server_has_widget = True
 
     def expect(self, task_id: str, task: Task) -> None:
-        if self._server_has_widget and "receipt" not in task.spec:
+        if "receipt" not in task.spec:
             self._owed[task_id] = task
 
     def collect(self, fl_ctx: FLContext) -> list[Task]:
-        """Returns those that now have a receipt. The others are asked about next time."""
-        answered = []
+        """Returns those that the server is done with. The others are asked about next time."""
+        done, latest = [], next(reversed(self._owed), None)
         for task_id, task in list(self._owed.items()):
             try:
-                if self._server_has_widget and self._give_receipt(task_id, task, fl_ctx):
-                    answered.append(self._owed.pop(task_id))
+                if self._server_has_widget:
+                    is_done = self._give_receipt(task_id, task, fl_ctx)
+                else:  # That a task is closed does not tell whether its result arrived.
+                    is_done = task_id != latest and _is_closed(task_id, fl_ctx)
+                if is_done:
+                    done.append(self._owed.pop(task_id))
             except TaskNotFound:
                 del self._owed[task_id]
-        return answered
+        return done
 
     def _give_receipt(self, task_id: str, task: Task, fl_ctx: FLContext) -> bool:
         answer = self._ask_widget(task_id, fl_ctx)
         closed = False
         if answer.get("arrived") not in (None, THE_RESULT, AN_ERROR):
-            check = Shareable()
-            check.set_header(ReservedKey.TASK_ID, task_id)
-            code = _ask(ReservedTopic.TASK_CHECK, check, fl_ctx).get_return_code()
-            closed = code == ReturnCode.TASK_UNKNOWN
+            closed = _is_closed(task_id, fl_ctx)
             answer = self._ask_widget(task_id, fl_ctx)  # Its arrival may be what closed it.
 
         arrived = answer.get("arrived")
@@ -57,6 +58,13 @@ class Receipts:
         if answer.get_return_code() == ReturnCode.TOPIC_UNKNOWN:
             self._server_has_widget = False
         return answer
+
+
+def _is_closed(task_id: str, fl_ctx: FLContext) -> bool:
+    check = Shareable()
+    check.set_header(ReservedKey.TASK_ID, task_id)
+    code = _ask(ReservedTopic.TASK_CHECK, check, fl_ctx).get_return_code()
+    return bool(code == ReturnCode.TASK_UNKNOWN)
 
 
 def _ask(topic: str, request: Shareable, fl_ctx: FLContext) -> Shareable:

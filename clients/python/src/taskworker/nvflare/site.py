@@ -1,7 +1,8 @@
 """A site's `local/taskworker.yaml`. The site decides what a pod may do, and a job never does."""
 
 import copy
-from dataclasses import dataclass
+import difflib
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from taskworker.staging import Staging
 FILE_NAME = "taskworker.yaml"
 # Set in a Resident worker.
 RESIDENT_VARIABLE = "TASKWORKER_FLARE_RESIDENT"
+_USUAL_TTL_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -33,19 +35,31 @@ class Site:
     staging_path: str | None = None
     retries: int = 1
     fence_seconds: float = 300
-    clean_up: bool = False
+    clean_up: bool = True
     reservation_seconds: int = 300
 
     @classmethod
     def of(cls, fl_ctx: FLContext) -> "Site":
         workspace = fl_ctx.get_prop(FLContextKey.WORKSPACE_OBJECT)
-        path = Path(workspace.get_site_config_dir(), FILE_NAME)
+        return cls.read(fl_ctx.get_identity_name(), Path(workspace.get_site_config_dir()))
+
+    @classmethod
+    def read(cls, name: str, folder: Path) -> "Site":
+        path = folder / FILE_NAME
         try:
-            site = cls(fl_ctx.get_identity_name(), **yaml.safe_load(path.read_text()))
+            settings = yaml.safe_load(path.read_bytes())
+            _check_keys(settings)
+            site = cls(name, **settings)
             site._check()
         except (OSError, TypeError, ValueError, yaml.YAMLError) as error:
             raise ValueError(f"cannot use {path}: {error}") from error
         return site
+
+    @property
+    def task_ttl_seconds(self) -> int | None:
+        return (
+            _USUAL_TTL_SECONDS if self.ttl_seconds is None and self.clean_up else self.ttl_seconds
+        )
 
     def connect(self, retry_seconds: float = 60) -> Client:
         claim, path = self.staging_claim, self.staging_path
@@ -88,6 +102,15 @@ class Site:
             raise ValueError("template needs spec.containers, with the worker first") from None
         if "command" in worker or "args" in worker:
             raise ValueError("the worker's command is set for you; `python` names its interpreter")
+
+
+def _check_keys(settings: object) -> None:
+    if not isinstance(settings, dict) or "template" not in settings:
+        raise ValueError("it must hold keys and values, and one key must be template")
+    known = [field.name for field in fields(Site) if field.name != "name"]
+    for key in settings.keys() - set(known):
+        close = difflib.get_close_matches(str(key), known, n=1) or known
+        raise ValueError(f"{key!r} is no setting; did you mean {' or '.join(close)}?")
 
 
 def worker_of(template: Json) -> Json:

@@ -1,4 +1,4 @@
-"""Lets the demonstration watch the workers and kill one. A real job has no such file."""
+"""Lets the demonstration pace the workers, watch them and kill one. A real job has no such file."""
 
 import fcntl
 import os
@@ -18,8 +18,14 @@ if FOLDER:
             print(os.uname().nodename, "shared", file=journal)
 
 
+def take_a_real_rounds_time() -> None:
+    time.sleep(float(os.getenv("REHEARSAL_SECONDS", "0")))
+
+
 def pause_if_asked(current_round: int) -> None:
     """The first worker of that round waits here to be killed."""
-    if FOLDER and (request := Path(FOLDER, f"pause-in-round-{current_round}")).exists():
-        request.rename(Path(FOLDER, "paused"))
-        time.sleep(300)
+    if FOLDER and os.getenv("REHEARSAL_VICTIM_ROUND") == str(current_round):
+        paused = Path(FOLDER, "paused")
+        if not paused.exists():
+            paused.touch()
+            time.sleep(300)

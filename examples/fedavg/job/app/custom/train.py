@@ -1,36 +1,40 @@
-"""An ordinary Client API script: linear regression, by gradient descent with momentum.
+"""An ordinary PyTorch script for FLARE's Client API. It knows nothing of TaskWorker.
 
-It runs unchanged in a resident process, where it loops, and in one worker for each task.
+From round to round it keeps momentum, a learning-rate schedule, and the state of the random
+generator that shuffles its data.
 """
 
-import os
 import zlib
 
-import numpy as np
 import nvflare.client as flare
 import rehearsal
-
-TARGET = np.array([2.0, -3.0, 0.5])
-STEPS, RATE, MOMENTUM = 6, 0.4, 0.2
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
 
 flare.init()
-samples = np.random.default_rng(zlib.crc32(flare.get_site_name().encode())).normal(size=(200, 3))
-labels = samples @ TARGET
+torch.manual_seed(zlib.crc32(flare.get_site_name().encode()))
+samples = torch.randn(256, 3)
+labels = samples @ torch.tensor([[2.0], [-3.0], [0.5]])
+loader = DataLoader(TensorDataset(samples, labels), batch_size=16, shuffle=True)
 
-# What a resident process keeps in memory between rounds, a worker keeps as its owner's state.
-state_in, state_out = os.getenv("TASKWORKER_STATE_IN", ""), os.getenv("TASKWORKER_STATE_OUT")
-velocity = np.fromfile(state_in) if os.path.exists(state_in) else np.zeros(3)
+device = "cuda" if torch.cuda.is_available() else "cpu"
+model = nn.Linear(3, 1, bias=False).to(device)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.04, momentum=0.5)
+schedule = torch.optim.lr_scheduler.StepLR(optimizer, step_size=1, gamma=0.8)
 
 while flare.is_running():
-    model = flare.receive()
-    weights = np.array(model.params["weights"])
-    for _ in range(STEPS):
-        gradient = samples.T @ (samples @ weights - labels) / len(samples)
-        velocity = MOMENTUM * velocity - RATE * gradient
-        weights = weights + velocity
+    task = flare.receive()
+    model.load_state_dict(task.params)
+    for x, y in loader:
+        optimizer.zero_grad()
+        loss = nn.functional.mse_loss(model(x.to(device)), y.to(device))
+        loss.backward()
+        optimizer.step()
+    schedule.step()
+    print(f"round {task.current_round}: the site's own loss is {loss.item():.6f}")
+    rehearsal.take_a_real_rounds_time()
 
     # The job's privacy filter removes "private" before it leaves the site.
-    flare.send(flare.FLModel(params={"weights": weights, "private": samples[0]}))
-    if state_out:
-        velocity.tofile(state_out)
-    rehearsal.pause_if_asked(model.current_round)
+    flare.send(flare.FLModel(params={**model.state_dict(), "private": samples[0]}))
+    rehearsal.pause_if_asked(task.current_round)
