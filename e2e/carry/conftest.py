@@ -25,7 +25,11 @@ def assert_carried(site):
         running = site(script, **modules)
         resident = running.resident(tasks)
         assert len(resident) == len(tasks)
-        assert running.in_tasks(tasks) == resident
+        for number, (sent, expected) in enumerate(
+            zip(running.in_tasks(tasks), resident, strict=True)
+        ):
+            assert sent[0] == expected[0], f"task {number}"
+            assert sent == expected
         try:
             forgetful = running.in_tasks(tasks[:3], carrying=False)
         except Exception as failure:

@@ -70,6 +70,9 @@ class Server(InProcessClientAPI):  # type: ignore[misc]
             self.weights = {k: v / 2 if v.is_floating_point() else +v for k, v in tensors.items()}
         self.task = None
 
+    def clear(self) -> None:
+        pass
+
 
 def _bits(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
@@ -157,6 +160,9 @@ def _run(work: Path, server: Server, carry: Any) -> Any:
         carrier = carry()
         try:
             runpy.run_path(str(work / "custom/train.py"), run_name="__main__")
+        except SystemExit as ending:
+            if ending.code:
+                raise
         except AttributeError as error:
             if server.tasks or server.task or "'NoneType'" not in str(error):
                 raise  # Or else it is how a loop ends that never asks is_running().

@@ -65,5 +65,5 @@ def looping(case: str, *, in_main: bool = False) -> str:
     return HEADER + (f"def main():\n{_block(text, 1)}main()\n" if in_main else text)
 
 
-def whole(case: str) -> str:
-    return HEADER + _USUAL + _block(case)
+def whole(*parts: str) -> str:
+    return HEADER + _USUAL + "".join(map(_block, parts))

@@ -25,6 +25,8 @@ class Flow:
         self.code = code
         self.instructions = list(dis.get_instructions(code))
         self._offsets = [instruction.offset for instruction in self.instructions]
+        lines = {at: line for start, end, line in code.co_lines() for at in range(start, end, 2)}
+        self._lines = [lines.get(offset) for offset in self._offsets]
         self._handlers: dict[int, list[int]] = {}
         self._depths: dict[int, int] = {}
         for start, end, target, depth in self._try_blocks():
@@ -40,17 +42,15 @@ class Flow:
         step = max(bisect_right(self._offsets, offset) - 1, 0)
         return step + (self.instructions[step].opname == "PRECALL")
 
-    def line(self, step: int) -> int | None:
-        offset = self._offsets[step]
-        return next((n for start, end, n in self.code.co_lines() if start <= offset < end), None)
-
     def waiting_values(self, step: int) -> int:
         """How many values lie on the stack under a call in progress, such as loops' iterators."""
         before = self._depths[step]
         return max(min(before, before + self._effect(step, jump=False) - 1), 0)
 
     def in_loop(self, step: int) -> bool:
-        return step in self._reachable(step)
+        """The compiler puts a copy of a `while` loop's test before the loop."""
+        copies = (s for s in self._reachable(step) if self._position(s) == self._position(step))
+        return any(copy in self._reachable(copy) for copy in copies)
 
     def live(self, step: int) -> set[str]:
         """The variables that some path from here reads before it assigns them."""
@@ -85,7 +85,10 @@ class Flow:
     def line_if_true(self, step: int) -> int | None:
         """The line that runs next if this call's result is tested at once, and is true."""
         action, ways = self._action(self._skip_idle(step + 1))
-        return self.line(self._skip_idle(ways[0])) if action == "if true" else None
+        return self._lines[self._skip_idle(ways[0])] if action == "if true" else None
+
+    def _position(self, step: int) -> tuple[str, int | None]:
+        return self.instructions[step].opname, self._lines[step]
 
     def _action(self, step: int) -> tuple[object, list[int]]:
         """The same for a test and its opposite, since the compiler turns a loop's test around."""

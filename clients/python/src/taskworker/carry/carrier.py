@@ -103,8 +103,11 @@ class Carrier:
         if not self._began:
             self._script.adopt_caller(sys._getframe())
             self._shared = [api.system_info(), api.get_config()]
-        self.restore()
-        answer = call()
+        if not self._began or self._is_due:
+            self.restore()
+            answer = call()
+        elif answer := call():
+            self.restore()  # Only now is it known that the task is not over.
         if self._off:
             return answer
         if answer:
@@ -148,6 +151,12 @@ class Carrier:
             elif self._files and (folder := self._folder()):
                 self._files.save(folder)
                 self._saved = True
+
+    def detach(self) -> None:
+        """Carries nothing, as when the process turns out to be another rank."""
+        self._off = True
+        if self._replay:
+            self._replay.is_over = True
 
     def finish(self) -> None:
         if self._failure:

@@ -45,6 +45,16 @@ _THIN = ("builtins.", "itertools.", "_collections.", "collections.")
 _BY_NAME: dict[str, Kind] = {
     "builtins.cell": definitions.Cell(),
     "builtins.generator": definitions.Suspended(),
+    "builtins.enumerate": objects.Enumeration(),
+    **{
+        f"{package}.{name}": objects.Without(attribute)
+        for package in ("pytorch_lightning", "lightning.pytorch")
+        for name, attribute in (
+            ("loops.fit_loop._FitLoop", "_data_fetcher"),
+            ("loops.evaluation_loop._EvaluationLoop", "_data_fetcher"),
+            ("utilities.combined_loader.CombinedLoader", "_iterator"),
+        )
+    },
     "builtins.frozenset": objects.Frozen(ordered=False),
     "builtins.tuple": objects.Frozen(ordered=True),
     "functools._lru_cache_wrapper": definitions.Cached(),

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator
+from types import GeneratorType
 from typing import Any
 
 from .baseline import Baseline, roots
@@ -11,6 +12,7 @@ from .frames import Frame
 from .graph import Graph, Node
 from .kind import GONE, KEEP, Parts
 from .memory import Block
+from .objects import Enumeration, Plain, Reduced
 
 
 class Changes(Graph):
@@ -89,6 +91,8 @@ class Changes(Graph):
                 if key in self._replaced:
                     continue
                 patch = self._difference(old.parts, new.parts)
+                if self.baseline.after_input and isinstance(new.kind, Plain):
+                    patch = Parts(new.parts.attributes | patch.attributes, new.parts.items)
                 if patch.attributes or patch.items is not None or old.mark != new.mark:
                     if type(old.kind) is type(new.kind) and old.kind.can_fill(new.value, old.mark):
                         self.patches[key] = patch
@@ -102,7 +106,7 @@ class Changes(Graph):
         attributes = {
             name: part
             for name, part in new.attributes.items()
-            if name not in old.attributes or not self._same(old.attributes[name], part)
+            if not self._same(old.attributes.get(name, GONE), part)
         }
         attributes.update({name: GONE for name in old.attributes if name not in new.attributes})
         before, after = old.items, new.items
@@ -135,6 +139,8 @@ class Changes(Graph):
             if key in self.kept or key in self.dropped:
                 continue
             try:
+                if isinstance(node.kind, Reduced) and self._is_waiting(node):
+                    raise Uncarriable("an iterator that is halfway to its next item")
                 if isinstance(node.kind, Block) and key in owners:
                     self.recipes[key] = node.kind.alias(node.value, *owners[key])
                     self.aliases.add(key)
@@ -142,6 +148,16 @@ class Changes(Graph):
                     self.recipes[key] = node.kind.recipe(node.value, node.parts)
             except Uncarriable as problem:
                 self.problems.append((node, str(problem)))
+
+    def _is_waiting(self, node: Node) -> bool:
+        """For the script's own call, as zip(range(9), tasks()) is, with a number in hand."""
+        if isinstance(node.value, GeneratorType):
+            return node.value.gi_running
+        if not isinstance(node.kind, Reduced | Enumeration):
+            return False
+        children = (self.nodes.get(id(child)) for _, child in self.children(node.parts))
+        is_call = type(node.value).__name__ == "callable_iterator"
+        return is_call or any(child and self._is_waiting(child) for child in children)
 
     def _shared_memory(self) -> Iterator[tuple[int, tuple[Any, int]]]:
         """The new blocks that lie within another, with that one and how far in."""

@@ -4,6 +4,7 @@ import gc
 import importlib
 import marshal
 import sys
+from abc import ABCMeta
 from collections.abc import Generator
 from types import CellType, FunctionType, MethodType
 from typing import Any
@@ -11,6 +12,11 @@ from typing import Any
 from .errors import Uncarriable
 from .frames import UNBOUND, Frame
 from .kind import GONE, NO_PARTS, Kind, Parts, Recipe
+
+# What any class has, or gets by itself.
+_USUAL = {"__module__", "__doc__", "__dict__", "__weakref__", "__annotations__", "__slotnames__"}
+_USUAL |= {"__firstlineno__", "__static_attributes__", "__parameters__"}
+_USUAL |= {"__abstractmethods__", "_abc_impl"}
 
 
 def _is_special(name: str) -> bool:
@@ -58,9 +64,14 @@ class Class(Kind):
         return Parts({**attributes, "__bases__": value.__bases__})
 
     def recipe(self, value: Any, parts: Parts) -> Recipe:
-        if value.__module__ in self._loaded or not is_importable(value):
-            raise Uncarriable("of a class that was defined during the task")
-        return named, (value.__module__, value.__qualname__)
+        if value.__module__ not in self._loaded and is_importable(value):
+            return named, (value.__module__, value.__qualname__)
+        if (
+            type(value) not in (type, ABCMeta)
+            or vars(value).keys() - set(parts.attributes) - _USUAL
+        ):
+            raise Uncarriable("a class that was defined during the task")
+        return _class, (type(value), value.__name__, value.__bases__, value.__module__)
 
     def assign(self, value: Any, name: str, new: Any) -> None:
         if name != "__bases__":
@@ -68,6 +79,10 @@ class Class(Kind):
 
     def __reduce__(self) -> Recipe:
         return Class, (set(),)
+
+
+def _class(maker: type, name: str, bases: tuple[type, ...], module: str) -> Any:
+    return maker(name, bases, {"__module__": module})
 
 
 class Function(Kind):

@@ -62,7 +62,7 @@ class Frame:
         names = _variable_slots(frame.f_code)
         if suspended or self.flow.instructions[self.step].opname.startswith(_WAITS):
             names += [f"<loop {n}>" for n in range(self.flow.waiting_values(self.step))]
-        self._slots = {name: number for number, name in enumerate(names)}
+        self.slots = {name: number for number, name in enumerate(names)}
 
     @cached_property
     def live(self) -> set[str]:
@@ -79,7 +79,7 @@ class Frame:
     def read(self) -> dict[str, Any]:
         return {
             name: ctypes.cast(address, ctypes.py_object).value
-            for name in self._slots
+            for name in self.slots
             if (address := self._slot(name).value)
         }
 
@@ -93,7 +93,7 @@ class Frame:
 
     def _slot(self, name: str) -> ctypes.c_size_t:
         offset = _slots_offset()
-        return _word(_record(self.frame) + offset + self._slots[name] * _WORD)
+        return _word(_record(self.frame) + offset + self.slots[name] * _WORD)
 
 
 def callers(frame: FrameType | None) -> Iterator[FrameType]:

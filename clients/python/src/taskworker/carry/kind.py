@@ -68,7 +68,8 @@ class Kind:
                 self.assign(value, name, new)
         if isinstance(items, dict):
             kept = present.items if isinstance(present.items, dict) else {}
-            items = {key: kept.get(key) if new is KEEP else new for key, new in items.items()}
+            items = {key: kept.get(key, KEEP) if new is KEEP else new for key, new in items.items()}
+            items = {key: new for key, new in items.items() if new is not KEEP}
         if items is not None:
             self.replace_items(value, items)
 

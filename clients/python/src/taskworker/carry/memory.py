@@ -268,10 +268,10 @@ def _tensor(cls: Any, data: tuple[Any, ...], had_graph: bool) -> Any:
     torch, plain = _torch(), _over(*data)
     if not had_graph:
         return torch.Tensor._make_subclass(cls, plain)
-    source = plain.new_empty(0, requires_grad=True)
+    source = plain.new_empty((), requires_grad=True)
     source.register_hook(_graph_is_gone)
     with torch.enable_grad():
-        tensor = source.clone()
+        tensor = source.expand(plain.shape).clone()
     tensor.data = plain
     return tensor
 

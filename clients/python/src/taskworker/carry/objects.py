@@ -1,5 +1,6 @@
 """Kinds for data: containers, objects written in Python, and whatever only pickle can open."""
 
+import ctypes
 import gc
 import hashlib
 import pickle
@@ -12,7 +13,7 @@ from types import MappingProxyType, MemberDescriptorType, SimpleNamespace
 from typing import Any
 
 from .errors import Uncarriable
-from .kind import GONE, Kind, Parts, Recipe
+from .kind import GONE, KEEP, Kind, Parts, Recipe
 
 # The types in C whose whole state is their items and attributes.
 OPEN_BASES = (object, SimpleNamespace, threading.local, list, set, deque)
@@ -101,6 +102,17 @@ class Plain(Kind):
             return {}
 
 
+class Without(Plain):
+    """A library's object with an attribute that it makes anew before each use."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(object)
+        self._name = name
+
+    def parts(self, value: Any) -> Parts:
+        return Parts({**super().parts(value).attributes, self._name: KEEP})
+
+
 class Frozen(Kind):
     """A frozenset, or a tuple of a class of its own."""
 
@@ -132,6 +144,31 @@ class Reduced(Kind):
 
     def fill(self, value: Any, content: Any) -> None:
         value.__setstate__(content)
+
+
+class Enumeration(Kind):
+    """Is filled in place, since it may be waiting for its next item, as in enumerate(tasks())."""
+
+    fills = True
+
+    def parts(self, value: Any) -> Parts:
+        return Parts({}, [value.__reduce__()[1][0]])
+
+    def mark(self, value: Any) -> object:
+        return value.__reduce__()[1][1]
+
+    def recipe(self, value: Any, parts: Parts) -> Recipe:
+        return enumerate, tuple(parts.items or ())
+
+    def content(self, value: Any, parts: Parts) -> Any:
+        return value.__reduce__()[1]
+
+    def fill(self, value: Any, content: Any) -> None:
+        inner, count = content
+        start = id(value) + object.__basicsize__  # CPython has the count, then the iterator.
+        ctypes.c_ssize_t.from_address(start).value = count
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(inner))
+        ctypes.c_size_t.from_address(start + ctypes.sizeof(ctypes.c_ssize_t)).value = id(inner)
 
 
 class View(Kind):

@@ -141,12 +141,14 @@ class Place:
         """Whether the script goes on from here just as it does from the other place."""
         if [entry[:2] for entry in self.key] != [entry[:2] for entry in other.key]:
             return False
+        pairs = zip(self.frames, other.frames, strict=True)
         return all(
-            here.flow.same_future(here.step, there.step)
-            or (
-                if_true
-                and here is self.frames[-1]
-                and here.flow.line_if_true(here.step) == there.line
-            )
-            for here, there in zip(self.frames, other.frames, strict=True)
+            _leads_to(*pair, if_true=if_true and pair[0] is self.frames[-1]) for pair in pairs
         )
+
+
+def _leads_to(here: Frame, there: Frame, *, if_true: bool) -> bool:
+    if here.flow is not there.flow or here.slots != there.slots:
+        return False
+    is_next = if_true and here.flow.line_if_true(here.step) == there.line
+    return is_next or here.flow.same_future(here.step, there.step)

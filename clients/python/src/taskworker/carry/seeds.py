@@ -4,6 +4,7 @@ import os
 import random
 import secrets
 import sys
+import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -36,19 +37,31 @@ class Replay:
             self._record[name] = GENERATORS[name].read(module)
 
 
-def seed_everything(seed: int) -> None:
-    calls: list[object] = []
+def seed_every_script() -> None:
+    """Seeds the generators now, and again whenever this process starts to run a main module."""
+    seed = int(os.environ[SEED_VARIABLE]) + zlib.crc32(os.getenv("RANK", "0").encode()) % 1000
+    calls: set[str] = set()
 
-    def noting(_api: object, name: str, call: Callable[[], object]) -> object:
-        calls.append(name)
+    def note(_api: object, name: str, call: Callable[[], object]) -> object:
+        calls.add(name)
         return call()
 
-    random.seed(seed)
-    when_imported("numpy.random", lambda module: module.seed(seed))
-    when_imported("torch", lambda torch: torch.default_generator.manual_seed(seed))
-    when_imported("torch", lambda torch: torch.cuda.manual_seed_all(seed))
-    _replace_entropy(str(seed), until=lambda: bool(calls))
-    client_api.intercept(noting)
+    def seed_all() -> None:
+        random.seed(seed)
+        when_imported("numpy.random", lambda module: module.seed(seed))
+        when_imported("torch", lambda torch: torch.default_generator.manual_seed(seed))
+        when_imported("torch", lambda torch: torch.cuda.manual_seed_all(seed))
+        _replace_entropy(str(seed), until=lambda: bool(calls))
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec":
+            main = getattr(sys.modules.get("__main__"), "__file__", "")
+            if getattr(arguments[0], "co_filename", None) == main:
+                seed_all()
+
+    seed_all()
+    client_api.intercept(note)
+    sys.addaudithook(audit)
 
 
 def _replace_entropy(seed: str, until: Callable[[], bool]) -> None:
