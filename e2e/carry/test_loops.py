@@ -144,7 +144,7 @@ def test_other_tasks_between_the_rounds(assert_carried):
                 flare.send(flare.FLModel(params=last))
                 continue
             if flare.is_evaluate():
-                flare.send(flare.FLModel(metrics={"noise": torch.rand(1), "settings": len(settings)}))
+                flare.send(flare.FLModel(metrics={"noise": torch.rand(len(settings))}))
                 continue
             train(task, torch.rand(1))
             last = copy.deepcopy(model.state_dict())

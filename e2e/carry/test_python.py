@@ -124,7 +124,8 @@ CASES = {
     """,
     "generators of every kind": """
         random.seed(1), np.random.seed(2)
-        python, legacy, modern = random.Random(3), np.random.RandomState(4), np.random.default_rng(5)
+        python, legacy = random.Random(3), np.random.RandomState(4)
+        modern = np.random.default_rng(5)
         bits, draw, late = modern.bit_generator, legacy.normal, None
         ---
         late = late or (np.random.normal, random.gauss, torch.manual_seed(6), modern.spawn(1)[0])
@@ -181,10 +182,10 @@ CASES = {
         seen = sorted(before.items()), newest, lines.readline(), Path("journal").read_text()
     """,
     "files in temporary folders": """
-        folders = tempfile.gettempdir(), tempfile.mkdtemp(), (own := tempfile.TemporaryDirectory()).name
+        made, own = tempfile.mkdtemp(), tempfile.TemporaryDirectory()
         ---
         seen = []
-        for folder in (*folders[:2], own.name):
+        for folder in tempfile.gettempdir(), made, own.name:
             path = f"{folder}/count.pt"
             seen.append(torch.load(path) + 1 if os.path.exists(path) else 0)
             torch.save(seen[-1], path)

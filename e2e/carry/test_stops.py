@@ -81,7 +81,7 @@ def test_a_stop_names_the_variable_and_a_line_that_lifts_it(site, name, in_main)
 
 def test_a_saver_carries_what_we_cannot(assert_carried):
     case = """
-        loader = DataLoader(make_data(40), 8, shuffle=True, generator=torch.Generator().manual_seed(1))
+        loader = DataLoader(data, 4, shuffle=True, generator=torch.Generator().manual_seed(1))
         batches, taken = iter(loader), 0
         TASKWORKER_SAVERS = {"batches": (lambda: taken, lambda n: [*itertools.islice(batches, n)])}
         ---

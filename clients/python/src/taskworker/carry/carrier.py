@@ -152,7 +152,7 @@ class Carrier:
                 self._files.save(folder)
                 self._saved = True
 
-    def detach(self) -> None:
+    def cancel(self) -> None:
         """Carries nothing, as when the process turns out to be another rank."""
         self._off = True
         if self._replay:
