@@ -20,7 +20,7 @@ loader = DataLoader(TensorDataset(samples, labels), batch_size=16, shuffle=True)
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
 model = nn.Linear(3, 1, bias=False).to(device)
-optimizer = torch.optim.SGD(model.parameters(), lr=0.04, momentum=0.5)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.5)
 schedule = torch.optim.lr_scheduler.StepLR(optimizer, step_size=1, gamma=0.8)
 
 while flare.is_running():
