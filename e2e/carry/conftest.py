@@ -1,12 +1,18 @@
 """These tests import FLARE and PyTorch, so test_carry.py runs them through hack/flare.sh."""
 
+import subprocess
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
 if find_spec("nvflare"):
     from lifetimes import Site
     from scripts import COMMON
+
+    if not (Path(__file__).parents[3] / "shared/flare-examples").is_dir():
+        collect_ignore = ["test_examples.py"]
 else:
     collect_ignore_glob = ["*"]
 
@@ -37,3 +43,15 @@ def assert_carried(site):
         assert forgetful != resident[:3]
 
     return check
+
+
+@pytest.fixture
+def verify():
+    """Gives the exit code and the output of `taskworker-flare verify`."""
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "taskworker.nvflare.cli", "verify", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
+        return done.returncode, done.stdout + done.stderr
+
+    return run

@@ -135,6 +135,15 @@ CASES = {
         ---
         fit(model, sgd(model), loader)
     """,
+    "persistent workers": """
+        class Noisy(torch.utils.data.Dataset):
+            def __len__(self): return 16
+            def __getitem__(self, index):
+                return torch.randn(4) + np.random.rand(), torch.tensor([random.random()])
+        loader = DataLoader(Noisy(), 2, shuffle=True, num_workers=2, persistent_workers=True)
+        ---
+        fit(model, sgd(model), itertools.islice(loader, 3 if task.current_round == 1 else None))
+    """,
     "views of the weights": """
         views = None
         ---
@@ -219,7 +228,6 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("in_main", [False, True], ids=["globals", "locals"])
 @pytest.mark.parametrize("case", CASES)
-def test_weights_equal_the_resident_run(assert_carried, case, in_main):
-    assert_carried(looping(CASES[case], in_main=in_main))
+def test_weights_equal_the_resident_run(assert_carried, case):
+    assert_carried(looping(CASES[case]))

@@ -12,6 +12,11 @@ STOPS = {
         ---
         fit(model, sgd(model), [next(batches)])
     """,
+    "prefetched": """
+        prefetched = iter(DataLoader(data, 2, num_workers=1))
+        ---
+        fit(model, sgd(model), [next(prefetched)])
+    """,
     "cycling": """
         cycling = itertools.cycle(loader)
         ---
@@ -91,13 +96,22 @@ def test_a_saver_carries_what_we_cannot(assert_carried):
     assert_carried(looping(case, in_main=True))
 
 
+DRAWS_IN_WORKERS = """
+    source = np.random.default_rng(0)
+    class Noisy(torch.utils.data.Dataset):
+        def __len__(self): return 2
+        def __getitem__(self, index): return source.random()
+    loader = DataLoader(Noisy(), num_workers=1, persistent_workers=True)
+    ---
+    seen = list(loader)
+"""
+
+
 @pytest.mark.parametrize(
     ("script", "message"),
     [
         (
-            looping(
-                "loader = DataLoader(data, num_workers=1, persistent_workers=True)\n---\n[*loader]"
-            ),
+            looping(DRAWS_IN_WORKERS),
             "`loader` keeps its worker processes.*\n +persistent_workers=False",
         ),
         (

@@ -63,6 +63,8 @@ _BY_NAME: dict[str, Kind] = {
     "tqdm.std.tqdm": resources.Bar(),
     "torch.storage.UntypedStorage": memory.Storage(),
     "torch._C.Generator": memory.TorchGenerator(),
+    "torch.utils.data.dataloader.DataLoader": objects.Without("_iterator"),
+    "torch.utils.data.dataloader._MultiProcessingDataLoaderIter": resources.Prefetcher(),
     "torch.ScriptModule": memory.Scripted(),
     "torch.optim.optimizer.Optimizer": memory.Optimizer(object),
     **dict.fromkeys(("functools.partial", "numpy.random._generator.Generator"), objects.Reduced()),

@@ -103,7 +103,7 @@ class Plain(Kind):
 
 
 class Without(Plain):
-    """A library's object with an attribute that it makes anew before each use."""
+    """A library's object, less an attribute that is made anew for each use or carried apart."""
 
     def __init__(self, name: str) -> None:
         super().__init__(object)

@@ -127,6 +127,20 @@ class Pool(Kind):
         return type(value), (value._max_workers,)
 
 
+class Prefetcher(Kind):
+    """A DataLoader's iterator that has worker processes."""
+
+    def mark(self, value: Any) -> object:
+        return value._shutdown
+
+    def check(self, value: Any) -> None:
+        if not value._shutdown:
+            raise Uncarriable("a half-used iterator")
+
+    def recipe(self, value: Any, parts: Parts) -> Recipe:
+        return iter, ((),)
+
+
 class Bar(Kind):
     """A tqdm bar counts, and hands out another object's items."""
 

@@ -32,7 +32,7 @@ class Script:
 
     def __init__(self, code: Path) -> None:
         self.main = sys.modules["__main__"]
-        self._code = code
+        self.code = code
         self._folder = Path(_file(self.main) or code / "-").absolute().parent
         self._package = (vars(self.main).get("__package__") or "").partition(".")[0]
         self._owned: dict[str, bool] = {"__main__": True}
@@ -94,13 +94,13 @@ class Script:
             return False
         if package == self._package:
             return True
-        if not file.startswith((str(self._code), str(self._folder))) and file.startswith("/"):
+        if not file.startswith((str(self.code), str(self._folder))) and file.startswith("/"):
             return False
         path = Path(file).absolute()
         if _INSTALLED & set(path.parts):
             return False
         beside = (self._folder / package, self._folder / f"{package}.py")
-        return any(path.is_relative_to(folder) for folder in (self._code, *beside))
+        return any(path.is_relative_to(folder) for folder in (self.code, *beside))
 
 
 class Place:

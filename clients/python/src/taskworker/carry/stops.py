@@ -25,17 +25,18 @@ def for_pickle(node: Node | None, error: Exception) -> CannotCarry:
     return CannotCarry(_explain(node, what)[1] if node else f"the script holds {what}")
 
 
+def for_workers(loader: Node, what: Exception) -> CannotCarry:
+    return CannotCarry(
+        f"`{loader.name}` keeps its worker processes between tasks, and its data set {what}. "
+        "Give that DataLoader:\n    persistent_workers=False"
+    )
+
+
 def _explain(node: Node, what: str) -> tuple[str, str]:
     lineage = node.lineage()
     culprit = next((step for step in lineage if hasattr(type(step.value), "__next__")), node)
     if culprit is not node:
         what = "a half-used iterator"
-    if culprit.label == (".", "_iterator") and culprit.parent:
-        name = culprit.parent.name
-        return name, (
-            f"`{name}` keeps its worker processes between tasks, and their generators cannot be "
-            "carried. Give that DataLoader:\n    persistent_workers=False"
-        )
     if len(lineage) > 1 and str(lineage[1].label[1]).startswith("<loop"):
         where = f"a loop in {lineage[0].value.flow.code.co_name}"
         return where, f"{where} takes its items from {what}. {LOOP_REMEDY}"

@@ -11,10 +11,10 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, BinaryIO
 
-from . import set_up, stops
+from . import loaders, set_up, stops
 from .baseline import Baseline, Missing, set_up_differs
 from .changes import Changes
-from .errors import CannotCarry
+from .errors import CannotCarry, Uncarriable
 from .graph import Node
 from .kind import Kind
 from .memory import Bytes
@@ -77,6 +77,13 @@ def _fillings(changes: Changes) -> Iterator[tuple[Any, tuple[Kind, Any] | None]]
         node = changes.nodes[key]
         if isinstance(node.kind, Reduced) and recipe and len(recipe) > 2 and recipe[2] is not None:
             yield node.value, (node.kind, recipe[2])
+    for key, node in changes.nodes.items():
+        if key not in changes.dropped and loaders.has_workers(node.value):
+            try:
+                states = loaders.states_of_workers(node.value, changes.baseline.script)
+            except Uncarriable as what:
+                raise stops.for_workers(node, what) from None
+            yield node.value, (loaders.Workers(), states)
 
 
 def restore(baseline: Baseline, folder: Path) -> None:
