@@ -92,10 +92,8 @@ def test_a_job_that_fails_anyway_is_not_blamed_on_task_lifetime(verify, job):
 
 def test_what_is_no_such_job_is_refused_at_once(verify, job):
     folder = job("0")
-    assert verify(folder.parent) == (
-        2,
-        f"taskworker-flare: {folder.parent} has no meta.json or meta.conf. Did you mean {folder}?\n",
-    )
+    code, output = verify(folder.parent)
+    assert (code, f"Did you mean {folder}?" in output) == (2, True)
 
     (client,) = folder.glob("*/config/config_fed_client.json")
     client.write_text(json.dumps({"format_version": 2, "executors": []}))

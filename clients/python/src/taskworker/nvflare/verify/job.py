@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import stat
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ class Job:
         self._folder, self._rounds = folder, rounds
         if not folder.is_dir():
             raise ValueError(f"{folder} is no folder. Give the one that the job was exported to")
-        if not (meta := _read(folder / "meta.json")):
+        if not any(folder.glob("meta.*")) or not (meta := _read(folder / "meta.json")):
             within = next(iter(sorted(folder.glob("*/meta.*"))), None)
             hint = f"Did you mean {within.parent}?" if within else "Give an exported job"
             raise ValueError(f"{folder} has no meta.json or meta.conf. {hint}")
@@ -57,10 +58,9 @@ class Job:
         self.sites = sorted(list(dict.fromkeys([*required, *numbered]))[:count])
 
     def write_copy(self, destination: Path, executor: str, record: Path) -> None:
-        # File by file, so that the copy of a read-only job can be changed.
-        shutil.copytree(self._folder, destination, copy_function=shutil.copyfile)
-        for folder in destination, *destination.rglob("*/"):
-            folder.chmod(0o700)
+        shutil.copytree(self._folder, destination)
+        for path in destination, *destination.rglob("*"):
+            path.chmod(path.stat().st_mode | stat.S_IWUSR)
         for app in (destination / path.relative_to(self._folder) for path in self._apps):
             if client := read_config(app):
                 swap_executors(client, executor)
