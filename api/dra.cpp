@@ -55,9 +55,11 @@ DeviceClaim decode_device_claim(const Json& object) {
     }
     claim.gpus.emplace_back(as_text(member(result, "pool")), as_text(member(result, "device")));
   }
-  const std::string& listed = as_text(member(object, "metadata", "annotations", kUuidsAnnotation));
-  const Json uuids = Json::parse(listed, nullptr, /*allow_exceptions=*/false);
+  const Json uuids = annotation_of(object, kUuidsAnnotation);
   for (const Json& uuid : elements(uuids)) claim.granted.push_back(as_text(uuid));
+  for (const Json& user : elements(member(object, "status", "reservedFor"))) {
+    claim.pods.emplace_back(as_text(member(user, "uid")));
+  }
   return claim;
 }
 

@@ -82,6 +82,13 @@ Version version_of(const Json& object) {
   return as_version(as_text(member(object, "metadata", "resourceVersion")));
 }
 
+Json annotation_of(const Json& object, const char* key) {
+  const std::string& text = as_text(member(object, "metadata", "annotations", key));
+  if (text.empty()) return nullptr;
+  Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  return value.is_discarded() ? nullptr : std::move(value);
+}
+
 Explanation as_explanation(const Json& object, std::size_t message_limit) {
   return {.reason = clip(as_text(member(object, "reason")), kMaxReason),
           .message = clip(as_text(member(object, "message")), message_limit)};

@@ -44,6 +44,9 @@ std::optional<Enum> as_enum(const Json& value) {
 Ref ref_of(const Json& object);
 Version version_of(const Json& object);
 
+// What an annotation holds as JSON text, or null.
+Json annotation_of(const Json& object, const char* key);
+
 // From the keys "reason" and "message".
 Explanation as_explanation(const Json& object, std::size_t message_limit);
 

@@ -16,7 +16,10 @@ inline constexpr char kAssignmentAnnotation[] = "taskworker.dev/assignment";
 inline constexpr char kUuidsAnnotation[] = "taskworker.dev/uuids";  // On a claim, as a JSON list.
 inline constexpr char kAvoidedNodesAnnotation[] = "taskworker.dev/avoided-nodes";  // A JSON list.
 inline constexpr char kRendezvousAnnotation[] = "taskworker.dev/rendezvous";
-// These two hold their object's UID, so they mean nothing on a copy of it.
+inline constexpr char kDiscardedAnnotation[] =
+    "taskworker.dev/discarded-state";  // On a volume's claim.
+// These hold their object's UID, which tells it from a copy.
+inline constexpr char kFirstSeenAnnotation[] = "taskworker.dev/first-seen";
 inline constexpr char kSequenceAnnotation[] = "taskworker.dev/sequence";
 inline constexpr char kSettledAnnotation[] = "taskworker.dev/settled";
 

@@ -4,7 +4,6 @@
 
 #include "api/limits.hpp"
 #include "api/quantity.hpp"
-#include "api/scheduling.hpp"
 #include "api/text.hpp"
 
 namespace taskworker::api {
@@ -38,18 +37,6 @@ Node decode_node(const Json& object, std::string_view gpu_resource) {
                            .effect = as_text(member(taint, "effect"))});
   }
   return node;
-}
-
-VolumeClaim decode_volume_claim(const Json& object) {
-  return {.ns = as_text(member(object, "metadata", "namespace")),
-          .name = as_text(member(object, "metadata", "name")),
-          .volume = as_text(member(object, "spec", "volumeName"))};
-}
-
-Volume decode_volume(const Json& object) {
-  const Field spec(member(object, "spec"), "spec");
-  return {.name = as_text(member(object, "metadata", "name")),
-          .reachable_from = read_selector_terms(spec["nodeAffinity"]["required"])};
 }
 
 }  // namespace taskworker::api

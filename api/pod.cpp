@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/assignment.hpp"
+#include "api/env_guard.hpp"
 #include "api/limits.hpp"
 #include "api/names.hpp"
 #include "api/pod_load.hpp"
@@ -24,13 +25,20 @@ Assignment assignment_of(const Json& metadata, const std::string& ns) {
   return {.task = {.ns = ns, .name = clip(name, kMaxName), .uid = Uid(clip(uid, kMaxId))}};
 }
 
-std::vector<std::string> avoided_nodes_of(const Json& metadata) {
+std::vector<std::string> avoided_nodes_of(const Json& object) {
   std::vector<std::string> nodes;
-  const std::string& listed = as_text(member(metadata, "annotations", kAvoidedNodesAnnotation));
-  if (listed.empty()) return nodes;
-  const Json names = Json::parse(listed, nullptr, /*allow_exceptions=*/false);
+  const Json names = annotation_of(object, kAvoidedNodesAnnotation);
   for (const Json& name : elements(names)) nodes.push_back(as_text(name));
   return nodes;
+}
+
+Seconds grace_of(const Json& spec) {
+  return Seconds(as_int(member(spec, "terminationGracePeriodSeconds")));
+}
+
+bool is_terminal(const Json& status) {
+  const std::string& phase = as_text(member(status, "phase"));
+  return phase == "Succeeded" || phase == "Failed";
 }
 
 // A container that failed to start has the epoch as its start.
@@ -52,34 +60,30 @@ Container decode_container(const Json& status, Container::Kind kind) {
     container.signal = as_int(member(ended, "signal"));
     container.started_at = as_container_time(member(ended, "startedAt"));
     container.finished_at = as_container_time(member(ended, "finishedAt"));
+    const std::string& message = as_text(member(ended, "message"));
+    container.report = parse_report(message);
+    if (container.reason == "StartError" && tripped_env_guard(message)) {
+      container.reason = kDevicesOverridden;
+    }
   } else {
     Explanation waiting = as_explanation(member(state, "waiting"), kMaxQuote);
-    container.reason = std::move(waiting.reason);
+    container.reason =
+        tripped_env_guard(waiting.message) ? kDevicesOverridden : std::move(waiting.reason);
     container.message = std::move(waiting.message);
   }
   return container;
 }
 
-// The template's first container, before which a webhook may have put its own.
-std::string worker_name(const Json& object) {
-  const std::span<const Json> containers = elements(member(object, "spec", "containers"));
-  for (const Json& container : containers) {
-    if (!find_element(member(container, "env"), "name", kAttemptVariable).is_null()) {
-      return as_text(member(container, "name"));
-    }
-  }
-  return containers.empty() ? "" : as_text(member(containers.front(), "name"));
-}
-
-std::vector<Container> decode_containers(const Json& status, const std::string& worker) {
+std::vector<Container> decode_containers(const Json& spec, const Json& status) {
   using enum Container::Kind;
   std::vector<Container> containers;
   for (const Json& entry : elements(member(status, "initContainerStatuses"))) {
     containers.push_back(decode_container(entry, Init));
   }
   for (const Json& entry : elements(member(status, "containerStatuses"))) {
-    const bool is_worker = as_text(member(entry, "name")) == worker;
-    containers.push_back(decode_container(entry, is_worker ? Worker : Main));
+    Container& container = containers.emplace_back(decode_container(entry, Main));
+    const Json& written = find_element(member(spec, "containers"), "name", container.name);
+    container.has_post_start_hook = member(written, "lifecycle", "postStart").is_object();
   }
   for (const Json& entry : elements(member(status, "ephemeralContainerStatuses"))) {
     containers.push_back(decode_container(entry, Ephemeral));
@@ -94,6 +98,9 @@ void decode_pod_conditions(const Json& conditions, Pod& pod) {
     const bool fails = as_text(member(condition, "status")) == "False";
     if (type == "PodReadyToStartContainers" && (holds || fails)) {
       pod.sandbox_ready = holds;
+      pod.sandbox_changed_at = as_time(member(condition, "lastTransitionTime"));
+    } else if (type == "ContainersReady") {
+      pod.readiness_changed_at = as_time(member(condition, "lastTransitionTime"));
     } else if (type == "DisruptionTarget" && holds) {
       pod.disruption = as_explanation(condition, kMaxQuote);
     } else if (type == "PodScheduled" && holds) {
@@ -102,6 +109,18 @@ void decode_pod_conditions(const Json& conditions, Pod& pod) {
       pod.unschedulable = as_explanation(condition, kMaxQuote).message;
     }
   }
+}
+
+// The kubelet ends a deletion with one of its own, once it has reported the pod stopped. If the pod
+// had ended before the first, the kubelet reports nothing more.
+bool deleted_again_by_kubelet(const Json& object, const Pod& pod) {
+  constexpr Seconds kSoonAfterItsReport{10};
+  if (pod.deletion->grace > Seconds(0) || !pod.terminal) return false;
+  if (const Json& seen = member(object, "status", "observedGeneration"); seen.is_number()) {
+    return as_integer(seen) >= as_integer(member(object, "metadata", "generation"));
+  }
+  // Before Kubernetes 1.34.
+  return pod.sandbox_changed_at >= pod.deletion->deadline - kSoonAfterItsReport;
 }
 
 Json pod_patch(const Pod& pod) { return {{"metadata", conditional_metadata(pod.ref.uid)}}; }
@@ -115,7 +134,7 @@ Pod decode_pod(const Json& object) {
 
   Pod pod{.ref = ref_of(object), .version = version_of(object)};
   pod.assignment = assignment_of(metadata, pod.ref.ns);
-  pod.avoided_nodes = avoided_nodes_of(metadata);
+  pod.avoided_nodes = avoided_nodes_of(object);
   pod.labelled = member(metadata, "labels", kTaskUidLabel).is_string();
   pod.guarded = std::ranges::any_of(elements(member(metadata, "finalizers")),
                                     [](const Json& name) { return as_text(name) == kFinalizer; });
@@ -124,24 +143,44 @@ Pod decode_pod(const Json& object) {
   if (const auto deadline = as_time(member(metadata, "deletionTimestamp"))) {
     pod.deletion = {*deadline, Seconds(as_int(member(metadata, "deletionGracePeriodSeconds")))};
   }
+  pod.grace = grace_of(spec);
+  if (const Json& deadline = member(spec, "activeDeadlineSeconds"); deadline.is_number()) {
+    pod.active_deadline = Seconds(as_int(deadline));
+  }
   pod.node = as_text(member(spec, "nodeName"));
+  // A worker is pinned to its grant's node, so this one is forged and holds nothing there.
+  if (const std::string& granted = pod.assignment.grant.node;
+      !pod.node.empty() && !granted.empty() && granted != pod.node) {
+    pod.assignment = {.task = pod.assignment.task};
+  }
+  pod.accepted_at = as_time(member(status, "startTime"));
   pod.address = as_text(member(status, "podIP"));
 
-  const std::string& phase = as_text(member(status, "phase"));
-  pod.terminal = phase == "Succeeded" || phase == "Failed";
+  pod.terminal = is_terminal(status);
   if (!as_text(member(status, "reason")).empty()) pod.rejection = as_explanation(status, kMaxQuote);
   decode_pod_conditions(member(status, "conditions"), pod);
-  const std::string worker = worker_name(object);
-  pod.containers = decode_containers(status, worker);
-  const Json& worker_status = find_element(member(status, "containerStatuses"), "name", worker);
-  pod.report = parse_report(as_text(member(worker_status, "state", "terminated", "message")));
+  pod.containers = decode_containers(spec, status);
+  if (pod.deletion) pod.deletion->restamped = deleted_again_by_kubelet(object, pod);
   return pod;
 }
 
 Neighbour decode_neighbour(const Json& object, std::string_view gpu_resource) {
-  return {.uid = Uid(as_text(member(object, "metadata", "uid"))),
-          .node = as_text(member(object, "spec", "nodeName")),
-          .load = pod_load(object, gpu_resource)};
+  const Json& spec = member(object, "spec");
+  const Json& status = member(object, "status");
+  Neighbour neighbour{
+      .uid = Uid(as_text(member(object, "metadata", "uid"))),
+      .node = as_text(member(spec, "nodeName")),
+      .load = pod_load(object, gpu_resource),
+      .grace = std::max(grace_of(spec),
+                        Seconds(as_int(member(object, "metadata", "deletionGracePeriodSeconds")))),
+      .has_claims = !elements(member(spec, "resourceClaims")).empty()};
+  if (is_terminal(status)) {
+    const Pod reported{.containers = decode_containers(spec, status)};
+    neighbour.state = reported.any_container_is(Container::State::Running)
+                          ? Neighbour::State::WrittenOff
+                          : Neighbour::State::Stopped;
+  }
+  return neighbour;
 }
 
 Json lift_gate_patch(const Pod& pod, const std::string& rendezvous) {
@@ -149,6 +188,12 @@ Json lift_gate_patch(const Pod& pod, const std::string& rendezvous) {
   patch["spec"]["schedulingGates"].push_back({{"$patch", "delete"}, {"name", kSchedulingGate}});
   if (!rendezvous.empty()) patch["metadata"]["annotations"][kRendezvousAnnotation] = rendezvous;
   forget_field_managers(patch);
+  return patch;
+}
+
+Json halt_patch(const Pod& pod) {
+  Json patch = pod_patch(pod);
+  patch["spec"]["activeDeadlineSeconds"] = kHaltingDeadline.count();
   return patch;
 }
 

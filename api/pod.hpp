@@ -17,6 +17,7 @@ Neighbour decode_neighbour(const Json& object, std::string_view gpu_resource);
 // Strategic merge patches. They are conditional on the pod's UID but not on its version, and leave
 // other people's gates and finalizers alone.
 Json lift_gate_patch(const Pod& pod, const std::string& rendezvous);
+Json halt_patch(const Pod& pod);
 Json guard_patch(const Pod& pod, const Uid& task);
 Json assignment_patch(const Pod& pod, const Assignment& assignment);
 Json release_patch(const Pod& pod);

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/assignment.hpp"
+#include "api/env_guard.hpp"
 #include "api/names.hpp"
 #include "api/quantity.hpp"
 #include "api/scheduling.hpp"
@@ -67,7 +68,10 @@ void confine(Json& spec, const Assignment& assignment, const Precautions& precau
 
 // The prepared template asks the device plugin. An exact binding takes the place of that.
 void bind_gpus(Json& pod, const Grant& grant, const std::string& gpu_resource) {
-  if (grant.binding == Binding::DevicePlugin) return;
+  if (grant.binding == Binding::DevicePlugin) {
+    if (grant.load.gpus > 0) guard_against_env_from(pod["spec"]);
+    return;
+  }
   Json& worker = pod["spec"]["containers"][0];
   worker["resources"]["requests"].erase(gpu_resource);
   worker["resources"]["limits"].erase(gpu_resource);
@@ -81,6 +85,30 @@ void bind_gpus(Json& pod, const Grant& grant, const std::string& gpu_resource) {
   worker["resources"]["claims"].push_back(Json{{"name", kGpuClaim}});
   pod["spec"]["resourceClaims"].push_back(
       {{"name", kGpuClaim}, {"resourceClaimName", pod["metadata"]["name"]}});
+}
+
+// A pod holds its GPUs for as long as it may take to die.
+void cap_grace(Json& spec, Seconds longest) {
+  constexpr Seconds kDefaultGrace{30};
+  constexpr char kGrace[] = "terminationGracePeriodSeconds";
+  const auto cap = [&](Json& object, const char* path) {
+    const Json::json_pointer place(path);
+    if (object.contains(place) && as_integer(object[place]) > longest.count()) {
+      object[place] = longest.count();
+    }
+  };
+  if (member(spec, kGrace).is_null() && longest < kDefaultGrace) spec[kGrace] = longest.count();
+  cap(spec, "/terminationGracePeriodSeconds");
+  for (const char* list : {"containers", "initContainers"}) {
+    if (!spec.contains(list)) continue;
+    for (Json& container : spec[list]) {
+      cap(container, "/livenessProbe/terminationGracePeriodSeconds");
+      cap(container, "/startupProbe/terminationGracePeriodSeconds");
+      // The API server refuses a hook that sleeps for longer than the grace.
+      cap(container, "/lifecycle/preStop/sleep/seconds");
+      cap(container, "/lifecycle/postStart/sleep/seconds");
+    }
+  }
 }
 
 void write_pod_metadata(Json& metadata, const Ref& task, const Assignment& assignment) {
@@ -141,6 +169,7 @@ Json build_pod(const Task& task, const Assignment& assignment, const Precautions
   Json& spec = pod["spec"];
   spec["schedulingGates"].push_back(Json{{"name", kSchedulingGate}});
   confine(spec, assignment, precautions, task.work->needs.demand);
+  if (precautions.max_grace) cap_grace(spec, *precautions.max_grace);
   bind_gpus(pod, assignment.grant, settings.gpu_resource);
   set_variable(spec["containers"][0], kNameVariable, task.ref.name);
   set_variable(spec["containers"][0], kAttemptVariable, std::to_string(assignment.attempt));

@@ -76,6 +76,26 @@ std::string explain_unclipped(std::string_view message) {
 
 }  // namespace
 
+RefusalKind classify_refusal(int code, std::string_view message) {
+  using enum RefusalKind;
+  if (code == 413 || (message.starts_with("Pod ") && (code == 400 || code == 422))) return Invalid;
+  if (code == 409) return NameTaken;
+  // What follows these two is the administrator's own text.
+  if (message.starts_with("admission webhook ")) return Denied;
+  const std::string_view why = text_after(message, " is forbidden: ").value_or("");
+  if (why.starts_with("ValidatingAdmissionPolicy ")) return Denied;
+  if (code != 403) return code == 400 || code == 422 ? Denied : Unanswered;
+
+  const auto says = [&](std::string_view words) { return why.find(words) != why.npos; };
+  const bool limit_range = says(" usage per ") || says(" max limit to request ratio per ");
+  if (why.starts_with("violates PodSecurity") || limit_range) return Invalid;
+  if (why.starts_with("failed quota: ") && says("must specify ")) return Invalid;
+  if (!why.starts_with("exceeded quota: ")) return Denied;
+  const std::string_view limited = text_after(why, "limited: ").value_or("");
+  const bool counts_finished_pods = text_after(limited, "count/pods=").value_or("0")[0] != '0';
+  return counts_finished_pods ? TooManyPods : OverQuota;
+}
+
 std::string explain_refusal(std::string_view message) {
   return clip(explain_unclipped(message), kMaxQuote);
 }

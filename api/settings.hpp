@@ -11,7 +11,7 @@ struct Settings {
   std::string site;  // For tasks that name none.
   std::string gpu_resource = kDefaultGpuResource;
   bool passthrough = false;
-  std::string runner_image;  // Has /usr/bin/taskworker-run. Without it, staging is refused.
+  std::string runner_image;  // Has /usr/bin/taskworker-run. Without it, tasks with staging wait.
 };
 
 }  // namespace taskworker::api

@@ -60,11 +60,7 @@ Json installer(const Json& spec, const Settings& settings) {
 
 }  // namespace
 
-void check_stageable(const Field& staging, const Field& pod_template, const Settings& settings) {
-  if (settings.runner_image.empty()) {
-    staging.refuse(
-        "the controller has no image to take taskworker-run from; start it with --runner-image");
-  }
+void check_stageable(const Field& staging, const Field& pod_template) {
   const Field spec = pod_template["spec"];
   const Field worker = spec["containers"].elements().front();
   if (const Field command = worker["command"]; command.elements().empty()) {

@@ -11,7 +11,7 @@
 namespace taskworker::api {
 
 // Throws InvalidInput if the runner cannot be put around this template's worker.
-void check_stageable(const Field& staging, const Field& pod_template, const Settings& settings);
+void check_stageable(const Field& staging, const Field& pod_template);
 
 // Adds the volumes, and the init container that copies the runner in, to a prepared pod spec.
 void add_runner(Json& spec, const std::string& claim, const Settings& settings);

@@ -11,6 +11,16 @@ namespace {
 
 std::string sequence_prefix(const Task& task) { return task.ref.uid.str() + "/"; }
 
+// A copy under another name, or with an edited spec, is a new task that someone made from an old.
+bool is_restored(const Json& object, const Task& task, const Json& first_seen) {
+  if (first_seen.is_null()) {
+    return !task.sequence_stored &&
+           member(object, "metadata", "annotations", kSequenceAnnotation).is_string();
+  }
+  return task.provisional && as_text(member(first_seen, "name")) == task.ref.name &&
+         as_text(member(first_seen, "specHash")) == task.work->hash;
+}
+
 }  // namespace
 
 Task decode_task(const Json& object, const Settings& settings) {
@@ -36,6 +46,9 @@ Task decode_task_with(const Json& object, std::shared_ptr<const Work> work) {
     task.sequence = as_version(sequence.substr(prefix.size()));
     task.sequence_stored = task.sequence != 0;
   }
+  const Json first_seen = annotation_of(object, kFirstSeenAnnotation);
+  task.provisional = as_text(member(first_seen, "uid")) != task.ref.uid.str();
+  task.restored = is_restored(object, task, first_seen);
   for (const Json& finalizer : elements(member(metadata, "finalizers"))) {
     if (as_text(finalizer) == kFinalizer) {
       task.guarded = true;
@@ -65,12 +78,20 @@ Json status_update(const Task& task, const TaskStatus& status) {
           {"status", encode_status(status)}};
 }
 
-Json guard_patch(const Task& task) {
+Json guard_patch(const Task& task, const Settings& settings) {
   const Version sequence = task.sequence != 0 ? task.sequence : task.version;
   Json patch = release_patch(task);
   patch["metadata"]["finalizers"].push_back(kFinalizer);
   patch["metadata"]["annotations"][kSequenceAnnotation] =
       sequence_prefix(task) + std::to_string(sequence);
+  if (task.provisional) {
+    patch["metadata"]["annotations"][kFirstSeenAnnotation] =
+        compact({{"uid", task.ref.uid.str()},
+                 {"name", task.ref.name},
+                 {"specHash", task.work->hash},
+                 {"site", settings.site},
+                 {"gpuResource", settings.gpu_resource}});
+  }
   if (!task.server_side_applied) forget_field_managers(patch);
   return patch;
 }

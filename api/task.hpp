@@ -16,8 +16,9 @@ Task decode_task_with(const Json& object, std::shared_ptr<const Work> work);
 // For a PUT to /status, which needs no spec.
 Json status_update(const Task& task, const TaskStatus& status);
 
-// Merge patches that add our finalizer and store the sequence, and that remove the finalizer.
-Json guard_patch(const Task& task);
+// Merge patches that add our finalizer, the sequence and the flags that the task was first seen
+// with, and that remove the finalizer.
+Json guard_patch(const Task& task, const Settings& settings);
 Json release_patch(const Task& task);
 
 }  // namespace taskworker::api

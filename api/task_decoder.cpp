@@ -12,11 +12,15 @@ Task TaskDecoder::operator()(const Json& object) {
   const Json& metadata = member(object, "metadata");
   const std::int64_t generation = as_integer(member(metadata, "generation"));
   Known& known = known_[Uid(as_text(member(metadata, "uid")))];
-  if (auto work = known.work.lock(); work && generation != 0 && generation == known.generation) {
+  const auto first = first_seen(object);
+  const bool by_other_flags = first && *first != FirstSeen{settings_.site, settings_.gpu_resource};
+  auto work = known.work.lock();
+  if (work && generation != 0 && generation == known.generation &&
+      by_other_flags == known.by_other_flags && !work->problem) {
     return decode_task_with(object, std::move(work));
   }
   Task task = decode_task(object, settings_);
-  known = {generation, task.work};
+  known = {generation, by_other_flags, task.work};
   return task;
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "api/json.hpp"
-#include "api/settings.hpp"
+#include "api/work.hpp"
 #include "core/task.hpp"
 
 namespace taskworker::api {
@@ -20,6 +20,7 @@ class TaskDecoder {
  private:
   struct Known {
     std::int64_t generation = 0;
+    bool by_other_flags = false;  // Another leader saw it first.
     std::weak_ptr<const Work> work;
   };
 

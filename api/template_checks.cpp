@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/env_guard.hpp"
 #include "api/limits.hpp"
 #include "api/names.hpp"
 #include "api/quantity.hpp"
@@ -137,6 +138,12 @@ void check_container(const Field& container, ContainerRole role, const Demand& d
   check_no_restart(container, role == ContainerRole::Init);
   ResourceCheck(demand, gpu_resource, is_worker)(container["resources"]);
   std::ignore = container["resources"]["claims"].elements();
+  for (const Field& mount : container["volumeMounts"].elements()) {
+    const Field volume = mount["name"];
+    if (volume.text() == kEnvGuardVolume)
+      volume.refuse("this name is the controller's; use another");
+  }
+  std::ignore = container["envFrom"].elements();
   check_environment(container["env"], is_worker, is_worker && demand.gpus > 0);
 }
 
@@ -157,6 +164,7 @@ void check_pod_spec(const Field& spec, const Demand& demand, std::string_view gp
     const Field name = gate["name"];
     check_not_reserved(name.text(), name);
   }
+  std::ignore = spec["volumes"].elements();
   check_no_restart(spec, false);
   ResourceCheck(demand, gpu_resource, false)(spec["resources"]);
 
@@ -185,6 +193,16 @@ void check_template(const Field& pod_template, const Demand& demand,
   }
   check_metadata(pod_template["metadata"]);
   check_pod_spec(pod_template["spec"], demand, gpu_resource);
+}
+
+void check_no_killing_probe(const Field& worker) {
+  for (const char* name : {"livenessProbe", "startupProbe"}) {
+    const Field probe = worker[name];
+    if (!probe.present()) continue;
+    probe.refuse(
+        "a worker that this probe stops can exit with 0, and nothing would tell that from a "
+        "success; use spec.timeouts.runSeconds, or add spec.staging, whose runner sees the signal");
+  }
 }
 
 }  // namespace taskworker::api

@@ -12,4 +12,7 @@ namespace taskworker::api {
 // field, is left to the API server.
 void check_template(const Field& pod_template, const Demand& demand, std::string_view gpu_resource);
 
+// The same for a worker that has no runner around it.
+void check_no_killing_probe(const Field& worker);
+
 }  // namespace taskworker::api

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "api/field.hpp"
@@ -16,10 +18,34 @@
 namespace taskworker::api {
 namespace {
 
-bool is_mutable_field(std::string_view key, const Json& spec) {
-  if (key == "template") return spec.contains("reservation");
-  return key == "cancel" || key == "priority" || key == "ttlSecondsAfterFinished" ||
-         key == "receipt";
+// In the order of their names. Where keys are given, only those count.
+struct HashedField {
+  std::string_view name;
+  std::array<std::string_view, 3> keys;
+};
+constexpr std::array<HashedField, 13> kHashedFields{{
+    {"cj_resource_spec"},
+    {"constraints"},
+    {"nodes"},
+    {"owner"},
+    {"reservation", {"seconds"}},
+    {"resource_spec"},
+    {"retries"},
+    {"role"},
+    {"site"},
+    {"staging", {"claimName"}},
+    {"template"},
+    {"timeouts", {"queueSeconds", "runSeconds", "startSeconds"}},
+    {"topologyKey"},
+}};
+
+std::string hashed_text(const HashedField& field, const Json& value) {
+  if (field.keys[0].empty() || !value.is_object()) return compact(value);
+  Json kept = Json::object();
+  for (const std::string_view key : field.keys) {
+    if (value.contains(key)) kept[std::string(key)] = member(value, key);
+  }
+  return compact(kept);
 }
 
 std::optional<Seconds> as_timeout(const Json& value) {
@@ -45,10 +71,10 @@ Json resource_spec_with_nulls(const Json& task) {
 
 bool is_coordinator(const Json& spec) { return as_text(member(spec, "role")) == "Coordinator"; }
 
-void resolve_demand(const Json& task, const Settings& settings, Work& work) {
+void resolve_demand(const Json& task, const std::string& default_site, Work& work) {
   const Json& spec = member(task, "spec");
   const std::string& named = as_text(member(spec, "site"));
-  const std::string& site = named.empty() ? settings.site : named;
+  const std::string& site = named.empty() ? default_site : named;
   const Json with_nulls = resource_spec_with_nulls(task);
   ResolvedSpec resolved =
       is_coordinator(spec)
@@ -59,13 +85,8 @@ void resolve_demand(const Json& task, const Settings& settings, Work& work) {
   work.warnings = std::move(resolved.warnings);
 }
 
-void resolve_constraints(const Field& written, const Settings& settings, Work& work) {
+void resolve_constraints(const Field& written, Work& work) {
   if (!written.present() || written.json().empty()) return;
-  if (settings.passthrough) {
-    written.refuse(
-        "the controller runs with --admission passthrough, where nothing would enforce "
-        "this; use a nodeSelector or node affinity in the template instead");
-  }
   try {
     auto parsed = std::make_shared<const rv1::Constraint>(rv1::Constraint::parse(written.json()));
     work.needs.constraints = {compact(written.json()), std::move(parsed)};
@@ -75,10 +96,8 @@ void resolve_constraints(const Field& written, const Settings& settings, Work& w
   }
 }
 
-void resolve_nodes(const Json& spec, const Settings& settings, Work& work) {
+void check_nodes(const Json& spec) {
   const Field nodes(member(spec, "nodes"), "spec.nodes");
-  work.needs.topology_key = as_text(member(spec, "topologyKey"));
-  work.torchrun = nodes.present();
   if (!nodes.present()) return;
   const int count = as_int(nodes.json());
   if (count < 1 || count > kMaxNodes)
@@ -86,12 +105,44 @@ void resolve_nodes(const Json& spec, const Settings& settings, Work& work) {
   if (count > 1 && spec.contains("reservation")) {
     nodes.refuse("a reservation has one node; remove one of the two");
   }
-  if (count > 1 && settings.passthrough) {
-    nodes.refuse(
-        "the controller runs with --admission passthrough, where nothing would grant all of them "
-        "at once; use one node");
+}
+
+// Why a task cannot run under passthrough, if it cannot.
+std::optional<std::string> passthrough_problem(const Work& work) {
+  if (work.needs.nodes > 1) {
+    return "spec.nodes: the controller runs with --admission passthrough, where nothing would "
+           "grant all of them at once; use one node";
   }
-  work.needs.nodes = count;
+  if (!work.needs.constraints.parsed) return std::nullopt;
+  return "spec.constraints: the controller runs with --admission passthrough, where nothing would "
+         "enforce this; use a nodeSelector or node affinity in the template instead";
+}
+
+// A task that was once accepted waits for its flags to come back.
+void check_flags(const Json& task, const std::optional<FirstSeen>& first, const Settings& settings,
+                 Work& work) {
+  if (first && first->gpu_resource != settings.gpu_resource &&
+      (work.needs.demand.gpus > 0 || work.problem)) {
+    work.problem.reset();
+    work.missing = "it was first seen under another --gpu-resource, " +
+                   clip(first->gpu_resource, kMaxName) + "; restore that";
+  } else if (work.problem) {
+    // With no flags on record, only its status shows that it had a site once.
+    const bool has_no_site = settings.site.empty() && !member(task, "spec").contains("site");
+    if (!first && has_no_site &&
+        as_int(member(task, "status", "requestedGPUs")) > work.needs.demand.gpus) {
+      work.problem.reset();
+    }
+  } else if (auto problem = settings.passthrough ? passthrough_problem(work) : std::nullopt) {
+    if (first || member(task, "status", "specHash").is_string()) {
+      work.missing = "its nodes or constraints need --admission managed; restore that";
+    } else {
+      work.problem = std::move(problem);
+    }
+  } else if (work.staging && settings.runner_image.empty()) {
+    work.missing =
+        "staging needs an image with taskworker-run; start the controller with --runner-image";
+  }
 }
 
 // With no template yet, it needs what the smallest pod of its size would.
@@ -111,9 +162,11 @@ void resolve_template(const Field& written, const Field& staging, const Settings
 
   Json prepared = prepare_template(written.json(), needs.demand, settings.gpu_resource);
   if (staging.present()) {
-    check_stageable(staging, written, settings);
+    check_stageable(staging, written);
     add_runner(prepared["spec"], staging["claimName"].text(), settings);
     mask_gpus(prepared["spec"]["initContainers"].back());
+  } else {
+    check_no_killing_probe(written["spec"]["containers"].elements().front());
   }
   work.volume_claims = read_volume_claims(Field(prepared, "spec.template")["spec"]);
   needs.tolerations = read_tolerations(Field(prepared, "spec.template")["spec"]);
@@ -130,8 +183,17 @@ void resolve_template(const Field& written, const Field& staging, const Settings
 
 }  // namespace
 
+std::optional<FirstSeen> first_seen(const Json& task) {
+  const Json record = annotation_of(task, kFirstSeenAnnotation);
+  if (record.is_null() || as_text(member(record, "uid")) != ref_of(task).uid.str()) return {};
+  return FirstSeen{as_text(member(record, "site")), as_text(member(record, "gpuResource"))};
+}
+
 Work decode_work(const Json& task, const Settings& settings) {
   const Json& spec = member(task, "spec");
+  const auto containers = elements(member(spec, "template", "spec", "containers"));
+  const auto first = first_seen(task);
+  // All that a running attempt is judged by is set here, whatever is found wrong below.
   Work work{.hash = spec_hash(spec),
             .owner = is_coordinator(spec) ? "" : as_text(member(spec, "owner")),
             .lasting = is_coordinator(spec) || as_text(member(spec, "role")) == "Resident",
@@ -139,11 +201,17 @@ Work decode_work(const Json& task, const Settings& settings) {
             .timeouts = {.queue = as_timeout(member(spec, "timeouts", "queueSeconds")),
                          .start = as_timeout(member(spec, "timeouts", "startSeconds")),
                          .run = as_timeout(member(spec, "timeouts", "runSeconds"))},
-            .staging = member(spec, "staging").is_object()};
+            .needs = {.nodes = std::clamp(as_int(member(spec, "nodes")), 1, kMaxNodes),
+                      .topology_key = as_text(member(spec, "topologyKey"))},
+            .torchrun = !member(spec, "nodes").is_null(),
+            .container = containers.empty() ? "" : as_text(member(containers.front(), "name"))};
+  if (const Json& staging = member(spec, "staging"); staging.is_object()) {
+    work.staging = as_text(member(staging, "claimName"));
+  }
   try {
-    resolve_demand(task, settings, work);
-    resolve_nodes(spec, settings, work);
-    resolve_constraints(Field(member(spec, "constraints"), "spec.constraints"), settings, work);
+    resolve_demand(task, first ? first->site : settings.site, work);
+    check_nodes(spec);
+    resolve_constraints(Field(member(spec, "constraints"), "spec.constraints"), work);
     const Field pod_template(member(spec, "template"), "spec.template");
     if (const Json& reservation = member(spec, "reservation");
         reservation.is_object() && !pod_template.present()) {
@@ -155,18 +223,19 @@ Work decode_work(const Json& task, const Settings& settings) {
   } catch (const InvalidInput& error) {
     work.problem = clip(error.what(), kMaxQuote);
   }
+  check_flags(task, first, settings, work);
   return work;
 }
 
 std::string spec_hash(const Json& spec) {
   // Joined by hand, to spare a copy of the template.
   std::string canonical = "{";
-  if (const auto* fields = spec.get_ptr<const Json::object_t*>()) {
-    for (const auto& [key, value] : *fields) {
-      if (is_mutable_field(key, spec)) continue;
-      if (canonical.size() > 1) canonical += ',';
-      canonical.append(compact(key)).append(":").append(compact(value));
-    }
+  for (const HashedField& field : kHashedFields) {
+    const bool may_follow = field.name == "template" && spec.contains("reservation");
+    if (!spec.contains(field.name) || may_follow) continue;
+    if (canonical.size() > 1) canonical += ',';
+    canonical.append("\"").append(field.name).append("\":");
+    canonical.append(hashed_text(field, member(spec, field.name)));
   }
   canonical += '}';
   return short_hash(canonical);

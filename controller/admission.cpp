@@ -6,12 +6,14 @@
 #include "core/precautions.hpp"
 #include "core/reservation.hpp"
 #include "core/retries.hpp"
+#include "core/wording.hpp"
 
 namespace taskworker {
 namespace {
 
 // More would only wait for the API server, holding GPUs that a more urgent task might want.
 constexpr std::size_t kMostOffers = 24;
+constexpr Seconds kOfferPatience{6};
 
 Uid holder_for(const Uid& task, std::size_t offer) {
   return offer == 0 ? task : Uid(task.str() + "/" + std::to_string(offer));
@@ -30,18 +32,98 @@ std::optional<Explanation> Admission::apply(TaskRecord& record, Alarm& alarm) {
       std::ranges::any_of(record.launch.offers, overtaken)) {
     withdraw(task.ref.uid);
   }
+  if (!record.launch.offers.empty() && alarm.reached(record.offer_due)) {
+    context_.records.task_agenda.forget(task.ref.uid);
+    refuse(record,
+           {RefusalKind::Unanswered,
+            "the API server is slow to answer, as when an admission webhook hangs"},
+           kOfferPatience);
+  }
   if (!record.launch.offers.empty() || record.launch.reservation_lost) return std::nullopt;
-  auto obstacle = context_.records.turns.obstacle(task, context_.fleet.ledger());
-  // A reservation that is already held may start, or it would be held for ever.
-  if (!obstacle && context_.policy.paused && !task.status.reservation) {
-    obstacle = {"Paused", "An administrator has paused admission, so nothing new is granted."};
-  }
-  if (!obstacle && record.refusal && !alarm.reached(record.refusal->until)) {
-    obstacle = record.refusal->why;
-  }
+  auto obstacle = find_obstacle(record, alarm);
   if (!obstacle && alarm.reached(next_attempt_at(task.status))) return enqueue(record, alarm);
   withdraw(task.ref.uid);
   return obstacle;
+}
+
+std::optional<Explanation> Admission::find_obstacle(TaskRecord& record, Alarm& alarm) {
+  const Task& task = record.task;
+  const auto& refusals = record.refusals;
+  if (auto missing = missing_configuration(task)) return missing;
+  if (auto turn = context_.records.turns.obstacle(task, context_.fleet.ledger())) return turn;
+  // A reservation that is already held may start, or it would be held for ever.
+  if (context_.policy.paused && !task.status.reservation) {
+    return Explanation{"Paused",
+                       "An administrator has paused admission, so nothing new is granted."};
+  }
+  if (refusals && !alarm.reached(refusals->until)) return refusals->why;
+
+  const Explanation* stall = refusals && refusals->kind == RefusalKind::Unanswered
+                                 ? &refusals->why
+                                 : lookup(stalled_, task.ref.ns);
+  if (!stall || record.dry_run_took || task.work->reserving) return std::nullopt;
+  record.launch.dry_run_due = true;
+  return *stall;
+}
+
+void Admission::refuse(TaskRecord& record, const Refusal& refusal, Seconds took) {
+  const Task& task = record.task;
+  const Time now = time_on(context_.loop);
+  const bool first_silence = refusal.kind == RefusalKind::Unanswered &&
+                             !(record.refusals && record.refusals->kind == refusal.kind);
+  record.refusals = Refusals::after(record.refusals, refusal, now);
+  record.dry_run_took.reset();
+  record.launch.name_taken = refusal.kind == RefusalKind::NameTaken;
+  if (record.refusals->are_final(now)) {
+    record.launch.rejection =
+        "The API server refuses this pod. Correct spec.template and submit the task again: " +
+        excerpt(refusal.message);
+  }
+  if (refusal.kind == RefusalKind::TooManyPods) {
+    remove_finished_pods(task, record.launch.offers.size());
+  }
+  if (first_silence && took > Seconds(1) &&
+      stalled_.emplace(task.ref.ns, record.refusals->why).second) {
+    mark_tasks_in(task.ref.ns);
+  }
+  // Safe even if the pod was created after all: it is gated, and with no offer it is withdrawn.
+  withdraw(task.ref.uid);
+}
+
+void Admission::pass_dry_run(TaskRecord& record, Seconds took) {
+  record.dry_run_took = took;
+  if (took <= Seconds(1) && stalled_.erase(record.task.ref.ns) > 0)
+    mark_tasks_in(record.task.ref.ns);
+}
+
+// A webhook that is slow but does answer gets its time.
+void Admission::extend_offer(TaskRecord& record) const {
+  record.offer_due =
+      time_on(context_.loop) + kOfferPatience + 2 * record.dry_run_took.value_or(Seconds(0));
+}
+
+void Admission::mark_tasks_in(const std::string& ns) {
+  for (const auto& [uid, record] : context_.records.tasks) {
+    if (record.task.ref.ns == ns && !is_final(record.task.status.phase)) {
+      context_.records.task_agenda.mark(uid);
+    }
+  }
+}
+
+// The task's own go first, and then the oldest of its namespace.
+void Admission::remove_finished_pods(const Task& task, std::size_t count) {
+  std::map<std::pair<bool, Version>, Custody*> finished;
+  for (auto& [uid, record] : context_.records.workers) {
+    const Worker& worker = record.custody.worker;
+    if (record.custody.discharged && worker.ref.ns == task.ref.ns &&
+        worker.presence == Worker::Presence::Present) {
+      finished[{record.task != task.ref.uid, worker.pod->version}] = &record.custody;
+    }
+  }
+  for (auto entry = finished.begin(); entry != finished.end() && count > 0; ++entry, --count) {
+    entry->second->unwanted = true;
+    context_.records.worker_agenda.mark(entry->second->worker.ref.uid);
+  }
 }
 
 std::optional<Explanation> Admission::enqueue(TaskRecord& record, Alarm& alarm) {
@@ -63,7 +145,7 @@ std::optional<Explanation> Admission::enqueue(TaskRecord& record, Alarm& alarm) 
 
   // Its GPUs stand idle meanwhile, so it goes first, and waits for nothing but other workers.
   const auto more = needs_beyond(task.status.reservation->grant, needs, context_.fleet);
-  auto why = more ? queue_up(task, std::numeric_limits<int>::max(), *more) : std::nullopt;
+  auto why = more ? queue_up(task, Queue::kFirst, *more) : std::nullopt;
   if (more && (!why || queue_.attainable(task.ref.uid))) return why;
   record.launch.reservation_lost = true;
   withdraw(task.ref.uid);
@@ -84,7 +166,7 @@ void Admission::dequeue(const Uid& task) {
 void Admission::withdraw(const Uid& task) {
   with_claims_.erase(task);
   dequeue(task);
-  offers_.erase(task);
+  if (offers_.erase(task) > 0) pass_due_ = true;
   if (TaskRecord* record = lookup(context_.records.tasks, task)) record->launch.offers.clear();
   update_holds(task);
 }
@@ -95,14 +177,17 @@ void Admission::update_holds(const Uid& task) {
   if (const TaskRecord* record = lookup(context_.records.tasks, task)) {
     const Ref& ref = record->task.ref;
     const Work& work = *record->task.work;
-    const auto hold = [&](const Grant& grant, bool growing) {
-      set_hold(
-          holder_for(task, count++),
-          Hold{.task = ref, .turn = Turn(ref, work.owner), .grant = grant, .growing = growing});
+    const auto hold = [&](const Grant& grant, bool reserved, bool growing) {
+      set_hold(holder_for(task, count++), Hold{.task = ref,
+                                               .turn = Turn(ref, work.owner),
+                                               .grant = grant,
+                                               .reserved = reserved,
+                                               .growing = growing});
     };
-    for (const Assignment& offer : record->launch.offers) hold(offer.grant, false);
+    for (const Assignment& offer : record->launch.offers)
+      hold(offer.grant, record->launch.reserving, false);
     if (const auto& reservation = record->task.status.reservation; reservation && count == 0) {
-      hold(reservation->grant, !work.reserving && !record->launch.reservation_lost);
+      hold(reservation->grant, true, !work.reserving && !record->launch.reservation_lost);
     }
   }
   for (; context_.fleet.ledger().find(holder_for(task, count)); ++count) {
@@ -116,7 +201,10 @@ void Admission::set_hold(const Uid& holder, std::optional<Hold> hold) {
   if (before ? hold == *before : !hold) return;
 
   // Everyone in line names a fence, but only the first can be waiting for the hold itself.
-  const bool fence_changed = (before && before->fenced) != (hold && hold->fenced);
+  const auto fence_of = [](const Hold* each) {
+    return each ? std::pair(each->fenced, each->counted) : std::pair(false, false);
+  };
+  const bool fence_changed = fence_of(before) != fence_of(hold ? &*hold : nullptr);
   const std::size_t affected = fence_changed ? std::numeric_limits<std::size_t>::max() : 1;
   for (const Uid& task :
        context_.records.turns.waiting_for(hold ? hold->turn : before->turn, affected)) {
@@ -181,6 +269,7 @@ void Admission::offer(const Uid& uid, std::vector<Grant> grants) {
   const Task& task = record.task;
   const Fleet& fleet = context_.fleet;
   context_.records.task_agenda.mark(uid);
+  pass_due_ = true;  // If no offer comes of it, its place among the offers is free again.
   if (context_.policy.passthrough) {
     grants[0].load = task.work->needs.load;
   } else if (const auto& reservation = task.status.reservation) {
@@ -188,6 +277,16 @@ void Admission::offer(const Uid& uid, std::vector<Grant> grants) {
     grants[0] = extended(reservation->grant, grants[0]);
   }
 
+  const Load reserved = fleet.ledger().holdings(task.ref.ns).reserved;
+  if (!task.status.reservation && (task.work->reserving || reserved != Load{})) {
+    Load wanted;
+    for (const Grant& grant : grants) wanted += grant.load;
+    if (const auto refusal = context_.quotas.check(task.ref.ns, wanted, reserved)) {
+      return refuse(record, *refusal, Seconds(0));
+    }
+  }
+
+  extend_offer(record);
   Launch& launch = record.launch;
   launch.pods.clear();
   launch.sought = {};

@@ -20,6 +20,11 @@ class Admission {
   // Takes a task out of the queue and drops its offer. It keeps a reservation that is on record.
   void withdraw(const Uid& task);
 
+  // The task's pod was not created. It loses its offer, and waits before it gets another.
+  void refuse(TaskRecord& record, const Refusal& refusal, Seconds took);
+  void pass_dry_run(TaskRecord& record, Seconds took);
+  void extend_offer(TaskRecord& record) const;
+
   // Puts a hold into the ledger, or with nullopt takes it out.
   void set_hold(const Uid& holder, std::optional<Hold> hold);
 
@@ -39,6 +44,9 @@ class Admission {
  private:
   std::optional<Explanation> enqueue(TaskRecord& record, Alarm& alarm);
   std::optional<Explanation> queue_up(const Task& task, int priority, const Needs& needs);
+  std::optional<Explanation> find_obstacle(TaskRecord& record, Alarm& alarm);
+  void mark_tasks_in(const std::string& ns);
+  void remove_finished_pods(const Task& task, std::size_t count);
   void dequeue(const Uid& task);
   void update_holds(const Uid& task);
   void offer(const Uid& uid, std::vector<Grant> grants);
@@ -48,6 +56,9 @@ class Admission {
   RecentUse recent_use_;
   std::set<Uid> offers_;
   std::set<Uid> with_claims_;
+  // Namespaces where creating a pod hangs, as behind a webhook. An offer would keep GPUs from all
+  // the others meanwhile, so their tasks must first get the answer to a dry run.
+  std::map<std::string, Explanation> stalled_;
   std::map<std::string, kube::Instant> vacated_;  // Nodes, since the last pass.
   bool pass_due_ = false;
 };

@@ -4,6 +4,11 @@
 #include "core/index.hpp"
 
 namespace taskworker {
+namespace {
+
+constexpr kube::Duration kLongestPromptRequest{1'000};
+
+}  // namespace
 
 void Agenda::mark(const Uid& uid) {
   if (std::exchange(items_[uid].marked, true)) return;
@@ -33,7 +38,7 @@ void Agenda::set_alarm(const Uid& uid, const Alarm& alarm) {
 void Agenda::forget(const Uid& uid) {
   const auto removed = items_.extract(uid);
   if (!removed || !removed.mapped().lane) return;
-  --traffic(*removed.mapped().lane).in_flight;
+  vacate(removed.mapped());
   wake_();
 }
 
@@ -43,13 +48,13 @@ bool Agenda::busy(const Uid& uid) const {
 }
 
 std::optional<Uid> Agenda::next() {
-  const auto take = [&](std::deque<Uid>& uids, bool Item::* flag) -> std::optional<Uid> {
+  const auto take = [&](std::deque<Uid>& uids, auto Item::* flag) -> std::optional<Uid> {
     while (!uids.empty()) {
       Uid uid = std::move(uids.front());
       uids.pop_front();
       Item* item = lookup(items_, uid);
       if (!item) continue;
-      item->*flag = false;
+      item->*flag = {};
       return uid;
     }
     return std::nullopt;
@@ -62,25 +67,50 @@ std::optional<Uid> Agenda::next() {
   return take(marked_, &Item::marked);
 }
 
-Agenda::Item* Agenda::admit(const Uid& uid, Lane lane) {
+Agenda::Item* Agenda::admit(const Ref& object, Lane lane) {
+  const Uid& uid = object.uid;
   Item& item = items_[uid];
   if (item.lane || item.pause) return nullptr;
   Traffic& load = traffic(lane);
+  if (Hanging* own = lookup(load.hanging, object.ns); own && own->requests >= load.capacity) {
+    own->parked.insert(uid);
+    return nullptr;
+  }
   if (load.in_flight >= load.capacity) {
-    // One that waited in the background may since have become urgent.
-    if (!std::exchange(item.parked, true) || lane == Lane::Urgent) load.parked.push_back(uid);
+    // One that waited in another lane may since have changed its mind.
+    if (std::exchange(item.parked, lane) != lane) load.parked.push_back(uid);
     return nullptr;
   }
   ++load.in_flight;
   item.lane = lane;
   item.heard_news = false;
+  item.until_hanging = loop_.after(kLongestPromptRequest, [this, &item, &load, ns = object.ns] {
+    --load.in_flight;
+    ++load.hanging[ns].requests;
+    item.hangs_in = ns;
+    wake_();
+  });
   return &item;
+}
+
+void Agenda::vacate(Item& item) {
+  const auto lane = std::exchange(item.lane, std::nullopt);
+  if (!lane) return;
+  Traffic& load = traffic(*lane);
+  item.until_hanging = {};
+  const auto ns = std::exchange(item.hangs_in, std::nullopt);
+  if (!ns) return void(--load.in_flight);
+  Hanging& own = load.hanging.at(*ns);
+  for (const Uid& parked : std::exchange(own.parked, {})) {
+    if (items_.contains(parked)) mark(parked);
+  }
+  if (--own.requests == 0) load.hanging.erase(*ns);
 }
 
 // `uid` is a copy, since the reply that holds it ends here.
 void Agenda::conclude(Uid uid, Outcome outcome) {
   Item& item = items_.at(uid);
-  if (const auto lane = std::exchange(item.lane, std::nullopt)) --traffic(*lane).in_flight;
+  vacate(item);
   item.request = {};
   item.stale = outcome == Outcome::Stale;
   if (outcome == Outcome::Progress) {

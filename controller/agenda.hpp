@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/basics.hpp"
 #include "kube/backoff.hpp"
@@ -14,11 +15,12 @@
 namespace taskworker {
 
 // Decides when each object of one kind is looked at, and paces its requests: one in flight for an
-// object, a bounded number in all, and a growing pause after each failure.
+// object, a bounded number in all, and a growing pause after each failure. A request that hangs, as
+// behind a webhook, counts against its own namespace and makes room for the others.
 class Agenda {
  public:
   // Work that keeps a GPU idle never waits behind the bookkeeping of queued tasks.
-  enum class Lane { Urgent, Background };
+  enum class Lane { Urgent, Background, DryRun };
 
   enum class Outcome {
     Progress,
@@ -42,11 +44,12 @@ class Agenda {
   // Calls `start(reply)` if the object may make a request now, and later `finish(result)`, which
   // returns an Outcome. Either way the object is marked again when it may make its next.
   template <class T, class Start, class Finish>
-  void request(const Uid& uid, Lane lane, Start start, Finish finish) {
-    Item* item = admit(uid, lane);
+  void request(const Ref& object, Lane lane, Start start, Finish finish) {
+    Item* item = admit(object, lane);
     if (!item) return;
-    item->request = start(kube::Reply<T>(
-        [this, uid, finish](kube::Result<T> result) { conclude(uid, finish(std::move(result))); }));
+    item->request = start(kube::Reply<T>([this, uid = object.uid, finish](kube::Result<T> result) {
+      conclude(uid, finish(std::move(result)));
+    }));
   }
 
   // Logs the error, and says how to pause for it.
@@ -55,24 +58,33 @@ class Agenda {
  private:
   struct Item {
     bool marked = false;
-    bool parked = false;
+    std::optional<Lane> parked;
     std::optional<Lane> lane;  // Set while a request is in flight.
     kube::Handle request;
-    bool heard_news = false;  // Since that request began.
-    bool stale = false;       // The pause is for a stale cache.
+    kube::Handle until_hanging;
+    std::optional<std::string> hangs_in;  // The namespace that the request now counts against.
+    bool heard_news = false;              // Since that request began.
+    bool stale = false;                   // The pause is for a stale cache.
     kube::Handle pause;
     kube::Backoff backoff{kube::Duration(200), kube::Duration(10'000)};
     std::optional<Time> alarm_at;
     kube::Handle alarm;
   };
 
-  struct Traffic {
-    std::size_t capacity = 0;
-    std::size_t in_flight = 0;
-    std::deque<Uid> parked;
+  struct Hanging {
+    std::size_t requests = 0;
+    std::set<Uid> parked;
   };
 
-  Item* admit(const Uid& uid, Lane lane);
+  struct Traffic {
+    std::size_t capacity = 0;  // For all prompt requests, and for each namespace's hanging ones.
+    std::size_t in_flight = 0;
+    std::deque<Uid> parked;
+    std::map<std::string, Hanging> hanging;
+  };
+
+  Item* admit(const Ref& object, Lane lane);
+  void vacate(Item& item);
   void conclude(Uid uid, Outcome outcome);
   Traffic& traffic(Lane lane) { return lanes_.at(static_cast<std::size_t>(lane)); }
 
@@ -80,7 +92,8 @@ class Agenda {
   std::function<void()> wake_;
   std::map<Uid, Item> items_;
   std::deque<Uid> marked_;
-  std::array<Traffic, 2> lanes_{Traffic{.capacity = 24}, Traffic{.capacity = 4}};
+  std::array<Traffic, 3> lanes_{Traffic{.capacity = 24}, Traffic{.capacity = 4},
+                                Traffic{.capacity = 4}};
 };
 
 // The loop's wall time, as the API stores it.

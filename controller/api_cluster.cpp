@@ -10,10 +10,12 @@
 #include "api/node.hpp"
 #include "api/pod.hpp"
 #include "api/pod_builder.hpp"
+#include "api/quota.hpp"
 #include "api/refusal.hpp"
 #include "api/share.hpp"
 #include "api/status.hpp"
 #include "api/task.hpp"
+#include "api/volume.hpp"
 #include "controller/api_object.hpp"
 #include "kube/watcher.hpp"
 
@@ -100,10 +102,10 @@ Json delete_options(const Uid& uid, Version version) {
 
 Handle post_pod(kube::Client& client, const api::Settings& settings, const Task& task,
                 const Assignment& assignment, const Precautions& precautions,
-                const kube::Query& query, Reply<Json> reply) {
+                const kube::Query& query, Reply<Creation> reply) {
   const auto refuse = [&](std::string problem) {
     return client.loop().after({}, [reply = std::move(reply), problem = std::move(problem)] {
-      reply(kube::Error{422, "Invalid", problem});
+      reply(Creation(Refusal{RefusalKind::Invalid, problem}));
     });
   };
   if (task.work->problem) return refuse(*task.work->problem);
@@ -114,13 +116,20 @@ Handle post_pod(kube::Client& client, const api::Settings& settings, const Task&
     // Should the checks miss a wrong type, it must not stop everyone's controller.
     return refuse(std::string("a field has the wrong type: ") + error.what());
   }
-  auto answered = [reply = std::move(reply)](kube::Result<Json> result) {
-    if (result.ok() || !result.error().invalid()) return reply(std::move(result));
-    kube::Error error = result.error();
-    error.message = api::explain_refusal(error.message);
-    reply(std::move(error));
+  const auto answered = [reply = std::move(reply)](kube::Result<Pod> result) {
+    if (result.ok()) return reply(Creation(std::move(result.value())));
+    const kube::Error& error = result.error();
+    reply(Creation(Refusal{api::classify_refusal(error.code, error.message),
+                           api::explain_refusal(error.message)}));
   };
-  return create_object(client, {"v1", "pods", task.ref.ns}, pod, std::move(answered), query);
+  // The pod of a dry run has no version.
+  return create_object(
+      client, {"v1", "pods", task.ref.ns}, pod,
+      [answered, dry = !query.empty()](const kube::Result<Json>& result) {
+        if (dry && result.ok()) return answered(Pod{});
+        decoding<Pod>(answered, api::decode_pod)(result);
+      },
+      query);
 }
 
 }  // namespace
@@ -138,7 +147,8 @@ Handle ApiCluster::watch_neighbours(Feed<Neighbour> feed) {
       client_,
       {.path = {"v1", "pods"},
        .label_selector = std::string("!") + api::kTaskUidLabel,
-       .field_selector = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"},
+       // Finished ones too, since it matters who wrote that phase.
+       .field_selector = "spec.nodeName!="},
       [gpu = settings_.gpu_resource](const Json& pod) { return api::decode_neighbour(pod, gpu); },
       std::move(feed));
 }
@@ -151,6 +161,13 @@ Handle ApiCluster::watch_volume_claims(Feed<VolumeClaim> feed) {
 Handle ApiCluster::watch_volumes(Feed<Volume> feed) {
   return kube::subscribe(client_, {.path = {"v1", "persistentvolumes"}}, api::decode_volume,
                          std::move(feed));
+}
+
+Handle ApiCluster::watch_quotas(Feed<Quota> feed) {
+  return kube::subscribe(
+      client_, {.path = {"v1", "resourcequotas"}},
+      [gpu = settings_.gpu_resource](const Json& quota) { return api::decode_quota(quota, gpu); },
+      std::move(feed));
 }
 
 Handle ApiCluster::watch_inventories(Feed<NodeInventory> feed) {
@@ -209,7 +226,8 @@ Handle ApiCluster::find_pod(const Ref& task, int attempt, int member, Reply<Pod>
 
 Handle ApiCluster::guard_task(const Task& task, Reply<Task> reply) {
   return task_object(client_, task.ref)
-      .merge_patch(api::guard_patch(task), decoding(std::move(reply), std::ref(decode_task_)));
+      .merge_patch(api::guard_patch(task, settings_),
+                   decoding(std::move(reply), std::ref(decode_task_)));
 }
 
 Handle ApiCluster::release_task(const Task& task, Reply<Done> reply) {
@@ -239,22 +257,25 @@ Handle ApiCluster::delete_task(const Task& task, Reply<Done> reply) {
 }
 
 Handle ApiCluster::create_pod(const Task& task, const Assignment& assignment,
-                              const Precautions& precautions, Reply<Pod> reply) {
-  return post_pod(client_, settings_, task, assignment, precautions, {},
-                  decoding(std::move(reply), api::decode_pod));
+                              const Precautions& precautions, Reply<Creation> reply) {
+  return post_pod(client_, settings_, task, assignment, precautions, {}, std::move(reply));
 }
 
-Handle ApiCluster::check_template(const Task& task, Reply<Done> reply) {
+Handle ApiCluster::check_template(const Task& task, Reply<Creation> reply) {
   // No real attempt has the number 0, so the name is free.
   const Assignment nowhere{.task = task.ref, .attempt = 0, .owner = task.work->owner};
-  return post_pod(client_, settings_, task, nowhere, {}, {{"dryRun", "All"}},
-                  discarding(std::move(reply)));
+  return post_pod(client_, settings_, task, nowhere, {}, {{"dryRun", "All"}}, std::move(reply));
 }
 
 Handle ApiCluster::lift_gate(const Pod& pod, const std::string& rendezvous, Reply<Pod> reply) {
   return pod_object(client_, pod.ref)
       .strategic_patch(api::lift_gate_patch(pod, rendezvous),
                        decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::halt_pod(const Pod& pod, Reply<Pod> reply) {
+  return pod_object(client_, pod.ref)
+      .strategic_patch(api::halt_patch(pod), decoding(std::move(reply), api::decode_pod));
 }
 
 Handle ApiCluster::delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) {
@@ -278,6 +299,13 @@ Handle ApiCluster::record_assignment(const Pod& pod, const Assignment& assignmen
 Handle ApiCluster::release_pod(const Pod& pod, Reply<Pod> reply) {
   return pod_object(client_, pod.ref)
       .strategic_patch(api::release_patch(pod), decoding(std::move(reply), api::decode_pod));
+}
+
+Handle ApiCluster::discard_state(const VolumeClaim& claim, const DiscardedState& state,
+                                 Reply<Done> reply) {
+  return ApiObject(client_, {"v1", "persistentvolumeclaims", claim.ns, claim.name})
+      .tersely()
+      .merge_patch(api::discard_patch(claim, state), discarding(std::move(reply)));
 }
 
 Handle ApiCluster::create_device_claim(const Ref& pod, const Assignment& assignment,

@@ -22,6 +22,7 @@ class ApiCluster final : public Cluster {
   Handle watch_neighbours(Feed<Neighbour> feed) override;
   Handle watch_volume_claims(Feed<VolumeClaim> feed) override;
   Handle watch_volumes(Feed<Volume> feed) override;
+  Handle watch_quotas(Feed<Quota> feed) override;
   Handle watch_inventories(Feed<NodeInventory> feed) override;
   Handle watch_shares(Feed<GpuShare> feed) override;
   Handle watch_device_slices(Feed<DeviceSlice> feed) override;
@@ -42,14 +43,18 @@ class ApiCluster final : public Cluster {
   Handle delete_task(const Task& task, Reply<Done> reply) override;
 
   Handle create_pod(const Task& task, const Assignment& assignment, const Precautions& precautions,
-                    Reply<Pod> reply) override;
-  Handle check_template(const Task& task, Reply<Done> reply) override;
+                    Reply<Creation> reply) override;
+  Handle check_template(const Task& task, Reply<Creation> reply) override;
 
   Handle lift_gate(const Pod& pod, const std::string& rendezvous, Reply<Pod> reply) override;
+  Handle halt_pod(const Pod& pod, Reply<Pod> reply) override;
   Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) override;
   Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) override;
   Handle record_assignment(const Pod& pod, const Assignment& assignment, Reply<Pod> reply) override;
   Handle release_pod(const Pod& pod, Reply<Pod> reply) override;
+
+  Handle discard_state(const VolumeClaim& claim, const DiscardedState& state,
+                       Reply<Done> reply) override;
 
   Handle create_device_claim(const Ref& pod, const Assignment& assignment,
                              Reply<Done> reply) override;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <variant>
 
 #include "core/attestation.hpp"
 #include "core/devices.hpp"
@@ -8,6 +9,8 @@
 #include "core/node.hpp"
 #include "core/node_inventory.hpp"
 #include "core/pod.hpp"
+#include "core/quota.hpp"
+#include "core/refusal.hpp"
 #include "core/sharing.hpp"
 #include "core/task.hpp"
 #include "core/volumes.hpp"
@@ -28,6 +31,9 @@ enum class DeleteMode {
   Force,        // No grace period.
 };
 
+// The pod, or why the API server did not create it. Never an error.
+using Creation = std::variant<Pod, Refusal>;
+
 struct Event {
   enum class Subject { Task, Pod };
 
@@ -47,6 +53,7 @@ class Cluster {
   virtual Handle watch_neighbours(Feed<Neighbour> feed) = 0;
   virtual Handle watch_volume_claims(Feed<VolumeClaim> feed) = 0;
   virtual Handle watch_volumes(Feed<Volume> feed) = 0;
+  virtual Handle watch_quotas(Feed<Quota> feed) = 0;
   virtual Handle watch_inventories(Feed<NodeInventory> feed) = 0;
   virtual Handle watch_shares(Feed<GpuShare> feed) = 0;
   // These two are empty on a cluster without DRA.
@@ -65,7 +72,7 @@ class Cluster {
   virtual Handle find_pod(const Ref& task, int attempt, int member, Reply<Pod> reply) = 0;
 
   // Each is conditional on the task's UID and version.
-  virtual Handle guard_task(const Task& task, Reply<Task> reply) = 0;  // Finalizer and sequence.
+  virtual Handle guard_task(const Task& task, Reply<Task> reply) = 0;  // Finalizer and marks.
   virtual Handle release_task(const Task& task, Reply<Done> reply) = 0;
   virtual Handle write_status(const Task& task, const TaskStatus& status, Reply<Task> reply) = 0;
   virtual Handle delete_task(const Task& task, Reply<Done> reply) = 0;
@@ -73,12 +80,13 @@ class Cluster {
   // The pod is gated, guarded and labelled, and named from the task's UID, the attempt and the
   // member.
   virtual Handle create_pod(const Task& task, const Assignment& assignment,
-                            const Precautions& precautions, Reply<Pod> reply) = 0;
-  virtual Handle check_template(const Task& task, Reply<Done> reply) = 0;  // A dry run of that.
+                            const Precautions& precautions, Reply<Creation> reply) = 0;
+  virtual Handle check_template(const Task& task, Reply<Creation> reply) = 0;  // A dry run of that.
 
   // Each is conditional on the pod's UID: another pod of that name is "not found".
   // Lifting a gate also tells a member of a gang where to find member 0.
   virtual Handle lift_gate(const Pod& pod, const std::string& rendezvous, Reply<Pod> reply) = 0;
+  virtual Handle halt_pod(const Pod& pod, Reply<Pod> reply) = 0;  // Sets kHaltingDeadline.
   virtual Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) = 0;
   // Puts back the label, and the finalizer unless the snapshot shows a deletion.
   virtual Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) = 0;
@@ -86,6 +94,10 @@ class Cluster {
                                    Reply<Pod> reply) = 0;
   // Takes off the finalizer and marks the pod as released, in one write.
   virtual Handle release_pod(const Pod& pod, Reply<Pod> reply) = 0;
+
+  // Conditional on the claim's version.
+  virtual Handle discard_state(const VolumeClaim& claim, const DiscardedState& state,
+                               Reply<Done> reply) = 0;
 
   // The ResourceClaim of a DRA grant has its pod's name, and is owned by that pod.
   virtual Handle create_device_claim(const Ref& pod, const Assignment& assignment,

@@ -20,6 +20,7 @@ struct Context {
   Meter& meter;
   Fleet& fleet;
   const Volumes& volumes;
+  const Quotas& quotas;
   Records& records;
 };
 

@@ -16,7 +16,8 @@ Controller::Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& lea
       meter_(meter),
       options_(std::move(options)),
       deposed_(std::move(deposed)),
-      surroundings_(std::make_unique<Surroundings>(cluster, [this] { campaign(); })) {}
+      surroundings_(
+          std::make_unique<Surroundings>(loop, cluster, options_.policy, [this] { campaign(); })) {}
 
 Controller::~Controller() = default;
 

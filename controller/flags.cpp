@@ -51,6 +51,8 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
                                           std::ostream& err) {
   Flags flags;
   int lease_seconds = static_cast<int>(flags.lease_duration.count());
+  auto max_grace = flags.policy.max_grace.count();
+  auto max_reservation = flags.policy.max_reservation.count();
 
   CLI::App app("Runs TaskWorkers, and releases their GPUs only on proof that they are gone.",
                kProgram);
@@ -71,6 +73,13 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
                "Grant nothing new, so that the cluster drains; running work settles as usual");
   app.add_option("--runner-image", flags.settings.runner_image,
                  "The image from which tasks with staging copy /usr/bin/taskworker-run");
+  constexpr int kTenYears = 315'360'000;
+  app.add_option("--max-grace-seconds", max_grace,
+                 "The most time that a worker gets to stop in, and that another pod is waited for")
+      ->check(CLI::Range(1, kTenYears));
+  app.add_option("--max-reservation-seconds", max_reservation,
+                 "A longer reservation expires after this long")
+      ->check(CLI::Range(1, kTenYears));
   app.add_option("--lease-namespace", flags.lease_namespace, "Where the leader's Lease is kept")
       ->check(check_namespace);
   app.add_option("--lease-name", flags.lease_name,
@@ -99,6 +108,8 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
     return ExitCode{2};
   }
   flags.lease_duration = std::chrono::seconds(lease_seconds);
+  flags.policy.max_grace = Seconds(max_grace);
+  flags.policy.max_reservation = Seconds(max_reservation);
   flags.policy.passthrough = flags.settings.passthrough = admission == "passthrough";
   flags.log_format = log_format == "json" ? LogFormat::Json : LogFormat::Text;
   return flags;

@@ -60,7 +60,7 @@ void InventoryReconciler::look_at(const std::string& name) {
     return cluster.write_status(*stored, *status, std::move(reply));
   };
   agenda_.request<Done>(
-      Uid(name), Agenda::Lane::Background, start,
+      {.uid = Uid(name)}, Agenda::Lane::Background, start,
       [this, name, update = stored && stored->status](const kube::Result<Done>& result) {
         if (!result.ok()) return Agenda::outcome_of(result.error(), "inventory " + name);
         // The watch brings the object, and the next batch checks it.

@@ -11,9 +11,15 @@ namespace taskworker {
 Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, const Policy& policy,
                Meter& meter, Surroundings& surroundings)
     : records_(loop, [this] { wake(); }),
-      context_{
-          loop,    cluster, election, policy, meter, surroundings.fleet(), surroundings.volumes(),
-          records_} {
+      context_{loop,
+               cluster,
+               election,
+               policy,
+               meter,
+               surroundings.fleet(),
+               surroundings.volumes(),
+               surroundings.quotas(),
+               records_} {
   watches_.push_back(surroundings.observe(*this));
   rebuild();
 }
@@ -96,7 +102,7 @@ void Leader::look_at_attestation(const Uid& uid) {
   if (status == attestation.status) return;
 
   records_.attestation_agenda.request<Attestation>(
-      uid, Agenda::Lane::Urgent,
+      {.uid = uid}, Agenda::Lane::Urgent,
       [&](auto reply) {
         return context_.cluster.write_status(attestation, status, std::move(reply));
       },

@@ -55,6 +55,8 @@ int run_controller(const Flags& flags) {
   Metrics metrics(flags.policy);
   kube::Client client(loop, config,
                       {.user_agent = "taskworker-controller/" TASKWORKER_VERSION,
+                       // The agendas bound the prompt ones. This leaves room for those that hang.
+                       .max_in_flight = 512,
                        .observe = std::bind_front(&Metrics::exchanged, &metrics)});
   ApiCluster cluster(client, flags.settings);
   kube::ApiLeaseStore leases(client, flags.lease_namespace, flags.lease_name);

@@ -90,7 +90,7 @@ void Records::see(Task task) {
   known = std::move(task);
   if (!is_final(known.status.phase)) {
     turns.enter(known);
-  } else if (known.work->staging && failures(known.status) > 0 && !known.status.result) {
+  } else if (may_have_left_state(known)) {
     failed_after_running.insert(Turn(known.ref, known.work->owner), Seniority::of(known));
   }
 

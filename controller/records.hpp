@@ -14,16 +14,11 @@
 namespace taskworker {
 
 struct TaskRecord {
-  // The API server would not create its pod, so it stays out of the queue for a while.
-  struct Refusal {
-    Explanation why;
-    Time until;
-    int count = 0;
-  };
-
   Task task;
   Launch launch;
-  std::optional<Refusal> refusal;
+  std::optional<Refusals> refusals;
+  Time offer_due;                             // An offer that has no pod by then is taken back.
+  std::optional<Seconds> dry_run_took;        // If one was answered since the last refusal.
   std::optional<kube::Instant> room_made_at;  // The proof that made room for its offer.
 };
 

@@ -34,6 +34,40 @@ Feed<Node> Surroundings::node_feed() {
   return mirror<Node>(fleet_.hosts(), [](const Node& node) { return node.name; }, put, remove);
 }
 
+Feed<Neighbour> Surroundings::neighbour_feed() {
+  const auto put = [this](const Neighbour& neighbour) {
+    if (neighbour.state == Neighbour::State::Stopped) return let_go(neighbour.uid);
+    if (neighbour.state == Neighbour::State::WrittenOff) return wait_out(neighbour);
+    dying_.erase(neighbour.uid);
+    fleet_.put(neighbour);
+    if (observer_) observer_->room_changed();
+  };
+  const auto remove = [this](const Uid& uid) {
+    if (const Neighbour* known = lookup(fleet_.neighbours(), uid)) wait_out(*known);
+  };
+  return mirror<Neighbour>(fleet_.neighbours(), std::mem_fn(&Neighbour::uid), put, remove);
+}
+
+// No proof will come for a pod that is not ours, but its kubelet kills it within its grace.
+void Surroundings::wait_out(const Neighbour& neighbour) {
+  constexpr Seconds kTimeToKill{3};
+  const Uid uid = neighbour.uid;
+  if (neighbour.load.gpus == 0 && !neighbour.has_claims) return let_go(uid);
+  if (dying_.contains(uid)) return;
+  dying_[uid] = loop_.after(std::min(neighbour.grace, max_grace_) + kTimeToKill,
+                            [this, uid] { let_go(uid); });
+  fleet_.put_dying(neighbour);
+  if (observer_) observer_->room_changed();
+}
+
+// `neighbour` is a copy, since the timer that holds it ends here.
+void Surroundings::let_go(Uid neighbour) {
+  if (!fleet_.neighbours().contains(neighbour)) return;
+  fleet_.remove_neighbour(neighbour);
+  if (observer_) observer_->room_changed();
+  dying_.erase(neighbour);
+}
+
 Feed<GpuShare> Surroundings::share_feed() {
   const auto change = [this](const std::function<void()>& action) {
     const bool had_none = fleet_.shares().empty();
@@ -62,24 +96,26 @@ Feed<T> Surroundings::fleet_feed(const std::map<Key, T>& cache, Key T::* key,
 }
 
 template <class T, class KeyOf>
-Feed<T> Surroundings::storage_feed(std::map<std::string, T>& cache, KeyOf key_of) {
-  const auto put = [this, &cache, key_of](T object) {
+Feed<T> Surroundings::plain_feed(std::map<std::string, T>& cache, KeyOf key_of,
+                                 void (Observer::*tell)()) {
+  const auto put = [this, &cache, key_of, tell](T object) {
     const std::string key = key_of(object);
     cache[key] = std::move(object);
-    if (observer_) observer_->claims_changed();
+    if (observer_ && tell) (observer_->*tell)();
   };
-  const auto remove = [this, &cache](const std::string& key) {
+  const auto remove = [this, &cache, tell](const std::string& key) {
     cache.erase(key);
-    if (observer_) observer_->claims_changed();
+    if (observer_ && tell) (observer_->*tell)();
   };
   return mirror<T>(cache, key_of, put, remove);
 }
 
-Surroundings::Surroundings(Cluster& cluster, std::function<void()> synced)
-    : synced_(std::move(synced)) {
+Surroundings::Surroundings(kube::Loop& loop, Cluster& cluster, const Policy& policy,
+                           std::function<void()> synced)
+    : loop_(loop), max_grace_(policy.max_grace), synced_(std::move(synced)) {
+  const auto path_of = [](const auto& object) { return object.ns + "/" + object.name; };
   watches_.push_back(cluster.watch_nodes(node_feed()));
-  watches_.push_back(cluster.watch_neighbours(
-      fleet_feed(fleet_.neighbours(), &Neighbour::uid, &Fleet::remove_neighbour)));
+  watches_.push_back(cluster.watch_neighbours(neighbour_feed()));
   watches_.push_back(cluster.watch_inventories(
       fleet_feed(fleet_.stored(), &NodeInventory::name, &Fleet::remove_inventory)));
   watches_.push_back(cluster.watch_shares(share_feed()));
@@ -87,10 +123,12 @@ Surroundings::Surroundings(Cluster& cluster, std::function<void()> synced)
       fleet_feed(fleet_.devices().slices(), &DeviceSlice::name, &Fleet::remove_slice)));
   watches_.push_back(cluster.watch_device_claims(
       fleet_feed(fleet_.devices().claims(), &DeviceClaim::uid, &Fleet::remove_claim)));
-  watches_.push_back(cluster.watch_volume_claims(storage_feed(
-      volumes_.claims, [](const VolumeClaim& claim) { return claim.ns + "/" + claim.name; })));
+  watches_.push_back(
+      cluster.watch_volume_claims(plain_feed(volumes_.claims, path_of, &Observer::claims_changed)));
   watches_.push_back(cluster.watch_volumes(
-      storage_feed(volumes_.volumes, [](const Volume& volume) { return volume.name; })));
+      plain_feed(volumes_.volumes, std::mem_fn(&Volume::name), &Observer::claims_changed)));
+  // A task that a quota holds back asks again by itself.
+  watches_.push_back(cluster.watch_quotas(plain_feed(quotas_.by_path, path_of, nullptr)));
 }
 
 Handle Surroundings::observe(Observer& observer) {

@@ -4,8 +4,8 @@
 
 #include "controller/announce.hpp"
 #include "core/gang.hpp"
+#include "core/outcome.hpp"
 #include "core/precautions.hpp"
-#include "core/wording.hpp"
 
 namespace taskworker {
 namespace {
@@ -13,29 +13,34 @@ namespace {
 using Lane = Agenda::Lane;
 using Outcome = Agenda::Outcome;
 
-constexpr Seconds kLongestRefusalPause{30};
 constexpr std::size_t kMostFailuresNamed = 32;
 
-Precautions precautions_for(const Assignment& offer, const Context& context) {
-  Precautions precautions{.fenced_nodes = nodes_to_avoid(offer.grant, context.fleet.ledger())};
-  const auto& failed = context.records.failed_after_running[Turn(offer.task, offer.owner)];
-  for (auto task = failed.rbegin(); task != failed.rend(); ++task) {
-    if (precautions.failed_tasks.size() == kMostFailuresNamed) break;
-    precautions.failed_tasks.push_back(task->task);
+// The tasks that still exist, and then those that the claim remembers. Newest first.
+std::vector<Uid> failed_tasks_of_owner(const Task& task, const Context& context) {
+  std::vector<Uid> failed;
+  const auto add = [&](const Uid& uid) {
+    if (std::ranges::count(failed, uid) == 0) failed.push_back(uid);
+  };
+  const auto& existing = context.records.failed_after_running[Turn(task.ref, task.work->owner)];
+  for (auto each = existing.rbegin(); each != existing.rend(); ++each) {
+    if (failed.size() < kMostFailuresNamed) add(each->task);
   }
-  return precautions;
+  if (const VolumeClaim* claim = context.volumes.staging_claim(task)) {
+    for (auto each = claim->discarded.rbegin(); each != claim->discarded.rend(); ++each) {
+      if (each->owner == task.work->owner && failed.size() < 2 * kMostFailuresNamed)
+        add(each->task);
+    }
+  }
+  return failed;
 }
 
-// The spec is immutable, so these refusals would come again for ever.
-bool is_permanent(const kube::Error& error) {
-  return error.invalid() ||
-         (error.forbidden() && error.message.find("violates PodSecurity") != std::string::npos);
+Precautions precautions_for(const Task& task, const Assignment& offer, const Context& context) {
+  return {.fenced_nodes = nodes_to_avoid(offer.grant, context.fleet.ledger()),
+          .failed_tasks = failed_tasks_of_owner(task, context),
+          .max_grace = context.policy.max_grace};
 }
 
-std::string rejection_of(const kube::Error& error) {
-  return "The API server refuses this pod. Correct spec.template and submit the task again: " +
-         excerpt(error.message);
-}
+DiscardedState state_of(const Task& task) { return {task.work->owner, task.ref.uid}; }
 
 }  // namespace
 
@@ -51,9 +56,11 @@ void TaskReconciler::look_at(const Uid& uid) {
     if (launch.reserving || std::erase(launch.offers, worker.assignment) == 0) continue;
     launch.pods.insert(worker.ref.uid);
     launch.confirmed = false;
-    if (launch.offers.empty()) record->refusal.reset();
+    admission_.extend_offer(*record);
+    if (launch.offers.empty()) record->refusals.reset();
   }
   if (!situation.current.empty()) launch.name_taken = false;
+  launch.dry_run_due = false;
 
   Alarm alarm(time_on(context_.loop));
   // Dropping an offer can be what lets the task ask for another.
@@ -74,6 +81,12 @@ Situation TaskReconciler::gather(const TaskRecord& record) const {
   };
 
   Situation situation{record.task, record.launch};
+  situation.max_reservation = context_.policy.max_reservation;
+  if (may_have_left_state(record.task)) {
+    const VolumeClaim* claim = context_.volumes.staging_claim(record.task);
+    situation.state_to_discard =
+        claim && std::ranges::count(claim->discarded, state_of(record.task)) == 0;
+  }
   std::map<std::pair<int, int>, const Custody*> candidates;  // By attempt and member.
   for (const Uid& uid : records.workers_of_task[record.task.ref.uid]) {
     const WorkerRecord& worker = records.workers.at(uid);
@@ -101,6 +114,7 @@ void TaskReconciler::perform(const TaskRecord& record, Decision decision) {
     case TaskStep::FindPod: return find_pod(task, decision.sought);
     case TaskStep::ConfirmLeadership: return confirm_leadership(task, launch.pods);
     case TaskStep::WriteStatus: return write_status(task, decision.status);
+    case TaskStep::DiscardState: return discard_state(task);
     case TaskStep::Release: return release(task);
     case TaskStep::Delete: return remove(task);
   }
@@ -109,7 +123,7 @@ void TaskReconciler::perform(const TaskRecord& record, Decision decision) {
 template <class T, class Start, class Then>
 void TaskReconciler::request(const Task& task, Lane lane, Start start, Then then) {
   context_.records.task_agenda.request<T>(
-      task.ref.uid, lane, start, [this, ref = task.ref, then](kube::Result<T> result) {
+      task.ref, lane, start, [this, ref = task.ref, then](kube::Result<T> result) {
         if (!result.ok()) return Agenda::outcome_of(result.error(), "task " + ref.path());
         then(std::move(result.value()), context_.records.tasks.at(ref.uid));
         return Outcome::Progress;
@@ -123,42 +137,42 @@ void TaskReconciler::guard(const Task& task, Lane lane) {
 }
 
 void TaskReconciler::check_template(const Task& task) {
-  context_.records.task_agenda.request<Done>(
-      task.ref.uid, Lane::Background,
+  request<Creation>(
+      task, Lane::DryRun,
       [&](auto reply) { return context_.cluster.check_template(task, std::move(reply)); },
-      [this, uid = task.ref.uid](const kube::Result<Done>& result) {
-        // Any other error will show when the pod is created.
-        Launch& launch = context_.records.tasks.at(uid).launch;
-        launch.template_checked = true;
-        if (!result.ok() && is_permanent(result.error())) {
-          launch.rejection = rejection_of(result.error());
+      [this, began = time_on(context_.loop)](const Creation& answer, TaskRecord& record) {
+        const Seconds took = time_on(context_.loop) - began;
+        const auto* refusal = std::get_if<Refusal>(&answer);
+        record.launch.template_checked = true;
+        // Any other refusal may have passed by the time that the pod is created.
+        if (refusal &&
+            (refusal->kind == RefusalKind::Invalid || refusal->kind == RefusalKind::Unanswered)) {
+          return admission_.refuse(record, *refusal, took);
         }
-        return Outcome::Progress;
+        admission_.pass_dry_run(record, took);
       });
 }
 
 void TaskReconciler::create_pod(const Task& task, const Assignment& offer) {
-  context_.records.task_agenda.request<Pod>(
-      task.ref.uid, Lane::Urgent,
+  request<Creation>(
+      task, Lane::Urgent,
       [&](auto reply) {
-        return context_.cluster.create_pod(task, offer, precautions_for(offer, context_),
+        return context_.cluster.create_pod(task, offer, precautions_for(task, offer, context_),
                                            std::move(reply));
       },
-      [this, uid = task.ref.uid](kube::Result<Pod> result) {
-        TaskRecord& record = context_.records.tasks.at(uid);
+      [this, began = time_on(context_.loop)](Creation answer, TaskRecord& record) {
         record.launch.template_checked = true;
-        if (result.ok()) {
-          context_.records.see_ahead_of_watch(std::move(result.value()));
+        if (Pod* pod = std::get_if<Pod>(&answer)) {
+          context_.records.see_ahead_of_watch(std::move(*pod));
         } else if (!record.launch.offers.empty()) {
-          refuse(record, result.error());
+          admission_.refuse(record, std::get<Refusal>(answer), time_on(context_.loop) - began);
         }
-        return Outcome::Progress;
       });
 }
 
 void TaskReconciler::find_pod(const Task& task, Launch::Search sought) {
   context_.records.task_agenda.request<Pod>(
-      task.ref.uid, Lane::Urgent,
+      task.ref, Lane::Urgent,
       [&](auto reply) {
         return context_.cluster.find_pod(task.ref, sought.attempt, sought.members,
                                          std::move(reply));
@@ -178,24 +192,6 @@ void TaskReconciler::find_pod(const Task& task, Launch::Search sought) {
         }
         return Outcome::Progress;
       });
-}
-
-// Dropping the offer is safe even if the pod was created after all: it is gated, and with no offer
-// to take over it is withdrawn.
-void TaskReconciler::refuse(TaskRecord& record, const kube::Error& error) {
-  admission_.withdraw(record.task.ref.uid);
-  record.launch.name_taken = error.conflict();
-  if (is_permanent(error)) {
-    record.launch.rejection = rejection_of(error);
-    return;
-  }
-  const int count = record.refusal ? record.refusal->count + 1 : 0;
-  const Seconds pause = std::min(kLongestRefusalPause, Seconds(1 << std::min(count, 8)));
-  record.refusal = {{error.forbidden() ? "PodForbidden" : "PodNotCreated",
-                     "Its pod could not be created, so it holds nothing and will try again: " +
-                         excerpt(error.message)},
-                    time_on(context_.loop) + pause + Seconds(1),
-                    count};
 }
 
 // Every successor lists pods and tasks after its election. If we still lead now that the pods or
@@ -223,6 +219,19 @@ void TaskReconciler::write_status(const Task& task, const TaskStatus& status) {
         announce(context_.cluster, before, written);
         measure(context_.meter, before, written);
         context_.records.see(std::move(written));
+      });
+}
+
+// The step stays due until the cache shows it, which is where the owner's next task looks.
+void TaskReconciler::discard_state(const Task& task) {
+  context_.records.task_agenda.request<Done>(
+      task.ref, Lane::Background,
+      [&](auto reply) {
+        return context_.cluster.discard_state(*context_.volumes.staging_claim(task), state_of(task),
+                                              std::move(reply));
+      },
+      [subject = "task " + task.ref.path()](const kube::Result<Done>& result) {
+        return result.ok() ? Outcome::Stale : Agenda::outcome_of(result.error(), subject);
       });
 }
 

@@ -24,10 +24,9 @@ class TaskReconciler {
   void find_pod(const Task& task, Launch::Search sought);
   void confirm_leadership(const Task& task, const std::set<Uid>& pods);
   void write_status(const Task& task, const TaskStatus& status);
+  void discard_state(const Task& task);
   void release(const Task& task);
   void remove(const Task& task);
-
-  void refuse(TaskRecord& record, const kube::Error& error);
 
   // Makes a request, and passes its value and the task's record to `then` if it succeeds.
   template <class T, class Start, class Then>

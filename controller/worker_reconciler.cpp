@@ -70,7 +70,7 @@ void WorkerReconciler::assess(WorkerRecord& record, const Node* node, Alarm& ala
       custody.claim == Claim::Stray && custody.verdict.state == State::Uncertain;
 
   attach_attestation(custody.worker);
-  custody.assess(owner ? &owner->task : nullptr, record.task_gone, node, alarm);
+  custody.assess(owner ? &owner->task : nullptr, record.task_gone, node, context_.policy, alarm);
 
   // A stray has no status to say so.
   if (custody.claim == Claim::Stray && custody.verdict.state == State::Uncertain &&
@@ -114,13 +114,14 @@ void WorkerReconciler::update_hold(const WorkerRecord& record) {
            .turn = Turn(assignment.task, assignment.owner),
            .grant = assignment.grant,
            .fenced = state == State::Uncertain || state == State::Unchecked,
+           .counted = custody.verdict.counted,
            .lasting = task && task->task.work->lasting && custody.claim == Claim::Run});
 }
 
 template <class T, class Start, class Finish>
 void WorkerReconciler::request(const Worker& worker, Start start, Finish finish) {
   context_.records.worker_agenda.request<T>(
-      worker.ref.uid, Agenda::Lane::Urgent, start,
+      worker.ref, Agenda::Lane::Urgent, start,
       [this, ref = worker.ref, finish](kube::Result<T> result) {
         WorkerRecord& record = context_.records.workers.at(ref.uid);
         if (result.ok()) return finish(record, std::optional(std::move(result.value())));
@@ -172,6 +173,7 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
     case WorkerStep::CreateDeviceClaim: return create_device_claim(worker);
     case WorkerStep::DeleteDeviceClaim: return delete_device_claim(worker);
     case WorkerStep::LiftGate: return lift_gate(record.custody);
+    case WorkerStep::Halt: return halt(worker);
     case WorkerStep::Delete: return remove(DeleteMode::Graceful);
     case WorkerStep::DeleteIfUnchanged: return remove(DeleteMode::IfUnchanged);
     case WorkerStep::ForceDelete: return remove(DeleteMode::Force);
@@ -194,6 +196,19 @@ void WorkerReconciler::lift_gate(const Custody& custody) {
           if (result.ok() && record && record->room_made_at) {
             context_.meter.handed_over(context_.loop.now() - *record->room_made_at);
             record->room_made_at.reset();
+          }
+          reply(std::move(result));
+        });
+  });
+}
+
+void WorkerReconciler::halt(const Worker& worker) {
+  change_pod(worker, [&](const Pod& pod, Reply<Pod> reply) {
+    return context_.cluster.halt_pod(
+        pod, [this, uid = pod.ref.uid, reply = std::move(reply)](kube::Result<Pod> result) {
+          // As by a webhook, or a quota for pods that have a deadline.
+          if (!result.ok() && (result.error().forbidden() || result.error().invalid())) {
+            context_.records.workers.at(uid).custody.halt_refused = true;
           }
           reply(std::move(result));
         });
@@ -250,7 +265,7 @@ void WorkerReconciler::confirm_leadership(const Worker& worker, WorkerStep step)
 
 void WorkerReconciler::create_device_claim(const Worker& worker) {
   context_.records.worker_agenda.request<Done>(
-      worker.ref.uid, Agenda::Lane::Urgent,
+      worker.ref, Agenda::Lane::Urgent,
       [&](auto reply) {
         return context_.cluster.create_device_claim(worker.ref, worker.assignment,
                                                     std::move(reply));

@@ -21,6 +21,7 @@ class WorkerReconciler {
   void perform(const WorkerRecord& record);
 
   void lift_gate(const Custody& custody);
+  void halt(const Worker& worker);
   void read_pod(const Worker& worker);
   void read_node(const Worker& worker);
   void read_task(const Worker& worker);

@@ -13,6 +13,7 @@ add_library(taskworker_core STATIC
   gpu_features.cpp
   grant.cpp
   host.cpp
+  interruption.cpp
   inventory.cpp
   ledger.cpp
   lifecycle.cpp
@@ -22,6 +23,8 @@ add_library(taskworker_core STATIC
   precautions.cpp
   progress.cpp
   queue.cpp
+  quota.cpp
+  refusal.cpp
   reservation.cpp
   resource_spec.cpp
   retries.cpp

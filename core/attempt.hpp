@@ -21,7 +21,7 @@ struct Evidence {
   bool operator==(const Evidence&) const = default;
 };
 
-// Why an attempt's pod is being deleted. Recorded before we delete it.
+// Why an attempt's pod is being stopped. Recorded before we stop it.
 struct Stop {
   enum class Cause {
     Cancelled,
@@ -34,7 +34,7 @@ struct Stop {
     Unschedulable,  // The scheduler refused the granted node.
     Superseded,     // Its grant was never committed: a lost reply, or a former leader's pod.
     GateBypassed,   // Someone else lifted the gate.
-    Disrupted,      // Someone else deleted or evicted it.
+    Disrupted,      // Someone else stopped it.
     NodeRebooted,
     NodeReplaced,
     WorkerExited,  // Only other containers were left.
@@ -43,7 +43,7 @@ struct Stop {
 
   Cause cause = Cause::Cancelled;
   std::string message;
-  Time at;
+  Time at;  // A worker that ended before this had not been told to.
 
   bool operator==(const Stop&) const = default;
 };

@@ -32,14 +32,19 @@ WorkerStep clean_up(const Custody& custody) {
   return custody.tombstone ? WorkerStep::DeleteTombstone : WorkerStep::None;
 }
 
+WorkerStep stop_pod(const Custody& custody, const Pod& pod) {
+  const bool may_have_logs = pod.accepted_at && !custody.worker.node_replaced;
+  if (!may_have_logs || custody.unwanted || custody.halt_refused) return WorkerStep::Delete;
+  const bool over = pod.terminal && !pod.any_container_is(Container::State::Running);
+  return over || pod.active_deadline == kHaltingDeadline ? WorkerStep::None : WorkerStep::Halt;
+}
+
 WorkerStep steer_pod(const Custody& custody, const Pod& pod) {
   if (!pod.labelled || (!pod.guarded && !pod.deletion)) return WorkerStep::Guard;
   if (pod.deletion || custody.claim == Claim::Pending) return WorkerStep::None;
-  if (custody.claim == Claim::Stop || custody.claim == Claim::Stray ||
-      custody.verdict.wants_deletion) {
-    return WorkerStep::Delete;
-  }
   if (custody.claim == Claim::Withdraw && pod.node.empty()) return WorkerStep::DeleteIfUnchanged;
+  if (custody.claim == Claim::Stray || custody.verdict.wants_deletion) return WorkerStep::Delete;
+  if (custody.claim == Claim::Stop) return stop_pod(custody, pod);
   if (custody.claim != Claim::Run || !pod.gated || custody.outdated) return WorkerStep::None;
   if (custody.worker.assignment.member > 0 && !custody.rendezvous) return WorkerStep::None;
   return lacks(custody, Custody::DeviceClaim::Created) ? WorkerStep::CreateDeviceClaim
@@ -100,8 +105,15 @@ Claim claim_on(const Worker& worker, const Task* task, bool task_gone) {
 
 }  // namespace
 
-void Custody::assess(const Task* task, bool task_gone, const Node* node, Alarm& alarm) {
+void Custody::assess(const Task* task, bool task_gone, const Node* node, const Policy& policy,
+                     Alarm& alarm) {
   if (node) worker.see_node(*node);
+  const Attempt* attempt = task ? attempt_of(*task, worker.ref.uid) : nullptr;
+  if (!worker.pod || !attempt || !(attempt->stop || attempt->exit)) {
+    worker.ending.reset();
+  } else if (!worker.ending) {
+    worker.ending = {alarm.now(), std::min(worker.pod->grace, policy.max_grace)};
+  }
   verdict = judge(worker, node, alarm);
   worker.proof = verdict.evidence;
   claim = claim_on(worker, task, task_gone);

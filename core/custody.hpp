@@ -28,7 +28,9 @@ struct Custody {
   Verdict verdict;
   Claim claim = Claim::Pending;
   bool discharged = false;  // It has settled, and that is on record wherever it can be.
-  bool unwanted = false;    // Its TaskWorker is going or gone, so its pod is not kept for the logs.
+  // Its pod is not kept for the logs: its TaskWorker is going, or a quota needs its place.
+  bool unwanted = false;
+  bool halt_refused = false;  // By the API server, so only a deletion can stop it.
   std::shared_ptr<const Tombstone> tombstone;
   std::optional<std::string> outdated;  // Why another pod must take its place.
   // Member 0's address, which the other members of a gang wait for behind their gates.
@@ -41,7 +43,8 @@ struct Custody {
 
   // Derives the verdict, the claim and the two flags. `task` and `node` are null if the cache lacks
   // them, and `task_gone` says that a live read found no task.
-  void assess(const Task* task, bool task_gone, const Node* node, Alarm& alarm);
+  void assess(const Task* task, bool task_gone, const Node* node, const Policy& policy,
+              Alarm& alarm);
 };
 
 enum class WorkerStep {
@@ -54,6 +57,7 @@ enum class WorkerStep {
   CreateDeviceClaim,
   DeleteDeviceClaim,
   LiftGate,
+  Halt,  // Stop it, and leave it for its logs.
   Delete,
   DeleteIfUnchanged,
   ForceDelete,

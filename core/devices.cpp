@@ -41,6 +41,15 @@ DeviceDirectory::Nodes DeviceDirectory::remove_claim(const Uid& uid) {
   return nodes;
 }
 
+void DeviceDirectory::retain_for(const Uid& pod) {
+  for (const auto& [uid, claim] : claims_) {
+    if (std::ranges::count(claim.pods, pod) == 0) continue;
+    for (const auto& gpu : claim.gpus) retained_.emplace(pod, gpu);
+  }
+}
+
+void DeviceDirectory::let_go_of(const Uid& pod) { retained_.erase(pod); }
+
 std::vector<PublishedGpu> DeviceDirectory::gpus_on(const std::string& node) const {
   std::vector<PublishedGpu> gpus;
   for (const std::string& name : slices_on_node_[node]) {
@@ -48,8 +57,10 @@ std::vector<PublishedGpu> DeviceDirectory::gpus_on(const std::string& node) cons
     if (outdated(slice)) continue;
     for (const PublishedGpu& gpu : slice.gpus) {
       if (std::ranges::find(gpus, gpu.uuid, &PublishedGpu::uuid) != gpus.end()) continue;
+      const std::pair device{slice.pool, gpu.name};
       gpus.emplace_back(gpu).taken =
-          std::ranges::any_of(claims_on_gpu_[{slice.pool, gpu.name}], [&](const Uid& claim) {
+          std::ranges::any_of(retained_, [&](const auto& each) { return each.second == device; }) ||
+          std::ranges::any_of(claims_on_gpu_[device], [&](const Uid& claim) {
             return std::ranges::count(claims_.at(claim).granted, gpu.uuid) == 0;
           });
     }

@@ -33,6 +33,7 @@ struct DeviceClaim {
   Uid uid;
   std::vector<std::pair<std::string, std::string>> gpus;  // Pools and names, once allocated.
   std::vector<std::string> granted;  // Its UUIDs, if it is ours. The ledger answers for those.
+  std::vector<Uid> pods;             // That it is reserved for.
 };
 
 // What DRA knows of each node's GPUs. Each change returns the nodes that it concerns.
@@ -44,6 +45,10 @@ class DeviceDirectory {
   Nodes put(DeviceClaim claim);
   Nodes remove_slice(const std::string& name);
   Nodes remove_claim(const Uid& uid);
+
+  // A claim is deallocated once the API has lost its pod. These keep its GPUs taken for longer.
+  void retain_for(const Uid& pod);
+  void let_go_of(const Uid& pod);
 
   // From the newest generation of each pool, in the driver's order, and each UUID once.
   [[nodiscard]] std::vector<PublishedGpu> gpus_on(const std::string& node) const;
@@ -60,6 +65,7 @@ class DeviceDirectory {
   Index<std::string, std::string> slices_on_node_;
   Index<std::string, std::string> slices_in_pool_;
   Index<std::pair<std::string, std::string>> claims_on_gpu_;
+  std::multimap<Uid, std::pair<std::string, std::string>> retained_;  // By pod.
 };
 
 }  // namespace taskworker

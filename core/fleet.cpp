@@ -46,9 +46,16 @@ void Fleet::put(const Neighbour& neighbour) {
   recount(neighbour.node);
 }
 
+void Fleet::put_dying(Neighbour neighbour) {
+  neighbour.load = {.gpus = neighbour.load.gpus};
+  put(neighbour);
+  if (neighbour.has_claims) devices_.retain_for(neighbour.uid);
+}
+
 void Fleet::remove_neighbour(const Uid& uid) {
   const auto removed = neighbours_.extract(uid);
   if (!removed) return;
+  devices_.let_go_of(removed.key());
   const Neighbour& neighbour = removed.mapped();
   const Load left = neighbour_load_[neighbour.node] -= neighbour.load;
   if (left == Load{}) neighbour_load_.erase(neighbour.node);

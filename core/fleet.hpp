@@ -27,6 +27,9 @@ class Fleet {
   void put(DeviceSlice slice) { recount(devices_.put(std::move(slice))); }
   void put(DeviceClaim claim) { recount(devices_.put(std::move(claim))); }
 
+  // The API says that it is gone, but its processes may not be. It keeps only its GPUs.
+  void put_dying(Neighbour neighbour);
+
   void remove_node(const std::string& name);
   void remove_neighbour(const Uid& uid);
   void remove_inventory(const std::string& name);

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/outcome.hpp"
+
 namespace taskworker {
 namespace {
 
 bool is_bound_to_fail(const Attempt& member) {
   if (member.evidence) return member.failure.has_value();
-  if (member.exit) return member.exit->code != 0;
+  if (member.exit) return !completed(member);
   // A pod that is being withdrawn may yet be bound, and go on.
   return member.stop && member.stop->cause != Stop::Cause::Unschedulable;
 }

@@ -60,6 +60,7 @@ struct Assignment {
 struct Precautions {
   std::vector<std::string> fenced_nodes;  // For a pod that is not pinned.
   std::vector<Uid> failed_tasks;          // Its owner's latest, whose state it must not start from.
+  std::optional<Seconds> max_grace;
 };
 
 }  // namespace taskworker

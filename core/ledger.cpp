@@ -30,7 +30,8 @@ void Ledger::tally(const Hold& hold, int sign) {
   Holdings& holdings = by_namespace_[hold.task.ns];
   holdings.gpus += sign * hold.grant.load.gpus;
   if (hold.stuck()) holdings.stuck += sign * hold.grant.load.gpus;
-  if (holdings.gpus == 0) by_namespace_.erase(hold.task.ns);
+  if (hold.reserved) holdings.reserved.add(hold.grant.load, sign);
+  if (holdings.gpus == 0 && holdings.reserved == Load{}) by_namespace_.erase(hold.task.ns);
 }
 
 Ledger::Holdings Ledger::holdings(const std::string& ns) const {
@@ -53,9 +54,10 @@ const Hold* Ledger::holder_of(const Turn& turn, const Uid& self) const {
 std::vector<std::string> Ledger::nodes_with_fenced_gpus(std::size_t limit) const {
   std::set<std::string> nodes;
   for (const Uid& holder : fenced_) {
-    const Grant& grant = holds_.at(holder).grant;
+    const Hold& hold = holds_.at(holder);
+    const Grant& grant = hold.grant;
     if (grant.node.empty() || nodes.size() == limit) continue;
-    if (grant.load.gpus > 0) nodes.insert(grant.node);
+    if (grant.load.gpus > 0 && !hold.counted) nodes.insert(grant.node);
   }
   return {nodes.begin(), nodes.end()};
 }
@@ -67,10 +69,7 @@ Ledger::Usage Ledger::usage(const std::string& node) const {
 }
 
 bool fences_all_gpus(const Ledger::Usage& usage) {
-  return std::ranges::any_of(usage, [](const Hold* hold) {
-    return hold->fenced && hold->grant.load.gpus > 0 &&
-           hold->grant.binding == Binding::DevicePlugin;
-  });
+  return std::ranges::any_of(usage, &Hold::fences_all_gpus);
 }
 
 }  // namespace taskworker

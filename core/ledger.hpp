@@ -28,10 +28,16 @@ struct Hold {
   Turn turn;
   Grant grant;
   bool fenced = false;
+  bool counted = false;  // It is fenced, but a live kubelet gives its devices to no other pod.
   bool lasting = false;
-  bool growing = false;  // A reservation that has its template, and may wait for CPUs or memory.
+  bool reserved = false;  // It has no pod, so no ResourceQuota counts it.
+  bool growing = false;   // A reservation that has its template, and may wait for CPUs or memory.
 
   [[nodiscard]] bool stuck() const { return fenced || lasting; }  // No task should wait for it.
+  // The kubelet picked its devices, and may hand them out again while its processes live.
+  [[nodiscard]] bool fences_all_gpus() const {
+    return fenced && !counted && grant.load.gpus > 0 && grant.binding == Binding::DevicePlugin;
+  }
   bool operator==(const Hold&) const = default;
 };
 
@@ -51,10 +57,11 @@ class Ledger {
  public:
   using Usage = std::vector<const Hold*>;
 
-  // The GPUs that one namespace holds: granted, reserved or fenced.
+  // What one namespace holds.
   struct Holdings {
-    std::int64_t gpus = 0;
+    std::int64_t gpus = 0;  // Granted, reserved or fenced.
     std::int64_t stuck = 0;
+    Load reserved;
   };
 
   // Adds or replaces the hold of `holder`.
@@ -82,7 +89,6 @@ class Ledger {
   std::set<Uid> fenced_;
 };
 
-// Whether the kubelet picked a fenced worker's devices, and so may hand out any of them again.
 bool fences_all_gpus(const Ledger::Usage& usage);
 
 }  // namespace taskworker

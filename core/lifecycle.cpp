@@ -25,6 +25,12 @@ std::optional<Standing> ending(const Situation& situation, const TaskStatus& sta
     return Standing{Phase::Succeeded,
                     {"Succeeded", "The worker exited with code 0, and its processes are gone."}};
   }
+  if (task.restored) {
+    return Standing{Phase::Failed,
+                    {"Restored",
+                     "This is a copy of a task that may have run, as from a backup, so it is not "
+                     "run. To run it anew, submit it without its taskworker.dev annotations."}};
+  }
   if (const auto stop = ordered_stop(task, alarm.now())) {
     return Standing{stop->cause == Stop::Cause::SpecChanged ? Phase::Failed : Phase::Cancelled,
                     {std::string(name_of(stop->cause)), stop->message}};
@@ -38,7 +44,7 @@ std::optional<Standing> ending(const Situation& situation, const TaskStatus& sta
   if (const auto& reservation = status.reservation; reservation && reservation->expires_at) {
     if (!work.reserving || !alarm.reached(*reservation->expires_at)) return std::nullopt;
     return Standing{Phase::Failed,
-                    {"ReservationExpired", "No template was set within spec.reservation.seconds."}};
+                    {"ReservationExpired", "No template was set before the reservation expired."}};
   }
   const auto& limit = work.timeouts.queue;
   if (work.reserving && situation.waiting && !limit) {
@@ -78,19 +84,21 @@ Standing being_reserved() {
 
 // A reservation is committed as an attempt is, with its first write in place of the gated pod.
 std::optional<Standing> follow_reservation(const Situation& situation, TaskStatus& status,
-                                           Time now) {
+                                           Alarm& alarm) {
   const Launch& launch = situation.launch;
   const auto& length = situation.task.work->reserving;
+  const Time now = alarm.now();
   auto& reservation = status.reservation;
   if (!reservation) {
     if (launch.offers.empty() || !launch.reserving) return std::nullopt;
     reservation = {launch.offers.front().grant};
   } else if (proposed_by_us(situation)) {
     if (length && launch.confirmed_at == situation.task.version) {
-      reservation->expires_at = now + *length + Seconds(1);
+      reservation->expires_at = now + std::min(*length, situation.max_reservation) + Seconds(1);
       status.allocation = {reservation->grant, now};
     }
-  } else if (!reservation->expires_at || launch.reservation_lost) {
+  } else if (!reservation->expires_at || launch.reservation_lost ||
+             (situation.waiting && alarm.reached(*reservation->expires_at))) {
     const bool was_held = reservation->expires_at.has_value();
     end_reservation(status, now);
     if (!was_held) return being_reserved();
@@ -99,9 +107,13 @@ std::optional<Standing> follow_reservation(const Situation& situation, TaskStatu
                      "The reserved node cannot run this template now, so the task queues afresh."}};
   }
   if (!reservation->expires_at) return being_reserved();
+  const bool shortened = length && status.allocation &&
+                         *reservation->expires_at <= status.allocation->granted_at + *length;
   const Explanation held{
-      "Reserved", fmt::format("It holds {}. Set spec.template to start, or spec.cancel to let go.",
-                              describe(reservation->grant))};
+      "Reserved",
+      fmt::format("It holds {}{}. Set spec.template to start, or spec.cancel to let go.",
+                  describe(reservation->grant),
+                  shortened ? ", for as long as this cluster allows" : "")};
   return Standing{Phase::Reserved, situation.waiting.value_or(held)};
 }
 
@@ -111,7 +123,7 @@ std::optional<Standing> between_attempts(const Situation& situation, TaskStatus&
     end_reservation(status, alarm.now());
     return end;
   }
-  if (auto reserved = follow_reservation(situation, status, alarm.now())) return reserved;
+  if (auto reserved = follow_reservation(situation, status, alarm)) return reserved;
   if (situation.waiting) return Standing{Phase::Queued, *situation.waiting};
   if (status.phase == Phase::Queued || status.attempts.empty()) return std::nullopt;
   const Gang last = latest_gang(status);
@@ -153,8 +165,10 @@ TaskStatus next_status(const Situation& situation, Alarm& alarm) {
 
   status.phase = standing->phase;
   status.why = std::move(standing->why);
-  status.requested_gpus = task.work->needs.demand.gpus;
-  if (status.spec_hash.empty()) status.spec_hash = task.work->hash;
+  if (status.spec_hash.empty()) {
+    status.spec_hash = task.work->hash;
+    status.requested_gpus = task.work->needs.demand.gpus;
+  }
   if (is_final(status.phase)) status.finished_at = alarm.now();
   update_conditions(status, task, alarm.now());
   return status;
@@ -169,15 +183,23 @@ Decision after_the_end(const Situation& situation, Alarm& alarm) {
     if (status != task.status) return {TaskStep::WriteStatus, std::move(status)};
   }
   if (situation.workers_remain) return {};
-  if (task.guarded) return {TaskStep::Release};
+  if (task.guarded)
+    return {situation.state_to_discard ? TaskStep::DiscardState : TaskStep::Release};
   // The status is all that says where an unpublished result is.
   const auto& done_at = task.work->staging ? task.status.receipt_at : task.status.finished_at;
   const bool expired = task.ttl && done_at && alarm.elapsed(*done_at, *task.ttl);
   return {expired && !task.deleting ? TaskStep::Delete : TaskStep::None};
 }
 
+// Only where the flags that it was first seen with are not on record.
+bool size_has_changed(const Task& task) {
+  return !task.status.spec_hash.empty() && !task.work->problem &&
+         task.status.requested_gpus != task.work->needs.demand.gpus;
+}
+
 bool needs_guard(const Task& task) {
-  return !task.deleting && (!task.guarded || !task.sequence_stored);
+  if (task.deleting || task.restored) return false;
+  return !task.guarded || !task.sequence_stored || (task.provisional && !size_has_changed(task));
 }
 
 // The cache can lack a pod that another leader made, or that lost its label. It would keep its
@@ -200,6 +222,16 @@ std::optional<Launch::Search> search_due(const Situation& situation, Phase next)
 }  // namespace
 
 bool has_unsettled_attempt(const TaskStatus& status) { return !settled(latest_gang(status)); }
+
+std::optional<Explanation> missing_configuration(const Task& task) {
+  std::optional<std::string> missing = task.work->missing;
+  if (!missing && size_has_changed(task)) {
+    missing = fmt::format("it asked for {} when it was first seen; restore the --site of that time",
+                          counted(task.status.requested_gpus, "GPU"));
+  }
+  if (!missing) return std::nullopt;
+  return Explanation{"ConfigurationMissing", "It waits for an administrator: " + *missing + "."};
+}
 
 bool wants_grant(const Situation& situation, Alarm& alarm) {
   const TaskStatus& status = situation.task.status;
@@ -232,12 +264,12 @@ Decision decide(const Situation& situation, Alarm& alarm) {
   if (!situation.current.empty() && all_ours(situation) && !launch.confirmed) {
     return {TaskStep::ConfirmLeadership};
   }
-  if (status == task.status) return {};
+  if (status == task.status) return {launch.dry_run_due ? TaskStep::CheckTemplate : TaskStep::None};
 
   // A task that has to wait hears of a misspelt field now, and not when its turn comes.
   const bool first_wait = status.phase == Phase::Queued && task.status.why.reason.empty();
-  if (first_wait && !launch.template_checked && !task.work->reserving)
-    return {TaskStep::CheckTemplate};
+  const bool checkable = !task.work->reserving && !task.work->missing && !launch.dry_run_due;
+  if (first_wait && !launch.template_checked && checkable) return {TaskStep::CheckTemplate};
   return {TaskStep::WriteStatus, std::move(status)};
 }
 

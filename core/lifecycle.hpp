@@ -32,6 +32,7 @@ struct Launch {
   bool name_taken = false;  // The API server says that a pod of the next attempt exists.
 
   bool template_checked = false;
+  bool dry_run_due = false;              // It gets no offer until one has been answered.
   std::optional<std::string> rejection;  // The API server will never take this pod.
 };
 
@@ -49,6 +50,8 @@ struct Situation {
   std::vector<Member> current;
   bool workers_remain = false;         // One of its pods or tombstones still needs a request.
   std::optional<Explanation> waiting;  // Why it has no grant, once that is known.
+  bool state_to_discard = false;       // It may have left state, and its claim does not say so yet.
+  Seconds max_reservation = Policy{}.max_reservation;
 };
 
 enum class TaskStep {
@@ -59,6 +62,7 @@ enum class TaskStep {
   FindPod,
   ConfirmLeadership,
   WriteStatus,
+  DiscardState,
   Release,
   Delete,
 };
@@ -70,6 +74,9 @@ struct Decision {
 };
 
 bool has_unsettled_attempt(const TaskStatus& status);
+
+// Why the task cannot start under this controller's flags, as it was meant when first seen.
+std::optional<Explanation> missing_configuration(const Task& task);
 
 // Whether the task should be offered a grant, its owner's turn and its delays aside.
 bool wants_grant(const Situation& situation, Alarm& alarm);

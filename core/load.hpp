@@ -24,7 +24,6 @@ struct Load {
            fits(memory_bytes, room.memory_bytes) && fits(pods, room.pods);
   }
 
- private:
   Load& add(const Load& other, int sign) {
     gpus += sign * other.gpus;
     milli_cpus += sign * other.milli_cpus;

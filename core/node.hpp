@@ -55,11 +55,20 @@ struct Node {
   Load allocatable;
 };
 
-// A pod that is not a worker, while it is bound to a node and has not finished.
+// A pod that is not a worker, once it is bound to a node.
 struct Neighbour {
+  enum class State {
+    Live,
+    WrittenOff,  // Its phase is terminal, but its kubelet last saw it running.
+    Stopped,
+  };
+
   Uid uid;
   std::string node;
   Load load;
+  State state = State::Live;
+  Seconds grace{};
+  bool has_claims = false;  // On DRA devices.
 
   bool operator==(const Neighbour&) const = default;
 };

@@ -12,10 +12,6 @@ namespace {
 
 using Cause = Stop::Cause;
 
-bool ordered_by_us(Cause cause) {
-  return cause != Cause::Disrupted && cause != Cause::WorkerExited && cause != Cause::NodeRebooted;
-}
-
 const Container* failed_init_container(const Pod& pod) {
   const auto found = std::ranges::find_if(pod.containers, [](const Container& each) {
     return each.kind == Container::Kind::Init && each.state == Container::State::Terminated &&
@@ -29,6 +25,11 @@ Explanation explain_exit(const Attempt& attempt, const Exit& exit) {
     return {"OOMKilled",
             "The worker was killed at its memory limit. Ask for more memory in "
             "spec.resource_spec."};
+  }
+  if (exit.reason == kDevicesOverridden) {
+    return {kDevicesOverridden,
+            "The worker was not started, because its envFrom sets NVIDIA_VISIBLE_DEVICES. Remove "
+            "that key from the ConfigMap or Secret, and set num_of_gpus in resource_spec."};
   }
   if (exit.reason == "StartError") {
     return {"StartError", fmt::format("The worker's command could not be started. Check it, and "
@@ -52,14 +53,36 @@ bool any_stopped_by(Gang gang, Cause cause) {
 }
 
 bool completed(const Attempt& attempt) {
-  if (!attempt.exit || attempt.exit->code != 0) return false;
-  if (!attempt.stop || !ordered_by_us(attempt.stop->cause)) return true;
+  if (!attempt.exit || attempt.exit->code != 0 || attempt.report.error == "Interrupted")
+    return false;
+  if (!attempt.stop || stopped_by(attempt, Cause::WorkerExited)) return true;
+  // Nothing says when the node began to shut down.
+  if (stopped_by(attempt, Cause::NodeRebooted)) return false;
   return attempt.finished_at && *attempt.finished_at < attempt.stop->at;
 }
 
 bool completed(Gang gang, const Work& work) {
-  return std::ssize(gang) == work.needs.nodes &&
-         std::ranges::all_of(gang, [](const Attempt& member) { return completed(member); });
+  const auto is_certain = [](const Attempt& member) {
+    if (member.evidence && !member.failure) return true;
+    // Until the pod has ended, its kubelet may yet say that it stopped the worker.
+    return completed(member) && (member.evidence || member.stop || member.report.result);
+  };
+  return std::ssize(gang) == work.needs.nodes && std::ranges::all_of(gang, is_certain);
+}
+
+bool may_have_left_state(const Task& task) {
+  const auto may_have_committed = [](const Attempt& attempt) {
+    if (attempt.member != 0 || !attempt.evidence) return false;
+    if (attempt.evidence->kind == Evidence::Kind::NeverBound) return false;
+    if (!attempt.report.error.empty()) return attempt.report.error == "AlreadyRan";
+    // SIGKILL and a reboot can hit the runner after its commit. Any other code is the command's.
+    return !attempt.exit || attempt.exit->code == 0 || attempt.exit->code == 137 ||
+           attempt.exit->code == 255;
+  };
+  const TaskStatus& status = task.status;
+  return task.work->staging && !task.work->owner.empty() && is_final(status.phase) &&
+         status.phase != Phase::Succeeded &&
+         std::ranges::any_of(status.attempts, may_have_committed);
 }
 
 bool withdrawn(Gang gang) {
@@ -76,11 +99,16 @@ int failures(const TaskStatus& status) {
 }
 
 Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
-  if (attempt.stop && attempt.stop->cause != Cause::WorkerExited) {
+  const auto& pod = worker.pod;
+  // After a stop of ours, the kubelet's reason only repeats how we stopped the pod.
+  const bool halted = attempt.stop && pod && pod->active_deadline == kHaltingDeadline;
+  if (pod && pod->rejection && !halted &&
+      (!attempt.stop || stopped_by(attempt, Cause::Disrupted))) {
+    return {pod->rejection->reason, excerpt(pod->rejection->message)};
+  }
+  if (attempt.stop && !stopped_by(attempt, Cause::WorkerExited)) {
     return {std::string(name_of(attempt.stop->cause)), attempt.stop->message};
   }
-  const auto& pod = worker.pod;
-  if (pod && pod->rejection) return {pod->rejection->reason, excerpt(pod->rejection->message)};
   if (!attempt.report.error.empty()) return explain_unstaged(attempt.report, attempt.pod_name);
   if (attempt.exit) return explain_exit(attempt, *attempt.exit);
   if (const Container* init = pod ? failed_init_container(*pod) : nullptr) {

@@ -11,9 +11,12 @@ namespace taskworker {
 bool stopped_by(const Attempt& attempt, Stop::Cause cause);
 bool any_stopped_by(Gang gang, Stop::Cause cause);
 
-// Whether the worker exited with 0, and not in answer to a stop that we ordered.
+// Whether the worker exited with 0 before anything told it to stop. Within one second, it did not.
 bool completed(const Attempt& attempt);
 bool completed(Gang gang, const Work& work);  // Every member did.
+
+// Whether a task that did not succeed may all the same have committed its owner's state.
+bool may_have_left_state(const Task& task);
 
 // Whether a settled attempt costs no retry: it provably never ran, through no fault of the task.
 bool withdrawn(Gang gang);

@@ -22,15 +22,28 @@ bool has_room(const Host& host, const Portion& portion, const Needs& needs) {
          gpu_count(needs) <= suitable_gpus(host, portion, needs).size();
 }
 
-Grant grant_on(const Host& host, const Needs& needs) {
+// The GPUs are named, or a small task would take the large one that this task waits for.
+Portion portion_to_keep(const Host& host, const Needs& needs) {
+  Portion kept{.gpus = suitable_gpus(host, host.free, needs).lowest(gpu_count(needs)),
+               .load = needs.load};
+  kept.load.gpus = static_cast<std::int64_t>(kept.gpus.size());
+  return kept;
+}
+
+Portion room_on(const Host& host, const Earmarks& earmarks) {
+  const Portion* kept = lookup(earmarks, &host);
+  return kept ? host.free - *kept : host.free;
+}
+
+Grant grant_on(const Host& host, const Portion& room, const Needs& needs) {
   const Inventory& inventory = host.inventory;
   Grant grant{.node = host.node.name,
               .rank = inventory.rank,
-              .cores = host.free.cores.lowest(whole_cores(needs)),
+              .cores = room.cores.lowest(whole_cores(needs)),
               .load = needs.load};
   if (gpu_count(needs) == 0) return grant;
 
-  const rv1::IdSet suitable = suitable_gpus(host, host.free, needs);
+  const rv1::IdSet suitable = suitable_gpus(host, room, needs);
   grant.binding = inventory.binding;
   if (grant.binding == Binding::DevicePlugin) grant.gpus = suitable.lowest(gpu_count(needs));
   for (const Device& device : inventory.devices) {
@@ -109,11 +122,11 @@ std::vector<Grant> place(const Fleet& fleet, const Needs& needs, const Earmarks&
   for (auto entry = order.lower_bound({needs.load.gpus, 0, ""}); entry != order.end(); ++entry) {
     const Host& host = *entry->second;
     if (!has_room(host, host.free, needs) || misfit(host, needs) != Misfit::None) continue;
-    const Load* earmarked = lookup(earmarks, &host);
-    if (earmarked && !needs.load.fits_in(host.free.load - *earmarked)) continue;
+    if (earmarks.contains(&host) && !has_room(host, room_on(host, earmarks), needs)) continue;
     if (const Hosts* enough = domains.add(host)) {
       std::vector<Grant> grants;
-      for (const Host* chosen : *enough) grants.push_back(grant_on(*chosen, needs));
+      for (const Host* chosen : *enough)
+        grants.push_back(grant_on(*chosen, room_on(*chosen, earmarks), needs));
       std::ranges::sort(grants, {}, &Grant::rank);
       return grants;
     }
@@ -123,7 +136,7 @@ std::vector<Grant> place(const Fleet& fleet, const Needs& needs, const Earmarks&
 
 bool await_room(const Fleet& fleet, const Needs& needs, Earmarks& earmarks) {
   const auto earmark = [&](const Hosts& hosts) {
-    for (const Host* host : hosts) earmarks.try_emplace(host, needs.load);
+    for (const Host* host : hosts) earmarks.try_emplace(host, portion_to_keep(*host, needs));
     return true;
   };
   Domains all(needs);

@@ -9,8 +9,8 @@
 
 namespace taskworker {
 
-// What tasks further up the queue are waiting for on each node. Later tasks may use the rest.
-using Earmarks = std::map<const Host*, Load>;
+// What is kept on each node for a task further up the queue. Later tasks may use the rest.
+using Earmarks = std::map<const Host*, Portion>;
 
 // Why a node can never take a task, as things stand.
 enum class Misfit {

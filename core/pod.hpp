@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,11 +13,11 @@ namespace taskworker {
 
 // One entry of a pod's container statuses.
 struct Container {
-  enum class Kind { Worker, Main, Init, Ephemeral };  // Native sidecars are Init.
+  enum class Kind { Main, Init, Ephemeral };  // Native sidecars are Init.
   enum class State { Waiting, Running, Terminated };
 
   std::string name;
-  Kind kind = Kind::Worker;
+  Kind kind = Kind::Main;
   State state = State::Waiting;
   std::string reason;
   std::string message;  // Only while waiting: a termination message can hold logs.
@@ -24,12 +25,22 @@ struct Container {
   int signal = 0;
   std::optional<Time> started_at;
   std::optional<Time> finished_at;
+  bool has_post_start_hook = false;
+  RunnerReport report;  // Once it has terminated.
 };
+
+// Our own `reason` for a container that was kept from starting, since it would have seen other
+// GPUs.
+inline constexpr char kDevicesOverridden[] = "DevicesOverridden";
 
 struct Deletion {
   Time deadline;  // deletionTimestamp: the request's time plus the grace period.
   Seconds grace{};
+  bool restamped = false;  // The kubelet has deleted it again, which overwrites the two above.
 };
+
+// The activeDeadlineSeconds with which we stop a pod that is to stay for its logs.
+inline constexpr Seconds kHaltingDeadline{1};
 
 // One snapshot of a worker's pod.
 struct Pod {
@@ -43,19 +54,27 @@ struct Pod {
   bool released = false;  // We marked it as settled when we took the finalizer off.
   bool gated = true;
   std::optional<Deletion> deletion;
+  Seconds grace{};                         // terminationGracePeriodSeconds.
+  std::optional<Seconds> active_deadline;  // Counts from `accepted_at`.
 
   std::string node;                          // Empty until bound.
   std::optional<Time> bound_at;              // PodScheduled=True since.
   std::optional<std::string> unschedulable;  // The scheduler's message.
 
-  std::string address;  // On the pod network, once it has one.
+  std::optional<Time> accepted_at;  // By its kubelet: status.startTime.
+  std::string address;              // On the pod network, once it has one.
 
-  bool terminal = false;                  // Phase Succeeded or Failed.
-  std::optional<bool> sandbox_ready;      // PodReadyToStartContainers.
+  bool terminal = false;              // Phase Succeeded or Failed.
+  std::optional<bool> sandbox_ready;  // PodReadyToStartContainers.
+  std::optional<Time> sandbox_changed_at;
+  std::optional<Time> readiness_changed_at;  // ContainersReady.
   std::optional<Explanation> rejection;   // status.reason and message, as in OutOfcpu or Evicted.
   std::optional<Explanation> disruption;  // DisruptionTarget=True.
   std::vector<Container> containers;
-  RunnerReport report;  // From the worker container, once it has terminated.
+
+  [[nodiscard]] bool any_container_is(Container::State state) const {
+    return std::ranges::count(containers, state, &Container::state) > 0;
+  }
 };
 
 // Stands in for a pod that vanished before its proof came, so that the fence outlives the

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/basics.hpp"
+
 namespace taskworker {
 
 // The administrator's choices that decisions depend on.
@@ -12,6 +14,9 @@ struct Policy {
   bool attest_out_of_service = false;
   // Grant nothing new, so that the cluster drains.
   bool paused = false;
+  // The most time that a pod gets to die in, and that a reservation holds for.
+  Seconds max_grace{300};
+  Seconds max_reservation{3600};
 };
 
 }  // namespace taskworker

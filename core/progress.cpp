@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/interruption.hpp"
 #include "core/outcome.hpp"
 #include "core/wording.hpp"
 
@@ -17,9 +18,13 @@ constexpr Seconds kDefaultTroubleTimeout{60};
 // The scheduler may not yet have seen the previous worker finish.
 constexpr Seconds kSchedulerPatience{5};
 
-void copy_worker_container(Attempt& attempt, const Pod& pod, Time now) {
-  const auto worker = std::ranges::find(pod.containers, Container::Kind::Worker, &Container::kind);
-  if (worker == pod.containers.end() || worker->state == Container::State::Waiting) return;
+const Container* find_container(const Pod& pod, const std::string& name) {
+  const auto found = std::ranges::find(pod.containers, name, &Container::name);
+  return found == pod.containers.end() ? nullptr : &*found;
+}
+
+void copy_worker_container(Attempt& attempt, const Container* worker, Time now) {
+  if (!worker || worker->state == Container::State::Waiting) return;
   if (!attempt.started_at) attempt.started_at = worker->started_at;
   if (worker->state == Container::State::Running) {
     // The kubelet starts a container again if its runtime lost it.
@@ -34,18 +39,10 @@ void copy_worker_container(Attempt& attempt, const Pod& pod, Time now) {
   attempt.finished_at = worker->finished_at;
 }
 
-bool other_main_containers_remain(const Pod& pod) {
+bool main_containers_remain(const Pod& pod) {
   return std::ranges::any_of(pod.containers, [](const Container& each) {
     return each.kind == Container::Kind::Main && each.state != Container::State::Terminated;
   });
-}
-
-// We delete a pod with no recorded stop only once it has ended, been rejected or been attested.
-bool deleted_by_others(const Attempt& attempt, const Worker& worker) {
-  const Pod& pod = *worker.pod;
-  if (!pod.deletion || pod.rejection || worker.attested()) return false;
-  return !attempt.finished_at ||
-         *attempt.finished_at >= pod.deletion->deadline - pod.deletion->grace;
 }
 
 // The other members of a gang reach the scheduler only as member 0 starts.
@@ -74,8 +71,9 @@ std::optional<Stop> stop_for_start(const Attempt& attempt, const Task& task, con
     return Stop{Cause::Unschedulable, excerpt(*pod.unschedulable), now};
   }
   if (const auto trouble = start_trouble(pod); trouble && !pod.node.empty()) {
-    const bool hopeless =
-        trouble->reason == "InvalidImageName" || trouble->reason == "ErrImageNeverPull";
+    const bool hopeless = trouble->reason == "InvalidImageName" ||
+                          trouble->reason == "ErrImageNeverPull" ||
+                          trouble->reason == kDevicesOverridden;
     if (hopeless || alarm.elapsed(since, timeouts.start.value_or(kDefaultTroubleTimeout))) {
       return Stop{Cause::CannotStart, trouble->reason + ": " + trouble->message, now};
     }
@@ -95,14 +93,10 @@ std::optional<Stop> find_stop(const Attempt& attempt, const Task& task, const Wo
   const Pod& pod = *worker.pod;
   auto ordered = ordered_stop(task, now);
   if (attempt.exit && !pod.deletion) {
-    if (!ordered && (pod.terminal || !other_main_containers_remain(pod))) return std::nullopt;
+    if (!ordered && (pod.terminal || !main_containers_remain(pod))) return std::nullopt;
     return Stop{Cause::WorkerExited, "The worker has exited, so its pod is being stopped.", now};
   }
   if (ordered && !attempt.exit) return ordered;
-  if (deleted_by_others(attempt, worker)) {
-    return Stop{Cause::Disrupted,
-                pod.disruption ? excerpt(pod.disruption->message) : "The pod was deleted.", now};
-  }
   if (pod.terminal || pod.deletion) return std::nullopt;
   if (worker.node_replaced) {
     return Stop{Cause::NodeReplaced, "Another machine took the node's name.", now};
@@ -175,14 +169,22 @@ void advance(Attempt& attempt, const Task& task, const Worker& worker, const Ver
   attempt.machine = worker.assignment.machine;
   attempt.node_replaced = worker.node_replaced;
   if (pod) {
-    if (!worker.node_replaced) {
-      copy_worker_container(attempt, *pod, alarm.now());
-      if (task.work->staging) attempt.report = pod->report;
-    }
-    const bool bound_after_all =
-        attempt.stop && attempt.stop->cause == Cause::Unschedulable && !pod->node.empty();
+    const Container* container =
+        worker.node_replaced ? nullptr : find_container(*pod, task.work->container);
+    const bool bound_after_all = stopped_by(attempt, Cause::Unschedulable) && !pod->node.empty();
     if (bound_after_all) attempt.stop.reset();
+    const std::optional<Time> deadline = deadline_of(*pod, attempt);
+    const auto interruption = find_interruption(attempt, worker, container, node);
+    copy_worker_container(attempt, container, alarm.now());
+    if (container && task.work->staging) attempt.report = container->report;
+    if (interruption && (!attempt.stop || stopped_by(attempt, Cause::WorkerExited))) {
+      attempt.stop = interruption;
+    }
     if (!attempt.stop) attempt.stop = find_stop(attempt, task, worker, node, alarm);
+    // The stop on record need not be the first that the worker was told of.
+    if (attempt.stop && interruption)
+      attempt.stop->at = std::min(attempt.stop->at, interruption->at);
+    if (attempt.stop && deadline) attempt.stop->at = std::min(attempt.stop->at, *deadline);
   }
   if (!verdict.evidence) return;
   attempt.evidence = verdict.evidence;

@@ -83,29 +83,33 @@ void Queue::schedule(const Fleet& fleet, std::size_t limit, const Listener& list
   if (out_of_gpus(fleet)) return explain_the_rest(pass);
 
   std::map<Place, std::string> next;
-  for (const auto& [tenant, heads] : heads_)
-    next.emplace(place_of(*heads.begin(), listener), tenant);
+  for (const auto& [tenant, heads] : heads_) next.emplace(place_of(*heads.begin(), pass), tenant);
   while (!next.empty() && limit > 0) {
     if (out_of_gpus(fleet)) return explain_the_rest(pass);
     const auto turn = next.extract(next.begin());
-    const Ticket ticket{turn.key().rank, turn.key().seniority};
+    const Ticket ticket = entries_.at(turn.key().seniority.task).ticket;
     const Uid& task = ticket.seniority.task;
     if (try_to_grant(task, *entries_.at(task).line, pass)) --limit;
 
     const Heads* heads = lookup(heads_, turn.mapped());
     if (!heads) continue;
     const auto following = heads->upper_bound(ticket);
-    if (following != heads->end()) next.emplace(place_of(*following, listener), turn.mapped());
+    if (following != heads->end()) next.emplace(place_of(*following, pass), turn.mapped());
   }
 }
 
-Queue::Place Queue::place_of(const Heads::value_type& head, const Listener& listener) const {
+Queue::Place Queue::place_of(const Heads::value_type& head, const Pass& pass) const {
   const auto& [ticket, line] = head;
   const std::string& tenant = line->first.tenant;
   const Entry* favourite = favourite_ ? &entries_.at(*favourite_) : nullptr;
   const bool favoured = favourite && favourite->line->first.tenant == tenant &&
                         ticket.rank == favourite->ticket.rank && ticket <= favourite->ticket;
-  return {ticket.rank, !favoured, listener.use_of ? listener.use_of(tenant) : 0, ticket.seniority};
+  int priority = static_cast<int>(-ticket.rank);
+  if (!tenant.empty() && priority != kFirst) {
+    priority = priority_across_namespaces(priority, lookup(pass.fleet.shares(), tenant));
+  }
+  const auto& use_of = pass.listener.use_of;
+  return {-std::int64_t{priority}, !favoured, use_of ? use_of(tenant) : 0, ticket.seniority};
 }
 
 bool Queue::out_of_gpus(const Fleet& fleet) const {
@@ -130,7 +134,7 @@ bool Queue::try_to_grant(const Uid& task, Lines::value_type& entry, Pass& pass) 
   }
 
   const auto keeps_idle_gpus = [](const Earmarks::value_type& earmark) {
-    return earmark.first->free.load.gpus > 0 && earmark.second.gpus > 0;
+    return earmark.first->free.load.gpus > 0 && !earmark.second.gpus.empty();
   };
   const bool first_to_keep_any = std::ranges::none_of(pass.earmarks, keeps_idle_gpus);
   turn_down(entry, pass);

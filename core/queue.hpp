@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,7 +13,8 @@
 
 namespace taskworker {
 
-// Tasks that are ready for a grant: by priority, then by their tenant's recent use, then by age.
+// Tasks that are ready for a grant. A tenant's go by priority and then by age. Between tenants,
+// priority counts as far as their shares allow, then recent use, then age.
 // A tenant's tasks with equal needs share a line. When its first task does not fit the rest are
 // passed over, and a pass ends once no line's GPUs are free anywhere. So a release costs the same
 // however long the queue is.
@@ -27,6 +29,9 @@ class Queue {
     // A tenant's recent use over its weight. Without it, all are equal.
     std::function<double(const std::string&)> use_of;
   };
+
+  // Above any priority that a user can set, and in force across tenants.
+  static constexpr int kFirst = std::numeric_limits<int>::max();
 
   // With `passthrough` every task fits, and its grant names no node.
   explicit Queue(bool passthrough = false) : passthrough_(passthrough) {}
@@ -93,7 +98,7 @@ class Queue {
 
   // The order in which a pass takes each tenant's next head.
   struct Place {
-    std::int64_t rank;
+    std::int64_t rank;  // Across tenants.
     bool unfavoured;
     double use;
     Seniority seniority;
@@ -101,7 +106,7 @@ class Queue {
     auto operator<=>(const Place&) const = default;
   };
 
-  [[nodiscard]] Place place_of(const Heads::value_type& head, const Listener& listener) const;
+  [[nodiscard]] Place place_of(const Heads::value_type& head, const Pass& pass) const;
   [[nodiscard]] bool out_of_gpus(const Fleet& fleet) const;
   bool try_to_grant(const Uid& task, Lines::value_type& entry, Pass& pass);
   void turn_down(Lines::value_type& entry, Pass& pass);

@@ -234,11 +234,10 @@ void apply_launcher_blocks(const Field& entry, Request& request,
     const auto block = entry.find(launcher);
     if (!block || block->json.empty()) continue;
     const bool asks_for_gpus = block->find(kGpus) || block->find("gpus_per_node");
-    if ((!process && !k8s) || (asks_for_gpus && !request.gpus)) {
-      warnings.push_back(block->path +
-                         " is for another launcher and does not apply; put the resources in a "
-                         "\"process\" block");
-    }
+    constexpr std::string_view kElsewhere =
+        "is for another launcher and does not apply; put the resources in a \"process\" block";
+    if (asks_for_gpus && !request.gpus) block->fail(kElsewhere);
+    if (!process && !k8s) warnings.push_back(fmt::format("{} {}", block->path, kElsewhere));
   }
 }
 
@@ -273,25 +272,39 @@ Request read_defaults(const Field& spec, Subject subject) {
   return overridden({}, entry, subject);
 }
 
-// Says why an entry that seems meant for this site was not used, if there is such an entry.
-std::optional<std::string> unused_entry_warning(const Field& spec, std::string_view site) {
+// As people mistype a site's name.
+std::string loosely(std::string_view name) {
+  std::string loose = lower_case(name);
+  std::erase(loose, ' ');
+  std::ranges::replace(loose, '_', '-');
+  return loose;
+}
+
+// FLARE passes over an entry that seems meant for this site, and the worker would lack its GPUs.
+void check_unused_entries(const Field& spec, std::string_view site,
+                          std::vector<std::string>& warnings) {
   const bool has_own_entry = !site.empty() && spec.json.contains(site);
-  const std::string lower_site = lower_case(site);
+  const bool has_default = spec.json.contains(kDefault);
   for (const auto& item : spec.json.items()) {
     const std::string& name = item.key();
     if (name == site || name == kDefault) continue;
-    if (!has_own_entry && lower_case(name) == lower_site) {
-      return fmt::format("{}[{}] does not apply to site {}, as names are case-sensitive", spec.path,
-                         rv1::quote(name), rv1::quote(site));
+    const Field entry = entry_of(spec, name);
+    if (!has_own_entry && loosely(name) == loosely(site)) {
+      entry.fail(fmt::format("is nearly the site's name, {}; spell the two alike, case included",
+                             rv1::quote(site)));
     }
-    if (name.starts_with('@') || lower_case(name) == "default") {
-      return fmt::format("{}[{}] is read as a site's name; did you mean \"@default\"?", spec.path,
-                         rv1::quote(name));
+    if (name.starts_with('@') || (loosely(name) == "default" && !has_own_entry && !has_default)) {
+      entry.fail("is read as a site's name; did you mean \"@default\"?");
     }
   }
-  if (has_own_entry || spec.json.empty() || spec.json.contains(kDefault)) return std::nullopt;
-  return fmt::format("no entry of {} applies: it has no \"@default\", and {}", spec.path,
-                     site.empty() ? "no site is set" : "none for site " + rv1::quote(site));
+  if (has_own_entry || has_default || spec.json.empty()) return;
+  if (site.empty()) {
+    spec.fail("has only sites' entries, and no site is set; set spec.site, or add \"@default\"");
+  }
+  // A job may well list only the sites that have GPUs.
+  warnings.push_back(
+      fmt::format("no entry of {} applies: it has no \"@default\", and none for site {}", spec.path,
+                  rv1::quote(site)));
 }
 
 ResolvedSpec resolve(const Field& spec, std::string_view site, Subject subject) {
@@ -310,7 +323,7 @@ ResolvedSpec resolve(const Field& spec, std::string_view site, Subject subject) 
       read_portable(entry, defaults, subject);
     }
   }
-  if (auto warning = unused_entry_warning(spec, site)) resolved.warnings.push_back(*warning);
+  check_unused_entries(spec, site, resolved.warnings);
 
   resolved.demand = {.gpus = request.gpus.value_or(0),
                      .milli_cpus = request.milli_cpus.value_or(0),

@@ -15,10 +15,7 @@ using Presence = Worker::Presence;
 // A kubelet reports 1 to 2 s after the last exit. Deleting the pod prompts it, but loses the logs.
 constexpr Seconds kPatienceBeforeDeleting{10};
 constexpr Seconds kPatienceAfterGracePeriod{20};
-
-bool any_container_is(const Pod& pod, Container::State state) {
-  return std::ranges::any_of(pod.containers, [&](const auto& each) { return each.state == state; });
-}
+constexpr Seconds kPatienceWithoutLogs{3};
 
 // The API server refuses to bind a pod that is being deleted.
 bool never_binds(const Pod& pod) { return pod.node.empty() && pod.deletion; }
@@ -66,8 +63,27 @@ Explanation fence(const Worker& worker, std::string reason, std::string_view cau
                       cause, worker.ref.name, natural_end, worker.ref.uid.str())};
 }
 
-std::optional<Explanation> find_doubt(const Worker& worker, const Node* node, Alarm& alarm) {
-  constexpr std::string_view kUntilReport = "The fence ends when its kubelet reports them stopped.";
+constexpr std::string_view kUntilReport = "The fence ends when its kubelet reports them stopped.";
+
+bool is_overdue(const Worker& worker, Alarm& alarm) {
+  const auto& deletion = worker.pod->deletion;
+  const auto& ending = worker.ending;
+  return (deletion && alarm.elapsed(deletion->deadline, kPatienceAfterGracePeriod)) ||
+         (ending && alarm.elapsed(ending->since, ending->grace + kPatienceAfterGracePeriod));
+}
+
+Explanation explain_delay(const Worker& worker) {
+  const Pod& pod = *worker.pod;
+  const std::string cause =
+      kubelet_reports_gone(pod) ? fmt::format("Node {} cannot be read", worker.node())
+      : pod.deletion || pod.active_deadline == kHaltingDeadline
+          ? fmt::format("Node {} has not confirmed the stop, as when a hook or a volume hangs",
+                        worker.node())
+          : "The pod has not stopped in time, as when a sidecar lingers or a webhook refuses";
+  return fence(worker, "ReportOverdue", cause, kUntilReport);
+}
+
+std::optional<Explanation> find_doubt(const Worker& worker, const Node* node) {
   const auto about_node = [&](std::string_view what) {
     return fmt::format("Node {} {}", worker.node(), what);
   };
@@ -83,31 +99,36 @@ std::optional<Explanation> find_doubt(const Worker& worker, const Node* node, Al
   if (pod.node.empty()) return std::nullopt;
   if (!node) return fence(worker, "NodeDeleted", about_node("was deleted"), kUntilReport);
   if (!node->ready) return fence(worker, "NodeNotReady", about_node("is not ready"), kUntilReport);
-  if (pod.terminal && any_container_is(pod, Container::State::Running)) {
+  if (pod.terminal && pod.any_container_is(Container::State::Running)) {
     return fence(worker, "StillRunning", about_node("last reported running containers"),
-                 kUntilReport);
-  }
-  if (pod.deletion && alarm.elapsed(pod.deletion->deadline, kPatienceAfterGracePeriod)) {
-    return fence(worker, "ReportOverdue", about_node("has not confirmed the deletion"),
                  kUntilReport);
   }
   return std::nullopt;
 }
 
-// A kubelet that rejected a pod writes container statuses only once the pod is deleted.
 bool deletion_would_help(const Worker& worker, Alarm& alarm) {
   if (worker.attested()) return true;
-  if (!worker.pod || !worker.terminal_since) return false;
-  return worker.pod->containers.empty() ||
-         alarm.elapsed(*worker.terminal_since, kPatienceBeforeDeleting);
+  if (!worker.pod) return false;
+  const Pod& pod = *worker.pod;
+  if (is_overdue(worker, alarm)) return true;
+  // Only a deletion ends a kubelet's wait for a volume.
+  if (pod.active_deadline == kHaltingDeadline && worker.ending &&
+      !pod.any_container_is(Container::State::Running) &&
+      !pod.any_container_is(Container::State::Terminated) &&
+      alarm.elapsed(worker.ending->since, kPatienceWithoutLogs)) {
+    return true;
+  }
+  // A kubelet that rejected a pod writes container statuses only once the pod is deleted.
+  return worker.terminal_since &&
+         (pod.containers.empty() || alarm.elapsed(*worker.terminal_since, kPatienceBeforeDeleting));
 }
 
 }  // namespace
 
 bool kubelet_reports_gone(const Pod& pod) {
   const bool sandbox_gone = pod.sandbox_ready == false;
-  const bool none_running = !any_container_is(pod, Container::State::Running);
-  const bool one_terminated = any_container_is(pod, Container::State::Terminated);
+  const bool none_running = !pod.any_container_is(Container::State::Running);
+  const bool one_terminated = pod.any_container_is(Container::State::Terminated);
   return pod.terminal && sandbox_gone && none_running && one_terminated;
 }
 
@@ -116,16 +137,24 @@ Verdict judge(const Worker& worker, const Node* node, Alarm& alarm) {
     return {.state = State::Settled, .evidence = std::move(evidence)};
   }
   if (worker.pod && kubelet_reports_gone(*worker.pod) && !worker.node_replaced && !worker.reading) {
-    return {.state = State::Stopping, .wants_reading = true};
+    if (!worker.terminal_since ||
+        !alarm.elapsed(*worker.terminal_since, kPatienceAfterGracePeriod)) {
+      return {.state = State::Stopping, .wants_reading = true};
+    }
+    return {.state = State::Uncertain, .why = explain_delay(worker), .wants_reading = true};
   }
   if (worker.presence == Presence::Missing) return {.state = State::Unchecked};
 
   Verdict verdict{.state = State::Active, .wants_deletion = deletion_would_help(worker, alarm)};
-  if (auto doubt = find_doubt(worker, node, alarm)) {
+  if (auto doubt = find_doubt(worker, node)) {
     verdict.state = State::Uncertain;
     verdict.why = std::move(*doubt);
     verdict.wants_reading =
         worker.presence == Presence::Vanished && node && !worker.last_boot && !worker.reading;
+  } else if (is_overdue(worker, alarm)) {
+    verdict.state = State::Uncertain;
+    verdict.why = explain_delay(worker);
+    verdict.counted = !worker.pod->terminal;
   } else if (worker.pod->terminal || worker.pod->deletion) {
     verdict.state = State::Stopping;
   }

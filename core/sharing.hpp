@@ -1,6 +1,7 @@
 // How GPUs are divided between namespaces.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -14,9 +15,15 @@ struct GpuShare {
   std::string ns;
   std::optional<std::int64_t> limit;
   int weight = 1;
+  int max_priority = 0;
 
   bool operator==(const GpuShare&) const = default;
 };
+
+// What a task's priority counts for against other namespaces. `share` is its own, or null.
+inline int priority_across_namespaces(int priority, const GpuShare* share) {
+  return std::min(priority, share ? share->max_priority : 0);
+}
 
 // The GPU-seconds that each namespace has held, each counting for less as it recedes.
 class RecentUse {

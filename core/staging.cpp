@@ -12,7 +12,8 @@ namespace {
 constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kStagingErrors{{
     {"NoOutput",
      "The command exited with 0 but wrote nothing. Make it write the file $TASKWORKER_OUTPUT."},
-    {"InvalidOutput", "$TASKWORKER_OUTPUT must be a plain file, and not a link or a folder."},
+    {"InvalidOutput",
+     "$TASKWORKER_OUTPUT must be a plain file or a folder of them, with no links."},
     {"InvalidState", "$TASKWORKER_STATE_OUT holds a special file, or a link that leads out of it."},
     {"Interrupted", "The command was asked to stop, so its output may be partial."},
     {"AlreadyRan", "The kubelet started the container again, and the command was not run twice."},

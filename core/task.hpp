@@ -21,6 +21,7 @@ struct Timeouts {
 struct Work {
   std::string hash;                    // Of the immutable fields as the user wrote them.
   std::optional<std::string> problem;  // Why it can never run, with the field and the fix.
+  std::optional<std::string> missing;  // What the controller's flags lack for it, and the fix.
   std::vector<std::string> warnings;
 
   std::string owner;     // Empty for a Coordinator, which takes no owner's turn.
@@ -29,10 +30,11 @@ struct Work {
   Timeouts timeouts;
   Needs needs;
   std::vector<std::string> volume_claims;
-  bool staging = false;
+  std::optional<std::string> staging;  // The name of the claim.
   bool torchrun = false;  // It names its number of nodes, so its pods get torchrun's variables.
   std::optional<Seconds> reserving;  // A reservation's length, for as long as it has no template.
   std::string pod_template;          // JSON text, which only the pod builder reads.
+  std::string container;             // The worker's name: a webhook can reorder a pod's containers.
 };
 
 enum class Phase {
@@ -108,6 +110,9 @@ struct Task {
   // in an annotation, and decodes as 0 until then.
   Version sequence = 0;
   bool sequence_stored = false;
+
+  bool provisional = false;  // Its meaning rests on flags that are not on record yet.
+  bool restored = false;     // It is a copy of a task that a controller has seen.
 
   bool deleting = false;
   bool guarded = false;  // It has our finalizer.

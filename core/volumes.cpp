@@ -24,4 +24,8 @@ std::optional<Explanation> Volumes::restrict(const Task& task, Needs& needs) con
   return std::nullopt;
 }
 
+const VolumeClaim* Volumes::staging_claim(const Task& task) const {
+  return task.work->staging ? lookup(claims, task.ref.ns + "/" + *task.work->staging) : nullptr;
+}
+
 }  // namespace taskworker

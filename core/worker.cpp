@@ -9,7 +9,7 @@ void Worker::see_pod(Pod snapshot, Time now) {
   if (!pod || snapshot.version > pod->version) reading.reset();
   if (!snapshot.terminal) {
     terminal_since.reset();
-  } else if (!terminal_since) {
+  } else if (!terminal_since || snapshot.sandbox_ready != pod->sandbox_ready) {
     terminal_since = now;
   }
   if (assignment.grant.node.empty()) assignment.grant.node = snapshot.node;

@@ -24,11 +24,18 @@ struct Worker {
     std::optional<Node> node;
   };
 
+  // It has exited or is to be stopped, so proof is due.
+  struct Ending {
+    Time since;  // When this leader learnt of it.
+    Seconds grace;
+  };
+
   Ref ref;
   Assignment assignment;
   Presence presence = Presence::Missing;
-  std::optional<Pod> pod;  // The newest snapshot, kept after the pod has gone.
-  std::optional<Time> terminal_since;
+  std::optional<Pod> pod;              // The newest snapshot, kept after the pod has gone.
+  std::optional<Time> terminal_since;  // Or since its sandbox last changed, if that is later.
+  std::optional<Ending> ending;
   // This and `attestation` are large and seldom there, so they are kept apart.
   std::shared_ptr<const Reading> reading;
   bool node_replaced = false;

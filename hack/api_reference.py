@@ -67,7 +67,9 @@ def section(crd: Schema) -> Iterator[str]:
 
 
 def reference() -> str:
-    crds = [yaml.safe_load(file.read_text())["spec"] for file in sorted(CRDS.glob("*.yaml"))]
+    files = sorted(CRDS.glob("*.yaml"))
+    objects = (each for file in files for each in yaml.safe_load_all(file.read_text()))
+    crds = [each["spec"] for each in objects if each["kind"] == "CustomResourceDefinition"]
     crds.sort(key=lambda crd: crd["names"]["kind"] != "TaskWorker")
     return "\n".join([INTRODUCTION, *("\n".join(section(crd)) + "\n" for crd in crds)])
 

@@ -23,6 +23,10 @@ site: ""
 gpuResource: nvidia.com/gpu
 # Seconds until a silent leader is replaced.
 leaseSeconds: 15
+# The most time that a worker gets to stop in, and that another pod's GPUs are waited for.
+maxGraceSeconds: 300
+# A longer reservation expires after this long.
+maxReservationSeconds: 3600
 attest:
   # End the fences on a deleted Node. Safe only if its machine is then gone.
   deletedNodes: false
@@ -53,7 +57,7 @@ sitePolicy:
 protectFinalizer: true
 # Refuse to uninstall while anything is unsettled.
 checkBeforeUninstall: true
-# Install and upgrade the CRDs. An uninstall never removes them.
+# Install and upgrade the CRDs and their admission policies. An uninstall never removes them.
 manageCRDs: true
 # Add the role that FLARE's job launcher needs to write its Secrets.
 flareLauncherRole: false

@@ -43,10 +43,6 @@ Source<Uid> TaskWatch::source_for(const std::string& ns, const std::string& name
 std::optional<Uid> TaskWatch::observe(const Json& object) {
   if (task_ && task_->ref.uid != api::ref_of(object).uid) return std::nullopt;
   task_ = read_task(object);
-  const auto containers =
-      api::elements(api::member(object, "spec", "template", "spec", "containers"));
-  if (!containers.empty())
-    worker_container_ = api::as_text(api::member(containers.front(), "name"));
   return task_->ref.uid;
 }
 

@@ -22,7 +22,6 @@ class TaskWatch {
 
   // Its last state, which outlasts its deletion.
   [[nodiscard]] const Task& task() const { return *task_; }
-  [[nodiscard]] const std::string& worker_container() const { return worker_container_; }
   [[nodiscard]] std::optional<kube::Error> outage() const { return mirror_.outage(); }
   [[nodiscard]] bool gone() const { return mirror_.empty(); }
   void throw_if_refused() const { mirror_.throw_if_refused(); }
@@ -35,7 +34,6 @@ class TaskWatch {
   std::optional<Uid> observe(const Json& object);
 
   std::optional<Task> task_;
-  std::string worker_container_;
   Mirror<Uid> mirror_;
 };
 

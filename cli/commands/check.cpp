@@ -45,7 +45,7 @@ void print_resolutions(const std::vector<Resolution>& resolutions) {
 
 void print_terms(const std::vector<GpuShare>& shares) {
   Table table{"NAMESPACE", "LIMIT", "WEIGHT"};
-  for (const auto& [ns, limit, weight] : shares) {
+  for (const auto& [ns, limit, weight, max_priority] : shares) {
     table.add({ns, or_none(limit ? std::to_string(*limit) : ""), std::to_string(weight)});
   }
   table.print();

@@ -66,7 +66,7 @@ int show_logs(const Arguments& arguments) {
 
   if (!attempt) throw no_log(watch.task(), number, member, shell);
   const int shown = attempt->number;
-  AttemptLog log(session, watch.task().ref, *attempt, watch.worker_container());
+  AttemptLog log(session, watch.task().ref, *attempt, watch.task().work->container);
   session.wait_until([&] { return log.advance(/*ended=*/true); });
   if (!log.problem()) return kSuccess;
   throw std::runtime_error(

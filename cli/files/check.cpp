@@ -22,9 +22,7 @@ constexpr std::size_t kMostFindings = 100;
 
 class FileCheck {
  public:
-  explicit FileCheck(api::Settings settings) : settings_(std::move(settings)) {
-    settings_.runner_image = "runner";  // Whether the controller has one cannot be known here.
-  }
+  explicit FileCheck(api::Settings settings) : settings_(std::move(settings)) {}
 
   CheckReport run(std::string_view bytes) {
     try {

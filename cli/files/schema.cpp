@@ -84,8 +84,7 @@ class SchemaCheck {
 
   void check_object(const Value& object, const api::Json& schema, const std::string& path) {
     const api::Json& known = api::member(schema, "properties");
-    const bool closed = known.is_object() && !schema.contains("additionalProperties") &&
-                        !schema.contains("x-kubernetes-preserve-unknown-fields");
+    const bool closed = known.is_object() && !schema.contains("additionalProperties");
     std::vector<std::string> names;
     for (auto each = known.begin(); each != known.end(); ++each) names.push_back(each.key());
 

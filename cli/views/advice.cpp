@@ -54,6 +54,10 @@ class Adviser {
     if (reason == "GPUsFenced") return behind_fence();
     if (reason == "BehindOwner" || reason == "OwnerFenced") return behind_owner();
     if (reason == "Paused") return paused();
+    if (reason == "ConfigurationMissing") {
+      advice_.waits_for.emplace_back("An administrator, to restart the controller with that flag.");
+      return suggest("To give it up", "cancel");
+    }
     if (reason == "FitsNowhere") {
       suggest_kubectl("To see what the nodes have", {"get", "nodeinventories", "-o", "wide"}, "");
       return suggest("To give it up", "cancel");
@@ -130,6 +134,7 @@ class Adviser {
     std::int64_t taking_turns = 0;
     int highest = task_.priority;
     bool passed = false;
+    bool can_pass = true;
     for (const Task& other : queue_of(survey)) {
       passed = passed || other.ref.uid == task_.ref.uid;
       // Another namespace's limit keeps its tasks out of this one's way.
@@ -140,7 +145,12 @@ class Adviser {
         ++taking_turns;
       } else if (!passed) {
         ++ahead;
-        highest = std::max(highest, other.priority);
+        const bool foreign = other.ref.ns != task_.ref.ns;
+        const int theirs =
+            foreign ? effective_priority(other.priority, other.ref.ns, survey) : other.priority;
+        highest = std::max(highest, theirs);
+        if (foreign && effective_priority(theirs + 1, task_.ref.ns, survey) <= theirs)
+          can_pass = false;
       }
     }
     if (!passed) return;  // It has left the queue meanwhile.
@@ -152,7 +162,7 @@ class Adviser {
                       "use goes first.",
                       counted(taking_turns, "task")));
     }
-    if (ahead == 0 || highest >= api::kMaxPriority) return;
+    if (ahead == 0 || !can_pass || highest >= api::kMaxPriority) return;
     suggest_kubectl("To put it first",
                     {"patch", "tw", task_.ref.name, "--type", "merge", "-p",
                      fmt::format(R"({{"spec":{{"priority":{}}}}})", highest + 1)},
@@ -223,6 +233,10 @@ class Adviser {
     const std::string& node = holder.grant.node;
     advice_.waits_for.push_back(
         fmt::format("Proof that the processes of pod {} are gone.", holder.pod.name));
+    if (holder.reason == "ReportOverdue") {
+      suggest_kubectl("To see what delays its stop", {"describe", "pod", holder.pod.name},
+                      holder.pod.ns);
+    }
     if (!node.empty() && holder.reason != "NodeDeleted" && holder.reason != "NodeReplaced") {
       suggest_kubectl(holder.reason == "PodVanished"
                           ? "A reboot of the node is proof. To see the node"
@@ -244,11 +258,10 @@ class Adviser {
     }
   }
 
-  // A pod that had to be stopped is deleted, and its log with it.
   void suggest_last_log() {
     const Gang gang = latest_gang(task_.status);
     const Attempt* failed = settled(gang) ? culprit(gang) : nullptr;
-    if (!failed || failed->stop || failed->evidence->kind != Evidence::Kind::KubeletReport) return;
+    if (!failed || failed->evidence->kind != Evidence::Kind::KubeletReport) return;
     if (!failed->started_at) return suggest_describing(*failed);
     Shell::Words flags{"--attempt", std::to_string(failed->number)};
     if (gang.size() > 1) flags.insert(flags.end(), {"--member", std::to_string(failed->member)});

@@ -79,7 +79,7 @@ std::vector<std::string> draw_nodes(const GpuMap& map, const Screen& screen) {
 std::vector<std::string> draw_tenants(const GpuMap& map, const Screen& screen) {
   Table table{"NAMESPACE", "HELD", "LIMIT", "WEIGHT", "RECENT USE"};
   for (const Tenant& tenant : map.tenants) {
-    const auto& [ns, limit, weight] = tenant.share;
+    const auto& [ns, limit, weight, max_priority] = tenant.share;
     const bool full = limit && tenant.gpus_held >= *limit;
     table.add({ns,
                {std::to_string(tenant.gpus_held), full ? Style::Waiting : Style::Plain},

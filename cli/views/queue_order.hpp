@@ -8,8 +8,11 @@
 
 namespace taskworker::cli {
 
-// The tasks that wait for a grant: by priority, then by namespace if they may be sharing, then by
-// age.
+// What a priority in this namespace counts for against others.
+int effective_priority(int priority, const std::string& ns, const Survey& survey);
+
+// The tasks that wait for a grant: by effective priority, then by namespace if they may be sharing,
+// then by priority and age.
 std::vector<Task> queue_of(const Survey& survey);
 
 // Whether recent use, and not their age, decides which of the two goes first.

@@ -48,7 +48,7 @@ std::vector<Tenant> tally_tenants(const Survey& survey) {
 }
 
 std::string describe_tenant(const Tenant& tenant) {
-  const auto& [ns, limit, weight] = tenant.share;
+  const auto& [ns, limit, weight, max_priority] = tenant.share;
   std::string text = fmt::format("Namespace {} holds {}, with {} and a weight of {}.", ns,
                                  counted(tenant.gpus_held, "GPU"),
                                  limit ? fmt::format("a limit of {}", *limit) : "no limit", weight);

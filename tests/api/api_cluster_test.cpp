@@ -25,6 +25,13 @@ struct ApiClusterTest : testing::Test {
   std::string namesake = R"({"metadata": {"uid": "another", "resourceVersion": "30"}})";
   std::optional<kube::Result<Pod>> result;
 
+  std::optional<kube::Result<Creation>> creation;
+
+  RefusalKind refusal() {
+    server.loop.advance();
+    return std::get<Refusal>(std::exchange(creation, std::nullopt).value().value()).kind;
+  }
+
   int error_code() {
     server.loop.advance();
     return std::exchange(result, std::nullopt).value().error().code;
@@ -52,8 +59,34 @@ TEST_F(ApiClusterTest, ATemplateThatSlippedPastTheChecksFailsOnlyItsTask) {
   Work work = *task.work;
   work.pod_template = R"({"spec": {"schedulingGates": "x"}})";
   task.work = std::make_shared<const Work>(work);
-  const Handle create = cluster.create_pod(task, assignment_for(task), {}, keep_in(result));
-  EXPECT_EQ(error_code(), 422);
+  const Handle create = cluster.create_pod(task, assignment_for(task), {}, keep_in(creation));
+  EXPECT_EQ(refusal(), RefusalKind::Invalid);
+}
+
+TEST_F(ApiClusterTest, TellsARefusalThatMayPassFromOneThatCannot) {
+  using enum RefusalKind;
+  const Task task = TaskBuilder().decode();
+  const std::string forbidden = R"(pods "p" is forbidden: )";
+  const std::string quota = forbidden + "exceeded quota: q, requested: x=1, used: x=1, limited: ";
+  for (const auto& [code, message, kind] : std::vector<std::tuple<int, std::string, RefusalKind>>{
+           {422, R"(Pod "p" is invalid: spec.containers: Required value)", Invalid},
+           {403, forbidden + R"(violates PodSecurity "baseline:latest")", Invalid},
+           {403, forbidden + "maximum cpu usage per Container is 1, but limit is 4", Invalid},
+           {403, forbidden + "failed quota: q: must specify limits.cpu for: worker", Invalid},
+           {422, forbidden + "ValidatingAdmissionPolicy 'p' denied request: Pod is invalid",
+            Denied},
+           {400, R"(admission webhook "w" denied the request: violates PodSecurity)", Denied},
+           {403, forbidden + "error looking up service account a/b", Denied},
+           {403, quota + "pods=1", OverQuota},
+           {403, quota + "count/pods=0", OverQuota},
+           {403, quota + "count/pods=10", TooManyPods},
+           {409, R"(pods "p" already exists)", NameTaken},
+           {500, "Internal error occurred: failed calling webhook", Unanswered},
+       }) {
+    const Handle create = cluster.create_pod(task, assignment_for(task), {}, keep_in(creation));
+    server.last().answer(code, status_body("Refused", message));
+    EXPECT_EQ(refusal(), kind) << message;
+  }
 }
 
 TEST_F(ApiClusterTest, AReadTellsWhyAWriteWasRefused) {
@@ -112,9 +145,9 @@ TEST_F(ApiClusterTest, DeletesOnTheConditionsOfItsMode) {
 
 TEST_F(ApiClusterTest, SendsNoPodForATaskWithAProblem) {
   const Task task = TaskBuilder().pod(R"({"hostPID": true})").decode();
-  const Handle write = cluster.create_pod(task, pod.assignment, {}, keep_in(result));
-  EXPECT_FALSE(result);
-  EXPECT_EQ(error_code(), 422);
+  const Handle write = cluster.create_pod(task, pod.assignment, {}, keep_in(creation));
+  EXPECT_FALSE(creation);
+  EXPECT_EQ(refusal(), RefusalKind::Invalid);
   EXPECT_TRUE(server.sent.empty());
 }
 

@@ -3,6 +3,7 @@
 #include "api/limits.hpp"
 #include "api/node.hpp"
 #include "api/pod.hpp"
+#include "api/volume.hpp"
 #include "tests/api/samples.hpp"
 
 namespace taskworker::api::test {
@@ -73,13 +74,16 @@ TEST(PodCodec, ReadsEveryKindOfContainerButNoLogs) {
   using enum Container::State;
   using std::nullopt;
   using testing::FieldsAre;
-  EXPECT_THAT(
-      decode_pod(object).containers,
-      testing::ElementsAre(
-          FieldsAre("init", Init, Running, "", "", 0, 0, nullopt, nullopt),
-          FieldsAre("injected", Main, Waiting, "ErrImagePull", "no image", 0, 0, nullopt, nullopt),
-          FieldsAre("worker", Worker, Terminated, "Error", "", 137, 9, nullopt, Time(Seconds(9))),
-          FieldsAre("debug", Ephemeral, Running, "", "", 0, 0, Time(Seconds(7)), nullopt)));
+  const RunnerReport none;
+  EXPECT_THAT(decode_pod(object).containers,
+              testing::ElementsAre(
+                  FieldsAre("init", Init, Running, "", "", 0, 0, nullopt, nullopt, false, none),
+                  FieldsAre("injected", Main, Waiting, "ErrImagePull", "no image", 0, 0, nullopt,
+                            nullopt, false, none),
+                  FieldsAre("worker", Main, Terminated, "Error", "", 137, 9, nullopt,
+                            Time(Seconds(9)), false, none),
+                  FieldsAre("debug", Ephemeral, Running, "", "", 0, 0, Time(Seconds(7)), nullopt,
+                            false, none)));
 }
 
 TEST(PodCodec, OnlyNamesTheTaskIfTheAssignmentIsDamaged) {
@@ -113,6 +117,28 @@ TEST(PodCodec, ACopyIsNeitherReleasedNorInAnotherNamespace) {
   object["metadata"].update(parsed(R"({"uid": "another", "namespace": "elsewhere"})"));
   EXPECT_FALSE(decode_pod(object).released);
   EXPECT_EQ(decode_pod(object).assignment.task.ns, "elsewhere");
+}
+
+TEST(PodCodec, APodOnAnotherNodeThanItClaimsHoldsNothing) {
+  EXPECT_EQ(patched_pod(R"({"spec": {"nodeName": "n1"}})").assignment.grant.node, "n1");
+  EXPECT_EQ(patched_pod(R"({"spec": {"nodeName": "n2"}})").assignment.grant, Grant{});
+}
+
+TEST(PodCodec, KnowsWhenTheKubeletHasOverwrittenTheTimeOfADeletion) {
+  const auto restamped = [](const Json& observed, const char* sandbox_gone_at) {
+    Json pod = stored_pod();
+    pod["metadata"].update(parsed(R"({"generation": 3, "deletionGracePeriodSeconds": 0,
+                                      "deletionTimestamp": "2001-09-09T01:00:30Z"})"));
+    pod["status"] = {{"phase", "Succeeded"}, {"observedGeneration", observed}};
+    pod["status"]["conditions"].push_back({{"type", "PodReadyToStartContainers"},
+                                           {"status", "False"},
+                                           {"lastTransitionTime", sandbox_gone_at}});
+    return decode_pod(pod).deletion.value().restamped;
+  };
+  EXPECT_TRUE(restamped(3, "2001-09-09T01:00:00Z"));
+  EXPECT_FALSE(restamped(2, "2001-09-09T01:00:29Z"));
+  EXPECT_TRUE(restamped(nullptr, "2001-09-09T01:00:29Z"));
+  EXPECT_FALSE(restamped(nullptr, "2001-09-09T01:00:00Z"));
 }
 
 TEST(NeighbourCodec, CountsAsTheSchedulerDoes) {
@@ -175,7 +201,7 @@ TEST(NodeCodec, ReadsWhatPlacementAndProofNeed) {
 TEST(VolumeCodec, ReadsBindingAndTopology) {
   EXPECT_THAT(decode_volume_claim(parsed(R"({"metadata": {"namespace": "team", "name": "data"},
                                              "spec": {"volumeName": "disk"}})")),
-              testing::FieldsAre("team", "data", "disk"));
+              testing::FieldsAre("team", "data", "disk", 0U, testing::IsEmpty()));
   const Volume volume = decode_volume(parsed(R"({"metadata": {"name": "disk"}, "spec":
       {"nodeAffinity": {"required": {"nodeSelectorTerms":
         [{"matchExpressions": [{"key": "rack", "operator": "Gt", "values": ["3"]}]}]}}}})"));

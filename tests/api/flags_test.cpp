@@ -32,11 +32,11 @@ TEST(ControllerFlags, SetEachSetting) {
                    "--lease-namespace=ns", "--lease-name=a.b", "--lease-duration=9",
                    "--lease-duration=4", "--attest-deleted-nodes=false", "--attest-out-of-service",
                    "--log-level=debug", "--log-format=json", "--pause-admission",
-                   "--listen=[::1]:80"})
+                   "--max-grace-seconds=7", "--max-reservation-seconds=8", "--listen=[::1]:80"})
           .result);
   EXPECT_THAT(flags.config, testing::FieldsAre("k", "c"));
   EXPECT_THAT(flags.settings, testing::FieldsAre("s", "amd.com/gpu", false, ""));
-  EXPECT_THAT(flags.policy, testing::FieldsAre(false, false, true, true));
+  EXPECT_THAT(flags.policy, testing::FieldsAre(false, false, true, true, Seconds(7), Seconds(8)));
   EXPECT_EQ(flags.lease_namespace + "/" + flags.lease_name, "ns/a.b");
   EXPECT_EQ(flags.lease_duration, std::chrono::seconds(4));
   EXPECT_EQ(flags.log_level, "debug");
@@ -49,7 +49,7 @@ TEST(ControllerFlags, AMistakeIsOneLineThatNamesTheFlag) {
        {"--nope", "--lease-duration=0", "--lease-duration=15s", "--lease-name=../x",
         "--lease-namespace=a.b", "--gpu-resource=cpu", "--log-level=a\nb",
         "--attest-deleted-nodes=maybe", "--listen=8080", "--listen=:70000", "--listen=:80,:443s",
-        "--log-format=xml"}) {
+        "--log-format=xml", "--max-grace-seconds=0"}) {
     const CommandLine line({word.c_str()});
     EXPECT_EQ(std::get<ExitCode>(line.result).value, 2) << word;
     EXPECT_THAT(line.err.str(), testing::HasSubstr(word.substr(0, word.find('='))));

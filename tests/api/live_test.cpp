@@ -71,8 +71,8 @@ struct LiveTest : testing::Test {
   }
 
   Pod create_pod(const Task& task) {
-    return value<Pod>(
-        [&](auto reply) { return cluster.create_pod(task, assignment_for(task), {}, reply); });
+    return std::get<Pod>(value<Creation>(
+        [&](auto reply) { return cluster.create_pod(task, assignment_for(task), {}, reply); }));
   }
 
   // The first list of a watch.
@@ -150,7 +150,8 @@ TEST_F(LiveTest, PodWritesLeaveOtherGatesAndFinalizers) {
   const Task task = create_task(TaskBuilder().pod(R"({"schedulingGates": [{"name": "a.org/x"}]})"));
   Pod pod = create_pod(task);
   EXPECT_EQ(pod.assignment, assignment_for(task));
-  EXPECT_EQ(error<Pod>(CALL(create_pod, task, pod.assignment, {})).reason, "AlreadyExists");
+  EXPECT_EQ(std::get<Refusal>(value<Creation>(CALL(create_pod, task, pod.assignment, {}))).kind,
+            RefusalKind::NameTaken);
   EXPECT_THAT(listed(&Cluster::watch_pods), Contains(testing::Field(&Pod::ref, pod.ref)));
 
   const kube::Path path{"v1", "pods", "default", pod.ref.name};
@@ -200,15 +201,15 @@ TEST_F(LiveTest, FindsAPodByItsAttemptAndAmendsItsAssignment) {
 
 TEST_F(LiveTest, RefusalsSpeakOfTheTemplate) {
   Task task = create_task();
-  EXPECT_EQ(error<Done>(CALL(check_template, task)).code, 200);
+  EXPECT_TRUE(std::holds_alternative<Pod>(value<Creation>(CALL(check_template, task))));
   for (const auto& [worker, path] : {
            std::pair(R"({"comand": []})", "\"spec.template.spec.containers[0].comand\""),
            std::pair(R"({"command": "ls"})", "spec.template.spec.containers.command: "),
            std::pair(R"({"image": null, "name": "A"})", ", spec.template.spec.containers[0]."),
        }) {
     task.work = TaskBuilder().worker(worker).decode().work;
-    const kube::Error refusal = error<Done>(CALL(check_template, task));
-    EXPECT_TRUE(refusal.invalid());
+    const auto refusal = std::get<Refusal>(value<Creation>(CALL(check_template, task)));
+    EXPECT_EQ(refusal.kind, RefusalKind::Invalid);
     EXPECT_THAT(refusal.message, HasSubstr(path));
   }
 }

@@ -41,7 +41,7 @@ TEST(Staging, AddsAClaimToPlaceByAndNothingToThePodsSize) {
 }
 
 TEST(Staging, NamesWhatStandsInItsWay) {
-  EXPECT_THAT(staged_task().decode().work->problem.value(), HasSubstr("--runner-image"));
+  EXPECT_THAT(staged_task().decode().work->missing.value(), HasSubstr("--runner-image"));
   for (const auto& [builder, field] : std::initializer_list<std::pair<TaskBuilder, const char*>>{
            {staged_task().worker(R"({"command": null})"), "containers[0].command"},
            {staged_task().worker(R"({"volumeMounts": [{"mountPath": "/taskworker"}]})"),

@@ -42,7 +42,7 @@ TEST(TaskCodec, KeepsTheSequenceButNotOnACopy) {
   Task seen = builder.decode();
   EXPECT_FALSE(seen.sequence_stored);
   seen.sequence = 12;
-  builder.json.merge_patch(guard_patch(seen));
+  builder.json.merge_patch(guard_patch(seen, {}));
 
   const Task guarded = builder.decode();
   EXPECT_TRUE(guarded.guarded && guarded.sequence_stored);
@@ -51,6 +51,46 @@ TEST(TaskCodec, KeepsTheSequenceButNotOnACopy) {
   const Task copy = builder.metadata(R"({"uid": "another"})").decode();
   EXPECT_FALSE(copy.sequence_stored);
   EXPECT_EQ(copy.sequence, 0U);
+}
+
+TaskBuilder first_seen_under(const Settings& settings, TaskBuilder builder = {}) {
+  builder.json.merge_patch(guard_patch(builder.decode(settings), settings));
+  return builder;
+}
+
+TEST(TaskCodec, ACopyIsRestoredUnlessItWasRenamedOrEdited) {
+  TaskBuilder copy = first_seen_under({});
+  EXPECT_FALSE(copy.decode().restored);
+  EXPECT_TRUE(copy.metadata(R"({"uid": "another"})").decode().restored);
+  EXPECT_FALSE(TaskBuilder(copy).metadata(R"({"name": "round-4"})").decode().restored);
+  EXPECT_FALSE(TaskBuilder(copy).spec(R"({"retries": 1})").decode().restored);
+  copy.json["metadata"]["annotations"].erase(kFirstSeenAnnotation);
+  EXPECT_TRUE(copy.decode().restored) << "with only the sequence to go by";
+}
+
+TEST(TaskCodec, KeepsItsMeaningUnderOtherFlags) {
+  TaskBuilder gang;
+  gang.spec(R"({"nodes": 2, "resource_spec": {"a": {"num_of_gpus": 3}}})");
+  const TaskBuilder seen = first_seen_under({.site = "a"}, gang);
+  for (const auto& [settings, missing] : std::vector<std::pair<Settings, const char*>>{
+           {{}, "nothing"},
+           {{.site = "b"}, "nothing"},
+           {{.gpu_resource = "amd.com/gpu"}, "--gpu-resource"},
+           {{.passthrough = true}, "--admission"},
+       }) {
+    const Task task = seen.decode(settings);
+    EXPECT_EQ(task.work->problem, std::nullopt);
+    EXPECT_THAT(task.work->missing.value_or("nothing"), HasSubstr(missing));
+    EXPECT_EQ(task.work->needs.demand.gpus, 3);
+    EXPECT_EQ(task.work->needs.nodes, 2);
+  }
+  EXPECT_THAT(gang.decode({.passthrough = true}).work->problem, Optional(HasSubstr("spec.nodes")));
+}
+
+TEST(TaskCodec, RefusesEntriesForSitesWhereNoSiteIsSet) {
+  TaskBuilder builder;
+  builder.spec(R"({"resource_spec": {"@default": null, "a": {"num_of_gpus": 3}}})");
+  EXPECT_THAT(builder.decode().work->problem, Optional(HasSubstr("set spec.site")));
 }
 
 TEST(TaskCodec, PrefersItsOwnSiteToTheControllers) {
@@ -69,9 +109,10 @@ TEST(TaskCodec, AgreesWithEveryResourceSpecVector) {
     TaskBuilder builder;
     builder.json["spec"]["resource_spec"] = member(vector, "resource_spec");
     const Task task = builder.decode({.site = vector["site"]});
-    EXPECT_EQ(task.work->problem.has_value(), vector.contains("error")) << line;
-    EXPECT_EQ(task.work->needs.load.gpus, as_int(member(vector, "expect", "gpus"))) << line;
-    EXPECT_EQ(task.work->warnings.empty(), !vector.contains("warning")) << line;
+    const bool refused = vector.contains("error") || vector.contains("warning");
+    EXPECT_EQ(task.work->problem.has_value(), refused) << line;
+    EXPECT_EQ(task.work->needs.load.gpus, refused ? 0 : as_int(member(vector, "expect", "gpus")))
+        << line;
   }
 }
 
@@ -94,6 +135,11 @@ TEST(SpecHash, NeverChanges) {
                                  "owner": "\u00e9", "cancel": true, "priority": 3, "receipt": {},
                                  "ttlSecondsAfterFinished": 9})")),
             "6597c9f8c458b51d35be9801e51849a1");
+}
+
+TEST(SpecHash, IgnoresFieldsThatALaterVersionFillsIn) {
+  EXPECT_EQ(spec_hash(parsed(R"({"timeouts": {"runSeconds": 1, "later": 2}, "later": true})")),
+            spec_hash(parsed(R"({"timeouts": {"runSeconds": 1}})")));
 }
 
 TEST(TemplateChecks, NameTheFieldAndTheFix) {
@@ -148,6 +194,10 @@ TEST(TemplateChecks, NameTheFieldAndTheFix) {
        "spec.containers[0].resources.limits.memory"},
       {task().helper(R"({"resources": {"limits": {"memory": "8GB"}}})"),
        "spec.containers[1].resources.limits.memory"},
+      {task().worker(R"({"livenessProbe": {}})"), "spec.containers[0].livenessProbe"},
+      {task().worker(R"({"startupProbe": {}})"), "spec.containers[0].startupProbe"},
+      {task().init(R"({"volumeMounts": [{"name": "taskworker-env-guard"}]})"),
+       "spec.initContainers[0].volumeMounts[0].name"},
       {task().worker(R"({"env": {"A": "1"}})"), "spec.containers[0].env"},
       {task().worker(R"({"env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]})"),
        "spec.containers[0].env[0]"},
@@ -194,7 +244,8 @@ TEST(TemplateChecks, RefuseWhatIsTooLargeOrTooDeep) {
 TEST(TemplateChecks, LeaveNoWrongTypeForTheBuilder) {
   TaskBuilder full;
   full.pod_template(R"({"metadata": {"labels": {"a": "b"}, "annotations": {"a": "b"}}})")
-      .worker(R"({"env": [{"name": "A"}], "command": ["a"], "volumeMounts": [{"mountPath": "/a"}],
+      .worker(R"({"env": [{"name": "A"}], "command": ["a"], "envFrom": [{}],
+                  "lifecycle": {"preStop": {"sleep": {"seconds": 9}}}, "volumeMounts": [{"mountPath": "/a"}],
                   "resources": {"limits": {"cpu": 4}, "requests": {}, "claims": [{}]}})")
       .init(R"({"env": [{"name": "A"}], "securityContext": {"privileged": false}})")
       .pod(R"({"resourceClaims": [], "securityContext": {"runAsUser": 0},
@@ -219,7 +270,8 @@ TEST(TemplateChecks, LeaveNoWrongTypeForTheBuilder) {
         for (const Binding binding : {Binding::DevicePlugin, Binding::Visibility, Binding::Dra}) {
           Assignment assignment = assignment_for(task);
           assignment.grant.binding = binding;
-          EXPECT_NO_THROW(build_pod(task, assignment)) << place.to_string() << wrong;
+          EXPECT_NO_THROW(build_pod(task, assignment, {.max_grace = Seconds(1)}))
+              << place.to_string() << wrong;
         }
       }
     }

@@ -42,7 +42,12 @@ inline Hold hold_of(const std::string& task, Grant grant, bool fenced = false,
 class PodBuilder {
  public:
   PodBuilder& bound() {
-    return with([](Pod& pod) { pod.gated = false, pod.node = "n1"; });
+    return with([](Pod& pod) {
+      pod.gated = false, pod.node = "n1", pod.accepted_at = kStart - Seconds(5);
+    });
+  }
+  PodBuilder& halted() {
+    return with([](Pod& pod) { pod.active_deadline = kHaltingDeadline; });
   }
   PodBuilder& terminal() {
     return with([](Pod& pod) { pod.terminal = true; });
@@ -54,14 +59,19 @@ class PodBuilder {
     return with([=](Pod& pod) { pod.deletion = {kStart + Seconds(grace), Seconds(grace)}; });
   }
   PodBuilder& waiting(const std::string& reason = "ContainerCreating") {
-    return add({.state = Container::State::Waiting, .reason = reason, .message = "details"});
+    return add({.name = "worker",
+                .state = Container::State::Waiting,
+                .reason = reason,
+                .message = "details"});
   }
-  PodBuilder& running(Container::Kind kind = Container::Kind::Worker) {
-    return add({.kind = kind, .state = Container::State::Running, .started_at = kStart});
+  PodBuilder& running(Container::Kind kind = Container::Kind::Main,
+                      const std::string& name = "worker") {
+    return add(
+        {.name = name, .kind = kind, .state = Container::State::Running, .started_at = kStart});
   }
   PodBuilder& exited(int code, const std::string& reason = "Error",
-                     Container::Kind kind = Container::Kind::Worker) {
-    return add({.name = "box",
+                     Container::Kind kind = Container::Kind::Main) {
+    return add({.name = kind == Container::Kind::Main ? "worker" : "box",
                 .kind = kind,
                 .state = Container::State::Terminated,
                 .reason = reason,
@@ -105,6 +115,7 @@ inline Worker worker_with(const Pod& pod) {
 
 inline Task task_with(const std::string& name, Work work = {}) {
   work.hash = "hash";
+  work.container = "worker";
   if (work.needs == Needs{}) work.needs = needs_of(1);
   return {.ref = ref_of(name),
           .version = 5,

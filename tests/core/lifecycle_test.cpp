@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <functional>
+
 #include "core/progress.hpp"
 #include "core/retries.hpp"
 #include "tests/core/builders.hpp"
@@ -21,7 +23,7 @@ class Lifecycle : public ::testing::Test {
     Situation situation{task, launch};
     if (custody) {
       custody->worker.see_reading(node);
-      custody->assess(&task, false, &node, alarm);
+      custody->assess(&task, false, &node, {}, alarm);
       if (!custody->discharged) situation.current = {{&*custody, &node}};
     }
     if (wants_grant(situation, alarm)) situation.waiting = waiting;
@@ -107,11 +109,12 @@ TEST_F(Lifecycle, TakesItsStepsInOrder) {
 
   show(PodBuilder().bound().sandbox(true).exited(0));
   expect_status(Phase::Settling, "WorkerExited");
-  EXPECT_TRUE(holds(Condition::Type::Completed));
+  EXPECT_FALSE(holds(Condition::Type::Completed)) << "the kubelet may yet say that it stopped it";
 
   now += Seconds(7);
   show(PodBuilder().reported(0));
   expect_status(Phase::Succeeded, "Succeeded");
+  EXPECT_TRUE(holds(Condition::Type::Completed));
   EXPECT_EQ(task.status.gpu_seconds, 7);
   EXPECT_EQ(task.status.allocation.value().grant, grant_of("n1", "0"));
   EXPECT_EQ(pod_step(), WorkerStep::Release);
@@ -134,10 +137,71 @@ TEST_F(Lifecycle, ACancelledWorkerThatExitsCleanlyHasNotSucceeded) {
   task.cancel = true;
   EXPECT_EQ(pod_step(), WorkerStep::None) << "the stop is recorded first";
   expect_status(Phase::Settling, "Cancelled");
-  EXPECT_EQ(pod_step(), WorkerStep::Delete);
-  show(PodBuilder().deleted().reported(0));
+  EXPECT_EQ(pod_step(), WorkerStep::Halt);
+  show(PodBuilder().halted().reported(0));
   expect_status(Phase::Cancelled, "Cancelled");
   EXPECT_FALSE(holds(Condition::Type::Completed));
+}
+
+TEST_F(Lifecycle, AnExitWithZeroIsNoSuccessOnceAnythingHasStoppedTheWorker) {
+  using Change = std::function<void(Pod&)>;
+  const std::pair<const char*, Change> cases[] = {
+      {"Disrupted", [](Pod& pod) { pod.deletion = {kStart + Seconds(30), Seconds(30)}; }},
+      {"Disrupted", [](Pod& pod) { pod.deletion = {kStart + Seconds(2), Seconds(0), true}; }},
+      {"Evicted", [](Pod& pod) { pod.rejection = {"Evicted", "Low on memory."}; }},
+      {"Disrupted", [](Pod& pod) { pod.active_deadline = Seconds(5); }},
+      {"Disrupted", [](Pod& pod) { pod.containers[0].has_post_start_hook = true; }},
+      {"Disrupted",
+       [](Pod& pod) {
+         pod.sandbox_changed_at = kStart + Seconds(1);
+         pod.containers[0].finished_at = kStart + Seconds(2);
+       }},
+      {"NodeRebooted", [this](Pod&) { node.machine = {"machine-n1", "boot-2", 11}; }},
+  };
+  for (const auto& [reason, change] : cases) {
+    pods = 0;
+    start();
+    show(PodBuilder().reported(0).with(change));
+    expect_status(Phase::Failed, reason);
+    EXPECT_FALSE(holds(Condition::Type::Completed));
+  }
+}
+
+TEST_F(Lifecycle, AWorkerThatEndedBeforeItsEvictionHasSucceeded) {
+  const auto evicted = [](Pod& pod) { pod.deletion = {kStart + Seconds(31), Seconds(30)}; };
+  start();
+  show(PodBuilder().bound().running().with(evicted));
+  expect_status(Phase::Settling, "Disrupted");
+  show(PodBuilder().reported(0).with(evicted));
+  expect_status(Phase::Succeeded, "Succeeded");
+}
+
+TEST_F(Lifecycle, ADeadlineThatPassedBeforeACancelStillCounts) {
+  start();
+  now += Seconds(9);
+  task.cancel = true;
+  show(PodBuilder().bound().running().with([](Pod& pod) { pod.active_deadline = Seconds(5); }));
+  show(PodBuilder().halted().reported(0));
+  expect_status(Phase::Cancelled, "Cancelled");
+}
+
+TEST_F(Lifecycle, AnotherContainersExitIsNotTheWorkers) {
+  start();
+  show(PodBuilder().bound().exited(0).running().with(
+      [](Pod& pod) { pod.containers[0].name = "mesh"; }));
+  expect_status(Phase::Running, "Running");
+}
+
+TEST_F(Lifecycle, AnExitThatNoReportFollowsBecomesOverdueAndFencesOnlyItself) {
+  start();
+  show(PodBuilder().bound().sandbox(true).exited(0).with(
+      [](Pod& pod) { pod.grace = Seconds(1'000'000); }));
+  look();
+  now = wake_at.value();
+  EXPECT_LE(now, kStart + Policy{}.max_grace + Seconds(21));
+  EXPECT_EQ(pod_step(), WorkerStep::Delete);
+  expect_status(Phase::Fenced, "ReportOverdue");
+  EXPECT_TRUE(custody.value().verdict.counted);
 }
 
 TEST_F(Lifecycle, ATimeoutStopsTheWorkerButReleasesNothing) {
@@ -179,9 +243,9 @@ TEST_F(Lifecycle, AFailingPullIsNamedAndThenGivenUp) {
 
 TEST_F(Lifecycle, OtherContainersDoNotOutliveTheWorker) {
   start();
-  show(PodBuilder().bound().exited(0).running(Container::Kind::Main));
-  EXPECT_EQ(pod_step(), WorkerStep::Delete);
-  show(PodBuilder().deleted().reported(0).exited(143, "Error", Container::Kind::Main));
+  show(PodBuilder().bound().exited(0).running(Container::Kind::Main, "proxy"));
+  EXPECT_EQ(pod_step(), WorkerStep::Halt);
+  show(PodBuilder().halted().reported(0));
   expect_status(Phase::Succeeded, "Succeeded");
 }
 
@@ -230,16 +294,17 @@ TEST_F(Lifecycle, BadInputFailsWithoutAFinalizerAndExpiresAfterItsTtl) {
 }
 
 TEST_F(Lifecycle, WithStagingExitZeroIsNotEnough) {
-  start({.staging = true});
-  show(PodBuilder().reported(0).with([](Pod& pod) { pod.report.error = "NoOutput"; }));
+  start({.staging = "results"});
+  show(
+      PodBuilder().reported(0).with([](Pod& pod) { pod.containers[0].report.error = "NoOutput"; }));
   expect_status(Phase::Failed, "NoOutput");
   EXPECT_TRUE(holds(Condition::Type::Completed));
   EXPECT_FALSE(holds(Condition::Type::Staged));
 }
 
 TEST_F(Lifecycle, StagedSettledPublishedAndAcceptedComeOneByOne) {
-  const auto staged = [](Pod& pod) { pod.report.result = {"path", 3, "hash"}; };
-  start({.staging = true});
+  const auto staged = [](Pod& pod) { pod.containers[0].report.result = {"path", 3, "hash"}; };
+  start({.staging = "results"});
   task.ttl = Seconds(0);
   show(PodBuilder().bound().sandbox(true).exited(0).with(staged));
   expect_status(Phase::Settling, "WorkerExited");
@@ -290,9 +355,10 @@ TEST(Member, ThatWasInterruptedHasFailedThoughItStagesNothing) {
   const auto failure_after = [](const std::string& error) {
     Attempt peer{.number = 1, .member = 1};
     Alarm alarm(kStart);
-    const Pod pod = PodBuilder().reported(0).with([&](Pod& each) { each.report.error = error; });
-    advance(peer, task_with("gang", {.staging = true}), worker_with(pod), {.evidence = Evidence{}},
-            nullptr, alarm);
+    const Pod pod =
+        PodBuilder().reported(0).with([&](Pod& each) { each.containers[0].report.error = error; });
+    advance(peer, task_with("gang", {.staging = "results"}), worker_with(pod),
+            {.evidence = Evidence{}}, nullptr, alarm);
     return peer.failure;
   };
   EXPECT_FALSE(failure_after(""));

@@ -102,6 +102,7 @@ TEST_F(Queueing, SmallTasksBackfillButCannotStarveALargeOne) {
 
 TEST_F(Queueing, GpusKeptForALargeTaskStaySoWhenItsTenantFallsBehind) {
   expect_a_large_task_to_keep_its_gpu_as_its_tenant_falls_behind();
+  fleet.put(GpuShare{.ns = "b", .max_priority = 1});
   submit("urgent", 1, 1, "b");
   EXPECT_THAT(pass(), ElementsAre("urgent"));
 }
@@ -157,6 +158,40 @@ TEST_F(Queueing, AGangIsToldOfAFenceOnlyIfItsEndWouldHelp) {
   pass();
   EXPECT_EQ(why("2"), "GPUsFenced");
   EXPECT_EQ(why("3"), "FitsNowhere");
+}
+
+TEST_F(Queueing, APriorityCountsAcrossTenantsOnlyAsFarAsItsShareAllows) {
+  use = {{"greedy", 2}, {"trusted", 2}};
+  fleet.put(GpuShare{.ns = "trusted", .max_priority = 1});
+  submit("low", 2, 5, "greedy");
+  submit("high", 2, 1000, "greedy");
+  submit("modest", 2, 0, "modest");
+  submit("allowed", 2, 7, "trusted");
+  for (const char* next : {"allowed", "modest", "high", "low"}) {
+    EXPECT_THAT(pass(), ElementsAre(next));
+    fleet.release(Uid(next));
+  }
+}
+
+TEST_F(Queueing, SmallTasksLeaveTheLargeGpusThatAnEarlierOneWaitsFor) {
+  fleet.remove_node("n1");
+  fleet.put(node_with("n1", 0));
+  DeviceSlice slice{"slice", "n1", "pool", 1};
+  for (const std::int64_t gib : {80, 80, 15, 15}) {
+    const std::string name = std::to_string(slice.gpus.size());
+    slice.gpus.push_back({"gpu-" + name, "GPU-" + name, "", gib << 10});
+  }
+  fleet.put(slice);
+  submit("running", 1);
+  EXPECT_THAT(pass(), ElementsAre("running"));
+  Needs large = needs_of(2);
+  large.demand.gpu_memory_mib = 80 << 10;
+  submit("large", large, 0, "");
+  for (const char* name : {"small-1", "small-2", "small-3"}) submit(name, 1);
+
+  EXPECT_THAT(pass(), ElementsAre("small-1", "small-2"));
+  fleet.release(Uid("running"));
+  EXPECT_THAT(pass(), ElementsAre("large"));
 }
 
 TEST_F(Queueing, ExplainsATaskOnlyWhenItsReasonChanges) {

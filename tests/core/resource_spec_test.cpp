@@ -51,14 +51,15 @@ TEST(ResourceSpec, PassesTheVectors) {
     const json vector = json::parse(line);
     const json spec = vector.value("resource_spec", json());
     const std::string site = vector.at("site");
-    if (vector.contains("error")) {
+    // FLARE runs those with a warning, though not as their author meant.
+    if (vector.contains("error") || vector.contains("warning")) {
       EXPECT_THROW(resolve_resource_spec(spec, site), InvalidInput);
       continue;
     }
     ResolvedSpec resolved = resolve_resource_spec(spec, site);
     resolved.demand.gpu_memory_mib = 0;  // The vectors leave it out.
     EXPECT_EQ(resolved.demand, expected_demand(vector.at("expect")));
-    EXPECT_EQ(!resolved.warnings.empty(), vector.contains("warning"));
+    EXPECT_THAT(resolved.warnings, IsEmpty());
   }
   EXPECT_EQ(count, 50);
 }
@@ -99,11 +100,8 @@ TEST(ResourceSpec, AcceptsValuesAtTheLimits) {
 
 TEST(ResourceSpec, WarnsAboutEntriesThatDoNotApply) {
   const std::pair<const char*, const char*> cases[] = {
-      {R"({"A": {}})", "case-sensitive"},
-      {R"({"@Default": {}, "a": {}})", R"(did you mean "@default"?)"},
       {R"({"b": {}})", R"(none for site "a")"},
-      {R"({"a": {"docker": {"num_of_gpus": 2}}})", "docker is for another launcher"},
-      {R"({"a": {"k8s": {}, "slurm": {"gpus_per_node": 2}}})", "slurm is for another launcher"},
+      {R"({"a": {"docker": {"shm_size": "1g"}}})", "docker is for another launcher"},
   };
   for (const auto& [spec, warning] : cases) {
     EXPECT_THAT(worker(spec).warnings, ElementsAre(HasSubstr(warning))) << spec;
@@ -112,6 +110,12 @@ TEST(ResourceSpec, WarnsAboutEntriesThatDoNotApply) {
 
 TEST(ResourceSpec, NamesTheFieldAndTheFix) {
   const std::pair<const char*, const char*> cases[] = {
+      {R"({"A": {}})", R"(resource_spec["A"] is nearly the site's name, "a")"},
+      {R"({"@default": {}, "a ": {}})", "spell the two alike"},
+      {R"({"@Default": {}, "a": {}})", R"(did you mean "@default"?)"},
+      {R"({"default": {"num_of_gpus": 2}})", R"(did you mean "@default"?)"},
+      {R"({"a": {"docker": {"num_of_gpus": 2}}})", "docker is for another launcher"},
+      {R"({"a": {"k8s": {}, "slurm": {"gpus_per_node": 2}}})", "slurm is for another launcher"},
       {R"({"a": {"num_gpus": 2}})", R"(did you mean "num_of_gpus"?)"},
       {R"({"a": {"cpus": 2}})", R"(did you mean "num_of_cpus"?)"},
       {R"({"@default": {"Memory": "1Gi"}})", R"(did you mean "memory"?)"},

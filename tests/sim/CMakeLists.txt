@@ -1,7 +1,7 @@
 # Objects and not an archive, so that the model's `log` is linked in place of the controller's.
 add_library(sim_model OBJECT
   api_server.cpp chaos.cpp clock.cpp computer.cpp constraint.cpp containers.cpp control_plane.cpp
-  controller_faults.cpp ending.cpp gpus.cpp history.cpp inventory_faults.cpp journal.cpp link.cpp
+  controller_faults.cpp ending.cpp gpus.cpp history.cpp inventory_faults.cpp isolation.cpp journal.cpp link.cpp
   model_cluster.cpp narrator.cpp node_faults.cpp object_faults.cpp people.cpp placement_referee.cpp
   referee.cpp replica.cpp replica_loop.cpp scheduler.cpp stream.cpp world.cpp)
 target_link_libraries(sim_model PUBLIC taskworker_controller)

@@ -97,16 +97,25 @@ Result<Task> ApiServer::delete_task(const Ref& ref, Version version, const char*
   });
 }
 
-Result<Pod> ApiServer::create_pod(const Assignment& assignment, const Precautions& precautions) {
-  const auto live = std::ranges::count(pods.all(), false, &Pod::terminal);
-  if (pod_quota && live >= *pod_quota) return kube::Error{403, "Forbidden", "exceeded quota: pods"};
+Creation ApiServer::create_pod(const Assignment& assignment, const Precautions& precautions,
+                               const Program& program) {
   const Ref& task = assignment.task;
+  if (webhooks.contains(task.ns)) return Refusal{RefusalKind::Denied, "a webhook says no"};
+  const auto counts = [&](const Pod* pod) {
+    return quota_counts_finished_pods ? pod->ref.ns == task.ns : !pod->terminal;
+  };
+  if (pod_quota && std::ranges::count_if(pods.all(), counts) >= *pod_quota) {
+    return Refusal{quota_counts_finished_pods ? RefusalKind::TooManyPods : RefusalKind::OverQuota,
+                   "exceeded quota: pods"};
+  }
   Ref ref = name_of_pod(task, assignment.attempt, assignment.member);
-  if (pods.find(ref.path())) return already_exists();
+  if (pods.find(ref.path())) return Refusal{RefusalKind::NameTaken, "already exists"};
   ref.uid = new_uid("p");
-  return pods.put(
-      ref.path(),
-      {.ref = ref, .assignment = assignment, .avoided_nodes = precautions.fenced_nodes});
+  return pods.put(ref.path(), {.ref = ref,
+                               .assignment = assignment,
+                               .avoided_nodes = precautions.fenced_nodes,
+                               .grace = std::min(program.grace, precautions.max_grace.value()),
+                               .active_deadline = program.deadline});
 }
 
 Result<Pod> ApiServer::edit_pod(const Ref& ref, const Edit<Pod>& edit) {
@@ -129,10 +138,11 @@ Result<Pod> ApiServer::delete_pod(const Ref& ref, DeleteMode mode, Version versi
   Pod pod = *stored;
   if (!pod.deletion) {
     const bool at_once = mode == DeleteMode::Force || pod.node.empty() || pod.terminal;
-    const Seconds grace = at_once ? 0s : kGracePeriod;
+    const Seconds grace = at_once ? 0s : pod.grace;
     pod.deletion = {clock_.time() + grace, grace};
   } else if (mode == DeleteMode::Force && pod.deletion->grace > 0s) {
-    pod.deletion = {pod.deletion->deadline - pod.deletion->grace, 0s};
+    // The time of the first request is lost.
+    pod.deletion = {clock_.time(), 0s, /*restamped=*/true};
   } else {
     return pod;
   }
@@ -177,6 +187,10 @@ Result<Done> ApiServer::delete_claim(const Ref& pod) {
   if (!worker_claims.find(pod.path())) return not_found();
   worker_claims.erase(pod.path());
   return Done{};
+}
+
+Result<VolumeClaim> ApiServer::write_volume_claim(const VolumeClaim& claim) {
+  return create_or_replace(claims, claim.ns + "/" + claim.name, claim);
 }
 
 Result<Tombstone> ApiServer::write_tombstone(const Tombstone& tombstone) {

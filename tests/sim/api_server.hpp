@@ -7,13 +7,13 @@
 #include "kube/lease.hpp"
 #include "tests/sim/clock.hpp"
 #include "tests/sim/table.hpp"
+#include "tests/sim/truth.hpp"
 
 namespace taskworker::sim {
 
 using kube::Result;
 
 inline constexpr Version kAnyVersion = 0;
-inline constexpr Seconds kGracePeriod{10};
 inline constexpr const char* kLeaseName = "leader";
 inline constexpr const char* kOrphanFinalizer = "orphan";
 inline constexpr const char* kForegroundFinalizer = "foregroundDeletion";
@@ -48,7 +48,8 @@ class ApiServer {
   // `cascade` is the garbage collector's finalizer, or null for a background deletion.
   Result<Task> delete_task(const Ref& ref, Version version, const char* cascade = nullptr);
 
-  Result<Pod> create_pod(const Assignment& assignment, const Precautions& precautions);
+  Creation create_pod(const Assignment& assignment, const Precautions& precautions,
+                      const Program& program);
   Result<Pod> edit_pod(const Ref& ref, const Edit<Pod>& edit);
   Result<Pod> delete_pod(const Ref& ref, DeleteMode mode, Version version = kAnyVersion);
 
@@ -61,6 +62,7 @@ class ApiServer {
   Result<Done> create_claim(const WorkerClaim& claim);
   Result<Done> delete_claim(const Ref& pod);
 
+  Result<VolumeClaim> write_volume_claim(const VolumeClaim& claim);
   Result<Tombstone> write_tombstone(const Tombstone& tombstone);
   Result<Attestation> create_attestation(Attestation attestation);
   Result<Attestation> write_status(const Attestation& seen, const Attestation::Status& status);
@@ -70,6 +72,7 @@ class ApiServer {
   Table<Neighbour> neighbours{revision_};
   Table<VolumeClaim> claims{revision_};
   Table<Volume> volumes{revision_};
+  Table<Quota> quotas{revision_};
   Table<NodeInventory> inventories{revision_};
   Table<GpuShare> shares{revision_};
   Table<DeviceSlice> slices{revision_};
@@ -82,6 +85,10 @@ class ApiServer {
   Table<kube::Lease> leases{revision_};
 
   std::optional<int> pod_quota;
+  bool quota_counts_finished_pods = false;
+  // A webhook on the pods of one namespace.
+  enum class Webhook { Denies, Hangs };
+  std::map<std::string, Webhook> webhooks;
   std::set<Uid> orphans;  // Pods that have lost their owner reference.
 
  private:

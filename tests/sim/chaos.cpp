@@ -90,7 +90,10 @@ void Chaos::submit_random_task(const std::string& name) {
   }
   program.starts_in = dice.between(100ms, 5s);
   program.runs_for = dice.between(100ms, dice.chance(0.3) ? 90s : 15s);
-  program.dies_in = dice.between(50ms, dice.chance(0.2) ? 60s : kGracePeriod);
+  program.dies_in = dice.between(50ms, dice.chance(0.2) ? 60s : program.grace);
+  program.polite = dice.chance(0.4);
+  if (dice.chance(0.1)) program.deadline = Seconds(dice.between(2, 20));
+  task.needs_flag = dice.chance(0.3);
   program.exit_code = dice.chance(0.2) ? 1 : 0;
   program.has_init_container = dice.chance(0.5);
   if (dice.chance(0.08)) {

@@ -54,6 +54,8 @@ void Computer::lose_sandbox(const Uid& pod) {
   const auto entry = sandboxes_.find(pod);
   if (entry == sandboxes_.end() || entry->second.step != Step::Running) return;
   entry->second.report.sandbox_ready = false;
+  entry->second.report.sandbox_changed_at = stage_.clock.time();
+  entry->second.program.polite = false;  // Within one second, that would leave no trace.
   stop(entry->second);
 }
 
@@ -125,6 +127,7 @@ void Computer::sync_pod(const Pod& pod) {
     admit(pod);
   }
   Sandbox& sandbox = sandboxes_.at(pod.ref.uid);
+  enforce_deadline(sandbox, pod);
   if (pod.deletion) {
     stop(sandbox);
     if (sandbox.step == Step::Over && sandbox.report.containers.empty()) {
@@ -136,9 +139,20 @@ void Computer::sync_pod(const Pod& pod) {
   if (pod.deletion && sandbox.step == Step::Over) stage_.api.delete_pod(pod.ref, DeleteMode::Force);
 }
 
+void Computer::enforce_deadline(Sandbox& sandbox, const Pod& pod) {
+  if (!pod.active_deadline || (sandbox.step != Step::Starting && sandbox.step != Step::Running))
+    return;
+  if (stage_.clock.time() < *sandbox.report.accepted_at + *pod.active_deadline) {
+    return stage_.clock.after(1s, [this] { sync_soon(); });
+  }
+  stage_.journal.count("kubelet: enforces a deadline");
+  stop(sandbox);
+}
+
 void Computer::admit(const Pod& pod) {
   Sandbox& sandbox = sandboxes_[pod.ref.uid];
   sandbox.report = pod;
+  if (!pod.accepted_at) sandbox.report.accepted_at = stage_.clock.time();
   sandbox.program =
       stage_.truth.tasks.at(pod.assignment.task.uid).program.of_member(pod.assignment.member);
   auto& containers = sandbox.report.containers;
@@ -197,6 +211,8 @@ void Computer::send(Sandbox& sandbox, const Pod& pod) {
   stage_.api.edit_pod(pod.ref, [&](Pod& stored) {
     stored.terminal = report.terminal;
     stored.sandbox_ready = report.sandbox_ready;
+    stored.sandbox_changed_at = report.sandbox_changed_at;
+    stored.accepted_at = report.accepted_at;
     stored.address = report.address;
     stored.rejection = report.rejection;
     stored.containers = report.containers;

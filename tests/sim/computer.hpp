@@ -68,6 +68,7 @@ class Computer {
   void start(Sandbox& sandbox);
   void exit(Sandbox& sandbox);
   void stop(Sandbox& sandbox);
+  void enforce_deadline(Sandbox& sandbox, const Pod& pod);
   void reject(Sandbox& sandbox, const char* reason);
   void finish(Sandbox& sandbox, const char* reason, int exit_code);
   void end_containers(Sandbox& sandbox, const char* reason, int exit_code);

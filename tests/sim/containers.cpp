@@ -9,6 +9,7 @@ void Computer::prepare(Sandbox& sandbox) {
   const Program& program = sandbox.program;
   auto& containers = sandbox.report.containers;
   sandbox.report.sandbox_ready = true;
+  sandbox.report.sandbox_changed_at.reset();
   sandbox.report.address = sandbox.report.ref.uid.str();
   if (program.has_init_container) {
     const bool fails = program.flaw == Program::Flaw::InitFails;
@@ -46,7 +47,7 @@ void Computer::start(Sandbox& sandbox) {
 void Computer::exit(Sandbox& sandbox) {
   const int code = sandbox.program.exit_code;
   if (const Assignment& own = sandbox.report.assignment; code == 0) {
-    stage_.truth.tasks.at(own.task.uid).exited_zero[own.attempt].insert(own.member);
+    stage_.truth.tasks.at(own.task.uid).ran_to_the_end[own.attempt].insert(own.member);
   }
   end_containers(sandbox, code == 0 ? "Completed" : "Error", code);
   move_to(sandbox, Step::Stopping);
@@ -66,7 +67,11 @@ void Computer::stop(Sandbox& sandbox) {
     worker.exit_code = 137;
   }
   move_to(sandbox, Step::Stopping);
-  later(sandbox, sandbox.program.dies_in, [this](Sandbox& same) { finish(same, "Error", 137); });
+  later(sandbox, sandbox.program.dies_in, [this](Sandbox& same) {
+    if (!same.program.polite) return finish(same, "Error", 137);
+    stage_.journal.count("worker: exits with 0 on SIGTERM");
+    finish(same, "Completed", 0);
+  });
 }
 
 // There are no conditions and no container statuses until the pod is deleted.

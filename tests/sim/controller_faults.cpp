@@ -94,6 +94,20 @@ void replay(Chaos& chaos, Replica& replica) {
   replica.link.replay(topic, chaos.dice.between(1, 20));
 }
 
+// As two rollouts would: one that drops a flag, and one that restores it.
+bool change_flags(Chaos& chaos) {
+  const auto roll_out = [&chaos](bool missing) {
+    chaos.world.truth.flag_missing = missing;
+    for (Replica* replica : chaos.world.live_replicas()) replica->shut_down();
+  };
+  roll_out(true);
+  chaos.later(25s, 60s, [roll_out, &chaos] {
+    roll_out(false);
+    chaos.later(5s, 5s, [] {});  // The fault lasts until they have exited.
+  });
+  return true;
+}
+
 bool stop_api_server(Chaos& chaos) {
   const Duration length = chaos.dice.between(1s, 25s);
   for (Replica* replica : chaos.world.live_replicas()) {
@@ -117,6 +131,7 @@ std::span<const Fault> controller_faults() {
       {"fault: stale watch", on_replica<stall>},
       {"fault: relist", on_replica<relist>},
       {"fault: replayed watch", on_replica<replay>},
+      {"fault: restart with other flags", change_flags},
       {"fault: API server restart", stop_api_server},
   };
   return kFaults;

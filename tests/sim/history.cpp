@@ -2,6 +2,7 @@
 
 #include "tests/sim/chaos.hpp"
 #include "tests/sim/ending.hpp"
+#include "tests/sim/isolation.hpp"
 
 namespace taskworker::sim {
 namespace {
@@ -79,6 +80,7 @@ History run_history(std::uint64_t seed, bool tracing) {
   if (ordinary && !world.api.attestations.empty()) {
     world.referee.fail(Promise::EverythingEnds, "ordinary faults needed an attestation");
   }
+  if (world.dice.chance(0.2)) check_isolation(world);
   return {world.referee.violation(), world.journal.tally(), world.journal.trace(),
           world.clock.now().time_since_epoch()};
 }
@@ -98,6 +100,8 @@ std::vector<std::string_view> expected_kinds() {
       "Reserved", "reservation: cancelled", "reservation: expired", "reservation: lost",
       "reservation: template refused", "reservation: used",
       // The rest.
+      "hostile: hanging webhook", "hostile: slow to die", "hostile: high priorities",
+      "ConfigurationMissing", "kubelet: enforces a deadline", "worker: exits with 0 on SIGTERM",
       "attestation: accepted", "attestation: refused", "attestation: by policy", "fence: tombstone",
       "history: ordinary faults only", "kubelet: rejects a pod", "kubelet: reports before the kill",
       "kubelet: starts a container again", "leader: deposed", "PodGC: fails a pod",

@@ -1,6 +1,22 @@
 #include "tests/sim/model_cluster.hpp"
 
+#include "core/index.hpp"
+
 namespace taskworker::sim {
+
+Task ModelCluster::as_decoded(Task task) const {
+  if (!misconfigured_ || !stage_.truth.tasks.at(task.ref.uid).needs_flag) return task;
+  Work work = *task.work;
+  work.missing = "restore the flag";
+  task.work = std::make_shared<Work>(std::move(work));
+  return task;
+}
+
+Reply<Task> ModelCluster::decoding(Reply<Task> reply) const {
+  return [this, reply = std::move(reply)](Result<Task> result) {
+    reply(result.ok() ? as_decoded(std::move(result.value())) : result);
+  };
+}
 
 Handle ModelCluster::watch_nodes(Feed<Node> feed) {
   return link_.watch(Topic::Nodes, api_.nodes, feed);
@@ -16,6 +32,10 @@ Handle ModelCluster::watch_volume_claims(Feed<VolumeClaim> feed) {
 
 Handle ModelCluster::watch_volumes(Feed<Volume> feed) {
   return link_.watch(Topic::Storage, api_.volumes, feed);
+}
+
+Handle ModelCluster::watch_quotas(Feed<Quota> feed) {
+  return link_.watch(Topic::Storage, api_.quotas, feed);
 }
 
 Handle ModelCluster::watch_inventories(Feed<NodeInventory> feed) {
@@ -35,6 +55,13 @@ Handle ModelCluster::watch_device_claims(Feed<DeviceClaim> feed) {
 }
 
 Handle ModelCluster::watch_tasks(Feed<Task> feed) {
+  feed.changed = [this, changed = feed.changed](Task task) {
+    changed(as_decoded(std::move(task)));
+  };
+  feed.listed = [this, listed = feed.listed](std::vector<Task> tasks, Version version) {
+    for (Task& task : tasks) task = as_decoded(std::move(task));
+    listed(std::move(tasks), version);
+  };
   return link_.watch(Topic::Tasks, api_.tasks, feed);
 }
 
@@ -83,7 +110,7 @@ Handle ModelCluster::guard_task(const Task& task, Reply<Task> reply) {
       return stored.guarded = stored.sequence_stored = true;
     });
   };
-  return link_.call<Task>("guard task", task.ref.uid.str(), serve, std::move(reply));
+  return link_.call<Task>("guard task", task.ref.uid.str(), serve, decoding(std::move(reply)));
 }
 
 Handle ModelCluster::release_task(const Task& task, Reply<Done> reply) {
@@ -101,7 +128,8 @@ Handle ModelCluster::write_status(const Task& task, const TaskStatus& status, Re
     return api_.edit_task(
         ref, version, [&](Task& stored) { return std::exchange(stored.status, status) != status; });
   };
-  return link_.call<Task>("write status", task.ref.uid.str(), std::move(serve), std::move(reply));
+  return link_.call<Task>("write status", task.ref.uid.str(), std::move(serve),
+                          decoding(std::move(reply)));
 }
 
 Handle ModelCluster::delete_task(const Task& task, Reply<Done> reply) {
@@ -111,28 +139,44 @@ Handle ModelCluster::delete_task(const Task& task, Reply<Done> reply) {
   return link_.call<Done>("delete task", task.ref.uid.str(), serve, std::move(reply));
 }
 
-Handle ModelCluster::create_pod(const Task& task, const Assignment& assignment,
-                                const Precautions& precautions, Reply<Pod> reply) {
-  const auto serve = [this, assignment, precautions, known = known_tombstones_] {
-    Result<Pod> result = api_.create_pod(assignment, precautions);
-    if (result.ok()) stage_.truth.pods.at(result.value().ref.uid).known_tombstones = known;
-    return result;
+Handle ModelCluster::post_pod(std::string_view verb, const Task& task,
+                              std::function<Result<Creation>()> serve, Reply<Creation> reply) {
+  const ApiServer::Webhook* webhook = lookup(api_.webhooks, task.ref.ns);
+  if (webhook && *webhook == ApiServer::Webhook::Hangs) {
+    link_.doom(verb, Fate::timed_out(30s, std::nullopt));
+  }
+  const auto answer = [reply = std::move(reply)](const Result<Creation>& result) {
+    reply(result.ok() ? result.value() : Refusal{RefusalKind::Unanswered, result.error().message});
   };
-  const auto answer = [this, ref = task.ref, reply = std::move(reply)](Result<Pod> result) {
-    const Task* now = api_.find_task(ref);
-    const bool wanted = now && !now->cancel && !now->deleting && !now->work->timeouts.queue;
-    if (result.ok() && wanted && holds_lease()) {
-      stage_.truth.pods.at(result.value().ref.uid).abandoned = false;
-    }
-    if (!result.ok() && result.error().forbidden()) stage_.journal.count("request: over quota");
-    reply(std::move(result));
-  };
-  return link_.call<Pod>("create pod", task.ref.uid.str(), serve, answer);
+  return link_.call<Creation>(verb, task.ref.uid.str(), std::move(serve), answer);
 }
 
-Handle ModelCluster::check_template(const Task& task, Reply<Done> reply) {
-  const auto serve = [] { return Result<Done>(Done{}); };
-  return link_.call<Done>("check template", task.ref.uid.str(), serve, std::move(reply));
+Handle ModelCluster::create_pod(const Task& task, const Assignment& assignment,
+                                const Precautions& precautions, Reply<Creation> reply) {
+  if (task.work->missing) referee_.fail(Promise::Placement, "a task started without its flags");
+  const auto serve = [this, assignment, precautions, known = known_tombstones_] {
+    Truth& truth = stage_.truth;
+    Creation made =
+        api_.create_pod(assignment, precautions, truth.tasks.at(assignment.task.uid).program);
+    if (const Pod* pod = std::get_if<Pod>(&made))
+      truth.pods.at(pod->ref.uid).known_tombstones = known;
+    return made;
+  };
+  const auto answer = [this, ref = task.ref, reply = std::move(reply)](Result<Creation> result) {
+    const Task* now = api_.find_task(ref);
+    const bool wanted = now && !now->cancel && !now->deleting && !now->work->timeouts.queue;
+    if (const Pod* pod = std::get_if<Pod>(&result.value())) {
+      if (wanted && holds_lease()) stage_.truth.pods.at(pod->ref.uid).abandoned = false;
+    } else if (std::get<Refusal>(result.value()).kind == RefusalKind::OverQuota) {
+      stage_.journal.count("request: over quota");
+    }
+    reply(std::move(result));
+  };
+  return post_pod("create pod", task, serve, answer);
+}
+
+Handle ModelCluster::check_template(const Task& task, Reply<Creation> reply) {
+  return post_pod("check template", task, [] { return Creation(); }, std::move(reply));
 }
 
 Handle ModelCluster::edit_pod(std::string_view verb, const Pod& pod, ApiServer::Edit<Pod> edit,
@@ -148,6 +192,13 @@ Handle ModelCluster::lift_gate(const Pod& pod, const std::string& rendezvous, Re
     return std::exchange(stored.gated, false);
   };
   return edit_pod("lift gate", pod, lift, std::move(reply));
+}
+
+Handle ModelCluster::halt_pod(const Pod& pod, Reply<Pod> reply) {
+  const auto halt = [](Pod& stored) {
+    return std::exchange(stored.active_deadline, kHaltingDeadline) != kHaltingDeadline;
+  };
+  return edit_pod("halt pod", pod, halt, std::move(reply));
 }
 
 Handle ModelCluster::delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) {
@@ -184,6 +235,16 @@ Handle ModelCluster::release_pod(const Pod& pod, Reply<Pod> reply) {
     return changes;
   };
   return edit_pod("release pod", pod, release, std::move(reply));
+}
+
+Handle ModelCluster::discard_state(const VolumeClaim& claim, const DiscardedState& state,
+                                   Reply<Done> reply) {
+  const auto serve = [this, claim, state]() -> Result<Done> {
+    VolumeClaim changed = claim;
+    changed.discarded.push_back(state);
+    return without_value(api_.write_volume_claim(changed));
+  };
+  return link_.call<Done>("discard state", state.task.str(), serve, std::move(reply));
 }
 
 Handle ModelCluster::create_device_claim(const Ref& pod, const Assignment& assignment,

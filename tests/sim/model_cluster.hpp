@@ -21,6 +21,7 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle watch_neighbours(Feed<Neighbour> feed) override;
   Handle watch_volume_claims(Feed<VolumeClaim> feed) override;
   Handle watch_volumes(Feed<Volume> feed) override;
+  Handle watch_quotas(Feed<Quota> feed) override;
   Handle watch_inventories(Feed<NodeInventory> feed) override;
   Handle watch_shares(Feed<GpuShare> feed) override;
   Handle watch_device_slices(Feed<DeviceSlice> feed) override;
@@ -41,13 +42,17 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle delete_task(const Task& task, Reply<Done> reply) override;
 
   Handle create_pod(const Task& task, const Assignment& assignment, const Precautions& precautions,
-                    Reply<Pod> reply) override;
-  Handle check_template(const Task& task, Reply<Done> reply) override;
+                    Reply<Creation> reply) override;
+  Handle check_template(const Task& task, Reply<Creation> reply) override;
   Handle lift_gate(const Pod& pod, const std::string& rendezvous, Reply<Pod> reply) override;
+  Handle halt_pod(const Pod& pod, Reply<Pod> reply) override;
   Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) override;
   Handle guard_pod(const Pod& pod, const Uid& task, Reply<Pod> reply) override;
   Handle record_assignment(const Pod& pod, const Assignment& assignment, Reply<Pod> reply) override;
   Handle release_pod(const Pod& pod, Reply<Pod> reply) override;
+
+  Handle discard_state(const VolumeClaim& claim, const DiscardedState& state,
+                       Reply<Done> reply) override;
 
   Handle create_device_claim(const Ref& pod, const Assignment& assignment,
                              Reply<Done> reply) override;
@@ -74,6 +79,11 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   [[nodiscard]] bool holds_lease() const;
 
  private:
+  // As this replica's flags make it.
+  [[nodiscard]] Task as_decoded(Task task) const;
+  [[nodiscard]] Reply<Task> decoding(Reply<Task> reply) const;
+  Handle post_pod(std::string_view verb, const Task& task, std::function<Result<Creation>()> serve,
+                  Reply<Creation> reply);
   Handle edit_pod(std::string_view verb, const Pod& pod, ApiServer::Edit<Pod> edit,
                   Reply<Pod> reply);
 
@@ -82,6 +92,7 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Link& link_;
   Referee& referee_;
   std::string identity_;
+  bool misconfigured_ = stage_.truth.flag_missing;
   std::set<Uid> known_tombstones_;
 };
 

@@ -51,6 +51,13 @@ mutant(binding_change core/host.cpp "draining = true" "")
 mutant(held_by_name core/host.cpp "| ids_now(grant, inventory)" "")
 mutant(stored_rank core/fleet.cpp "if (!rank ||" "if (true ||")
 
+mutant(interrupted core/outcome.cpp "*attempt.finished_at < attempt.stop->at" "true")
+mutant(deadline core/interruption.cpp "*due <= finished_at" "false")
+mutant(passing_refusal core/refusal.cpp "&& now - since >= kLongestDenial" "")
+mutant(offer_patience controller/admission.cpp "&& alarm.reached(record.offer_due)" "&& false")
+mutant(counted_pod core/settlement.cpp "verdict.counted = !worker.pod->terminal;" "")
+mutant(own_priority core/queue.cpp "!tenant.empty() && priority != kFirst" "false")
+
 mutant(whole_gang core/attempt_status.cpp "&& whole" "")
 mutant(rendezvous core/custody.cpp "&& !custody.rendezvous" "&& false")
 mutant(namespace_limit core/queue.cpp "held.gpus + needs.all_gpus() <=" "needs.all_gpus() <=")

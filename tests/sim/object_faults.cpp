@@ -117,7 +117,17 @@ void unguard_task(Chaos& chaos, const Task& task) {
 bool impose_quota(Chaos& chaos) {
   auto& quota = chaos.world.api.pod_quota;
   quota = chaos.dice.between(0, 2);
+  chaos.world.api.quota_counts_finished_pods = chaos.dice.chance(0.5);
   chaos.later(5s, 40s, [&quota] { quota.reset(); });
+  return true;
+}
+
+template <ApiServer::Webhook Kind>
+bool add_webhook(Chaos& chaos) {
+  auto& webhooks = chaos.world.api.webhooks;
+  const std::string ns = chaos.dice.chance(0.7) ? "default" : "other";
+  webhooks[ns] = Kind;
+  chaos.later(2s, 60s, [&webhooks, ns] { webhooks.erase(ns); });
   return true;
 }
 
@@ -135,6 +145,8 @@ std::span<const Fault> object_faults() {
       {"fault: foreground cascade", on_task<delete_in_foreground>},
       {"fault: priority changed", on_task<change_priority>},
       {"fault: quota", impose_quota},
+      {"fault: webhook denies", add_webhook<ApiServer::Webhook::Denies>},
+      {"fault: webhook hangs", add_webhook<ApiServer::Webhook::Hangs>},
       {"fault: pod finalizer stripped", on_pod<unguard_pod>, false},
       {"fault: task finalizer stripped", on_task<unguard_task>, false},
       {"fault: label stripped", on_pod<unlabel_pod>, false},

@@ -19,7 +19,8 @@ Work work_of(const Submission& submission) {
       .timeouts = submission.timeouts,
       .needs = {.demand = demand, .load = {demand.gpus, demand.milli_cpus, demand.memory_bytes, 1}},
       .volume_claims = submission.volume_claims,
-      .reserving = submission.reservation};
+      .reserving = submission.reservation,
+      .container = "worker"};
   work.needs.nodes = submission.nodes;
   work.needs.topology_key = submission.topology_key;
   if (!submission.property.empty()) work.needs.constraints = constraint_on(submission.property);
@@ -31,8 +32,10 @@ Work work_of(const Submission& submission) {
 Ref submit(Stage& stage, const Submission& submission) {
   Ref ref{submission.ns, submission.name, stage.api.new_uid("t")};
   const int birth = static_cast<int>(stage.truth.tasks.size());
-  stage.truth.tasks[ref.uid] = {
-      .program = submission.program, .property = submission.property, .birth = birth};
+  stage.truth.tasks[ref.uid] = {.program = submission.program,
+                                .property = submission.property,
+                                .needs_flag = submission.needs_flag,
+                                .birth = birth};
   stage.api.tasks.put(ref.path(), {.ref = ref,
                                    .created_at = stage.clock.time(),
                                    .work = std::make_shared<Work>(work_of(submission)),

@@ -25,6 +25,7 @@ struct Submission {
   Timeouts timeouts;
   std::optional<Seconds> ttl;
   std::vector<std::string> volume_claims;
+  bool needs_flag = false;
   Program program;
 };
 

@@ -6,22 +6,23 @@ namespace {
 
 using Race = Scenario;
 
-TEST_F(Race, APausedLeaderCannotGrantAGpuThatItsSuccessorGaveAway) {
+TEST_F(Race, AFormerLeaderCannotGrantAGpuThatItsSuccessorGaveAway) {
   World& world = begin({1});
   Replica& former = leader();
-  former.link.doom("create pod", Fate::served(25s, 1ms));
+  former.link.cut_lease(60s);
+  ASSERT_TRUE(await_leader(&former));
+  // The successor neither touches the first task nor sees its pod, so only the fence is left.
+  leader().link.stall(Topic::Pods, 30s);
+  leader().link.stall(Topic::Tasks, 2s);
+  leader().link.relist(Topic::Tasks);
+  leader().link.doom("check template", Fate::served(40s, 1ms));
   const Ref first = submit(world, {.name = "first"});
   world.run_for(1s);
-  former.loop.pause(25s);
-  former.link.cut_lease(35s);
-  former.link.stall(Topic::Pods, 35s);
-  former.link.stall(Topic::Tasks, 35s);
+  former.link.stall(Topic::Pods, 45s);
+  former.link.stall(Topic::Tasks, 45s);
   const Ref urgent = submit(world, {.name = "urgent", .priority = 1, .program = kLongRun});
-  // The successor neither touches the first task nor sees its pod, so only the fence is left.
-  ASSERT_TRUE(await_leader(&former));
-  leader().link.doom("check template", Fate::served(40s, 1ms));
-  ASSERT_TRUE(reaches(urgent, Phase::Running));
-  leader().link.stall(Topic::Pods, 30s);
+  ASSERT_TRUE(world.run_until([&] { return !world.truth.processes.empty(); }, 10s));
+  EXPECT_TRUE(lives(pod_of(urgent)));
 
   const Ref stale = pod_of(first);
   world.run_for(8s);

@@ -275,6 +275,7 @@ void Referee::status_changed(const TaskStatus& before, const Task& task) {
   for (const Attempt& attempt : status.attempts) {
     PodFacts& pod = truth_.pods.at(attempt.pod_uid);
     pod.recorded = true;
+    pod.disturbed = pod.disturbed || attempt.stop;
     if (attempt.machine != Machine{} && std::exchange(pod.machine_unknown, false)) {
       pod.assignment.machine = attempt.machine;
     }
@@ -305,10 +306,15 @@ void Referee::check_facts(const Task& task) {
   const int nodes = task.work->needs.nodes;
   const auto by_all = [nodes](const auto& attempt) { return std::ssize(attempt.second) == nodes; };
   if ((status.phase == Phase::Succeeded || is_true(status, Condition::Type::Completed)) &&
-      std::ranges::none_of(truth_.tasks.at(task.ref.uid).exited_zero, by_all)) {
+      std::ranges::none_of(truth_.tasks.at(task.ref.uid).ran_to_the_end, by_all)) {
     fail(Promise::SeparateFacts,
-         "task " + name + " is Completed, but a worker did not exit with 0");
+         "task " + name + " is Completed, but a worker did not run to its own end");
   }
+  // Every template here is sound, whatever a webhook or a replica's flags say for a while.
+  if (status.why.reason == "InvalidSpec") {
+    fail(Promise::SeparateFacts, "task " + name + " failed for a refusal that would have passed");
+  }
+  if (status.why.reason == "ConfigurationMissing") stage_.journal.count("ConfigurationMissing");
   if (nodes > 1 && status.phase == Phase::Succeeded) stage_.journal.count("gang: succeeded");
   if (const Gang last = latest_gang(status); !last.empty() && std::ssize(last) < nodes) {
     stage_.journal.count("gang: recorded in part");

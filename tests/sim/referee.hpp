@@ -7,7 +7,7 @@
 
 namespace taskworker::sim {
 
-// The six of docs/settlement.md, and then what docs/placement.md says of grants and inventories.
+// The seven of docs/settlement.md, and then what docs/placement.md says of grants and inventories.
 enum class Promise {
   OneHolder = 1,
   NoGuess,
@@ -15,6 +15,7 @@ enum class Promise {
   SeparateFacts,
   EverythingEnds,
   OnlyStore,
+  Isolation,
   Placement
 };
 

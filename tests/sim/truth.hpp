@@ -21,6 +21,9 @@ struct Program {
   Duration runs_for = 10s;
   Duration dies_in = 1s;  // After its kubelet begins to stop it.
   int exit_code = 0;
+  bool polite = false;              // It exits with 0 when it is stopped.
+  Seconds grace{10};                // As its template says.
+  std::optional<Seconds> deadline;  // The template's activeDeadlineSeconds.
   bool has_init_container = false;
   Flaw flaw = Flaw::None;
   int odd_member = 0;  // Of a gang. Only it has the exit code and the flaw; the rest run longer.
@@ -37,10 +40,12 @@ struct Program {
 
 struct TaskFacts {
   Program program;
-  std::string property;  // That its constraint asks of a node; after a ^, that it rules out.
-  int birth = 0;         // Its place in the order of creation.
+  std::string property;     // That its constraint asks of a node; after a ^, that it rules out.
+  bool needs_flag = false;  // A replica that lacks it cannot start this task.
+  int birth = 0;            // Its place in the order of creation.
   int pods_created = 0;
-  std::map<int, std::set<int>> exited_zero;  // The members of each attempt that did.
+  std::map<int, std::set<int>>
+      ran_to_the_end;  // The members of each attempt that exited with 0 unasked.
   bool ended = false;  // A controller wrote a final phase, or took off its finalizer.
 };
 
@@ -80,6 +85,7 @@ struct Truth {
   std::vector<Process> processes;
   std::set<std::string> troubled_nodes;  // Ever not ready, or deleted.
   std::set<std::string> replaced_nodes;
+  bool flag_missing = false;  // From any replica that starts now.
 
   [[nodiscard]] bool lives(const Uid& pod) const {
     for (const Process& process : processes) {

@@ -2,6 +2,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: attestations.taskworker.dev
+  labels: {taskworker.dev/known-fields: enforced}
 spec:
   group: taskworker.dev
   scope: Cluster  # So that a tenant cannot lift its own fence.
@@ -25,6 +26,7 @@ spec:
         description: An administrator's word that the processes of one fenced attempt are gone. Once
           accepted, it releases that attempt's GPUs and its owner's turn.
         type: object
+        x-kubernetes-preserve-unknown-fields: true  # So that policies.yaml can refuse them.
         required: [spec]
         properties:
           apiVersion: {type: string}
@@ -33,6 +35,7 @@ spec:
           spec:
             description: What is attested. It cannot change.
             type: object
+            x-kubernetes-preserve-unknown-fields: true
             required: [attemptUID, reason]
             x-kubernetes-validations:
             - rule: self == oldSelf

@@ -2,6 +2,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: nodeinventories.taskworker.dev
+  labels: {taskworker.dev/known-fields: enforced}
 spec:
   group: taskworker.dev
   scope: Cluster
@@ -26,6 +27,7 @@ spec:
         description: The GPUs and cores of the node with this name. The controller makes one for each
           node, with no spec. An edit that would change a held device waits until it is free.
         type: object
+        x-kubernetes-preserve-unknown-fields: true  # So that policies.yaml can refuse them.
         properties:
           apiVersion: {type: string}
           kind: {type: string}
@@ -34,6 +36,7 @@ spec:
             description: What to use in place of what the node advertises. If it is invalid, the
               status says why and nothing is granted on this node.
             type: object
+            x-kubernetes-preserve-unknown-fields: true
             properties:
               R:
                 description: One rank of a Flux resource set, as `flux R encode` writes it, with at

@@ -2,6 +2,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: taskworkers.taskworker.dev
+  labels: {taskworker.dev/known-fields: enforced}
 spec:
   group: taskworker.dev
   scope: Namespaced
@@ -29,6 +30,7 @@ spec:
         description: One task, run in a disposable pod. Its GPUs and its owner's turn are released
           only on proof that the pod's processes are gone.
         type: object
+        x-kubernetes-preserve-unknown-fields: true  # So that policies.yaml can refuse them.
         required: [spec]
         x-kubernetes-validations:
         # This makes one winner of a start and an expiry that race.
@@ -50,6 +52,7 @@ spec:
             description: What to run. Only cancel, receipt, priority and ttlSecondsAfterFinished can change,
               and a reservation can be given its template.
             type: object
+            x-kubernetes-preserve-unknown-fields: true
             # A rule on a field does not see it being added or removed, so that is checked here. Each
             # look at a field costs every write of the status too, hence the quick ways out.
             x-kubernetes-validations:
@@ -237,16 +240,18 @@ spec:
                 description: Without a template, holds the resources until one is set. If they are not
                   free it fails at once, unless timeouts.queueSeconds lets it wait.
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
                 - {rule: "self == oldSelf", message: reservation cannot change; create a new TaskWorker instead}
                 required: [seconds]
                 properties:
                   seconds:
-                    {description: "How long to hold them, from 1 to 315360000.", type: integer, minimum: 1, maximum: 315360000}
+                    {description: "How long to hold them, from 1 to 315360000. The cluster may allow less: an hour by default.", type: integer, minimum: 1, maximum: 315360000}
               staging:
                 description: Runs the worker's command inside taskworker-run, which runs it at most once
                   and keeps the file that it writes to $TASKWORKER_OUTPUT. The worker needs a command.
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
                 - {rule: "self == oldSelf", message: staging cannot change; create a new TaskWorker instead}
                 required: [claimName]
@@ -260,6 +265,7 @@ spec:
                 description: The coordinator's word on what became of the result. It is refused before a
                   final phase, and cannot be taken back. Without it, publication is unknown.
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
                 required: [state]
                 x-kubernetes-validations:
                 - {rule: "!has(oldSelf.accepted) || (has(self.accepted) && self.accepted == oldSelf.accepted)", message: accepted cannot change once it is set}
@@ -282,7 +288,8 @@ spec:
                 maximum: 100
               priority:
                 description: Higher goes first in the queue, but never ahead of the same owner's
-                  older tasks. From -1000000000 to 1000000000; the default is 0. May be changed.
+                  older tasks. Where GPUShares exist, their maxPriority says how far it counts against other
+                  namespaces. From -1000000000 to 1000000000; the default is 0. May be changed.
                 type: integer
                 minimum: -1000000000
                 maximum: 1000000000
@@ -290,6 +297,7 @@ spec:
                 description: Limits in seconds, each from 1 to 315360000 (ten years). A timeout
                   stops the worker, but releases nothing until it has settled.
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
                 - {rule: "self == oldSelf", message: "timeouts cannot change; set cancel to stop this TaskWorker, or create a new one"}
                 properties:
@@ -321,7 +329,7 @@ spec:
               reason: &reason {description: "Why, in one word for programs.", type: string, maxLength: 256}
               message: &message {description: "Why, in a sentence for people.", type: string, maxLength: 4096}
               conditions:
-                description: Admitted (it was granted resources), Completed (the worker exited with 0),
+                description: Admitted (it was granted resources), Completed (the worker exited with 0 unasked),
                   Staged (its result is durable; with staging only), Settled (its processes are proven
                   gone) and, from then on, Published and Accepted (as the receipt says).
                 type: array
@@ -441,12 +449,12 @@ spec:
                     stagingError: {description: "Why nothing was staged, in one word.", type: string, maxLength: 256}
                     fenceReason: {description: "Why this pod is fenced, for as long as it is.", type: string, maxLength: 256}
                     stop:
-                      description: Why the pod is being deleted, or was.
+                      description: Why the pod is being stopped, or was.
                       type: object
                       properties:
                         reason: *reason
                         message: *message
-                        at: {description: When that was decided., type: string, format: date-time}
+                        at: {description: A worker that ended before this had not been told to stop., type: string, format: date-time}
                     failure:
                       description: Why the attempt failed. Set once it has settled.
                       type: object

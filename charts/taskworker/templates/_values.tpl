@@ -13,6 +13,8 @@ image: {registry: localhost, repository: taskworker, tag: {{ quote .Chart.AppVer
 admission: managed
 gpuResource: nvidia.com/gpu
 leaseSeconds: 15
+maxGraceSeconds: 300
+maxReservationSeconds: 3600
 attest: {}
 log: {level: info, format: text}
 sitePolicy: {}

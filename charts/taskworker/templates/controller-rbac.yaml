@@ -22,7 +22,8 @@ rules:
 - {apiGroups: [taskworker.dev], resources: [attestations/status], verbs: [update]}
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
-- {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
+- {apiGroups: [""], resources: [persistentvolumes, resourcequotas], verbs: [list, watch]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch, create, delete]}

@@ -38,6 +38,8 @@ spec:
         - --gpu-resource={{ $values.gpuResource }}
         - {{ printf "--runner-image=%s" ($values.runnerImage | default (include "taskworker.image" $values)) | quote }}
         - --lease-duration={{ int $values.leaseSeconds }}
+        - --max-grace-seconds={{ int $values.maxGraceSeconds }}
+        - --max-reservation-seconds={{ int $values.maxReservationSeconds }}
         - --log-level={{ $values.log.level }}
         - --log-format={{ $values.log.format }}
         {{- with $values.site }}

@@ -2,17 +2,19 @@
 {{- $values := include "taskworker.values" . | fromYaml }}
 {{- if $values.manageCRDs }}
 {{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
-{{- $crd := $.Files.Get $path | fromYaml }}
+{{- range $.Files.Get $path | splitList "\n---\n" }}
+{{- $crd := fromYaml . }}
 ---
 apiVersion: {{ $crd.apiVersion }}
 kind: {{ $crd.kind }}
 metadata:
   name: {{ $crd.metadata.name }}
-  labels: {{- include "taskworker.labels" $ | nindent 4 }}
+  labels: {{- include "taskworker.labelsWith" (list $ $crd.metadata.labels) | nindent 4 }}
   annotations:
     # Deleting a CRD deletes all of its objects, and with them the record of every fence.
     helm.sh/resource-policy: keep
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
 spec: {{- toPrettyJson $crd.spec | nindent 2 }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "api/json.hpp"
+#include "core/quota.hpp"
+
+namespace taskworker::api {
+
+// One whose scopes depend on a template limits nothing here, since a reservation has none.
+Quota decode_quota(const Json& object, std::string_view gpu_resource);
+
+}  // namespace taskworker::api

@@ -1,0 +1,1 @@
+../charts/taskworker/definitions/policies.yaml
