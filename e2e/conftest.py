@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from harness import ROOT
 from harness.cluster import Cluster
 from harness.controller import Controllers
 from harness.grants import double_holdings
@@ -13,6 +14,14 @@ from harness.namespace import Namespace
 from harness.shares import Shares
 
 collect_ignore = ["flare"]  # test_nvflare.py runs these, inside a cluster's network.
+
+WITH_OWN_CLUSTER = {
+    "chart",
+    "test_api_live.py",
+    "test_demo.py",
+    "test_dev_cluster.py",
+    "test_nvflare.py",
+}
 
 
 @pytest.fixture(scope="session")
@@ -60,9 +69,25 @@ def namespace(cluster, controllers, tmp_path):
 
 
 @pytest.fixture
+def neighbours(namespace, tmp_path):
+    """Another tenant's namespace."""
+    neighbours = Namespace(namespace.api, tmp_path)
+    yield neighbours
+    neighbours.remove()
+
+
+@pytest.fixture
 def shares(cluster):
     with closing(Shares(cluster.api)) as shares:
         yield shares
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    config.addinivalue_line("markers", "own_cluster: starts a cluster other than the shared one")
+    for item in items:
+        if item.path.relative_to(ROOT / "e2e").parts[0] in WITH_OWN_CLUSTER:
+            item.add_marker("own_cluster")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -19,6 +19,11 @@ MISTAKES = {
     "privileged": ({"container": {"securityContext": {"privileged": True}}}, ["privileged"]),
     "nodeName": ({"pod": {"nodeName": "n1"}}, ["nodeName", "nodeSelector"]),
     "restart policy": ({"pod": {"restartPolicy": "OnFailure"}}, ["restartPolicy", "retries"]),
+    "site in another case": (
+        {"site": "Clinic", "resource_spec": {"clinic": {"num_of_gpus": 1}}},
+        ["clinic", "Clinic"],
+    ),
+    "no site": ({"resource_spec": {"clinic": {"num_of_gpus": 1}}}, ["spec.site"]),
     "misspelt resource": ({"resource_spec": {"@default": {"num_of_gpu": 1}}}, ["num_of_gpu"]),
 }
 

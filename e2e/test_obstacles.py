@@ -2,34 +2,71 @@
 
 import pytest
 
+from harness.admission import ADMISSION, REFUSAL, denying_policy, denying_webhook
 from harness.api import ApiError
 from harness.faults import path_of
 from harness.fences import wait_for_evidence, wait_for_reason
-from harness.namespace import Namespace
 from harness.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("controller")
 
-ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 
-
-def test_a_task_over_quota_says_so_holds_nothing_and_runs_later(namespace, tmp_path):
-    api, quotas = namespace.api, f"{namespace.path}/resourcequotas"
-    api.create(quotas, {"metadata": {"name": "one-pod"}, "spec": {"hard": {"pods": "1"}}})
-    eventually(lambda: api.get(f"{quotas}/one-pod")["status"].get("used"), "the quota to count")
+def test_a_task_over_quota_says_so_holds_nothing_and_runs_later(namespace, neighbours):
+    namespace.set_quota({"pods": "1"})
     first = namespace.submit("first", node="n2")
     first.wait_until_alive()
 
     second = namespace.submit("second", "true", gpus=2, node="n1")
 
-    assert "one-pod" in wait_for_reason(second, "Queued", "PodForbidden")["message"]
-    neighbours = Namespace(api, tmp_path)
-    try:
-        neighbours.submit("wants-the-same-gpus", "true", gpus=2, node="n1").wait_for("Succeeded")
-    finally:
-        neighbours.remove()
+    assert "pods=1" in wait_for_reason(second, "Queued", "PodForbidden")["message"]
+    neighbours.submit("wants-the-same-gpus", "true", gpus=2, node="n1").wait_for("Succeeded")
     first.release()
     assert len(second.wait_for("Succeeded")["attempts"]) == len(second.runs) == 1
+
+
+def test_finished_pods_give_way_to_a_quota_that_counts_them(namespace):
+    namespace.set_quota({"count/pods": "2"})
+    earlier = namespace.submit("earlier", "true")
+    earlier.wait_for("Succeeded")
+
+    retried = namespace.submit("retried", '[ "$TASKWORKER_ATTEMPT" = 2 ]', retries=1)
+
+    retried.wait_for("Succeeded")
+    assert (len(earlier.pods), len(retried.pods)) == (1, 1), "a task's own go first"
+    namespace.submit("later", "true").wait_for("Succeeded")
+    assert (len(earlier.pods), len(retried.pods)) == (0, 1)
+
+
+def test_a_pod_that_a_limit_range_forbids_fails_and_frees_its_owner(namespace):
+    limits = [{"type": "Container", "max": {"memory": "64Mi"}}]
+    limit_range = {"metadata": {"name": "small"}, "spec": {"limits": limits}}
+    namespace.api.create(f"{namespace.path}/limitranges", limit_range)
+
+    large = namespace.submit("large", memory="1Gi", owner="job")
+    small = namespace.submit("small", "true", memory="32Mi", owner="job")
+
+    assert "64Mi" in wait_for_reason(large, "Failed", "InvalidSpec")["message"]
+    small.wait_for("Succeeded")
+
+
+@pytest.mark.parametrize("refuse", [denying_policy, denying_webhook])
+def test_a_passing_refusal_fails_nothing(cluster, namespace, refuse):
+    with refuse(cluster, namespace):
+        first = namespace.submit("first", "true", owner="job")
+        second = namespace.submit("second", "true", owner="job")
+        assert REFUSAL in wait_for_reason(first, "Queued", "PodForbidden")["message"]
+        wait_for_reason(second, "Queued", "BehindOwner")
+
+    for task in first, second:
+        assert len(task.wait_for("Succeeded")["attempts"]) == 1
+
+
+def test_a_pod_that_may_not_be_given_a_deadline_is_deleted_instead(cluster, namespace):
+    task = namespace.submit("task")
+    task.wait_until_alive()
+    with denying_policy(cluster, namespace, "!has(object.spec.activeDeadlineSeconds)"):
+        task.cancel()
+        assert "fenceReason" not in task.wait_for("Cancelled", seconds=40)["attempts"][0]
 
 
 def test_a_node_that_the_scheduler_refuses_costs_no_retry(namespace):

@@ -171,3 +171,27 @@ def test_a_bad_share_is_refused_by_name(shares, name, spec, field):
 def test_a_share_has_weight_1_by_default_and_can_be_edited(shares):
     assert shares.set("study", limit=0) == {"limit": 0, "weight": 1}
     assert shares.set("study", limit=None, weight=3) == {"weight": 3}
+
+
+@pytest.mark.parametrize(
+    ("options", "field"),
+    [
+        ({"resourceSpec": {}}, "spec.resourceSpec"),
+        ({"timeouts": {"runSecond": 1}}, "spec.timeouts.runSecond"),
+        ({"staging": {"claimName": "a", "path": "b"}}, "spec.staging.path"),
+        ({"reservation": {"seconds": 1, "gpus": 2}}, "spec.reservation.gpus"),
+    ],
+    ids=str,
+)
+def test_an_unknown_key_is_refused_whichever_client_sends_it(submit, options, field):
+    with pytest.raises(ApiError, match=f'422: .*unknown field "{field}"'):
+        submit(**options)
+
+
+def test_so_is_one_in_a_patch_beside_the_spec_or_in_a_share(namespace, submit, shares):
+    with pytest.raises(ApiError, match=r'unknown field "spec\.cancle".*cancel'):
+        submit().edit(cancle=True)
+    with pytest.raises(ApiError, match='unknown field "retries"'):
+        namespace.create({**namespace.manifest("other"), "retries": 1})
+    with pytest.raises(ApiError, match=r'unknown field "spec\.limt"'):
+        shares.set("study", limt=1)

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from chart.accounts import Account, account_with
 from chart.release import NAMESPACE, Release
 from harness import ROOT
+from harness.accounts import Account, account_with
 from harness.cluster import Cluster
 from harness.grants import double_holdings
 from harness.namespace import Namespace

@@ -1,7 +1,7 @@
 """Only the controller removes its finalizer. Even an administrator is told what to do instead."""
 
-from chart.accounts import refusal
 from harness import faults
+from harness.accounts import refusal
 from harness.waiting import eventually
 
 OURS = "taskworker.dev/settlement"

@@ -151,6 +151,7 @@ def test_the_charts_crds_are_those_in_crds():
     assert [file.resolve() for file in files] == sorted((CHART / "definitions").iterdir())
 
     rendered = render("--show-only", "templates/crds.yaml", manageCRDs=True)
-    assert [crd["spec"] for crd in rendered] == [
-        yaml.safe_load(file.read_text())["spec"] for file in files
-    ]
+    written = [each for file in files for each in yaml.safe_load_all(file.read_text())]
+    assert {(each["kind"], each["metadata"]["name"]): each["spec"] for each in rendered} == {
+        (each["kind"], each["metadata"]["name"]): each["spec"] for each in written
+    }

@@ -2,7 +2,7 @@
 
 import re
 
-from chart.accounts import refusal
+from harness.accounts import refusal
 from harness.api import GROUP
 from harness.fences import ATTESTATIONS, TOMBSTONES, wait_for_reason
 from harness.inventory import INVENTORIES

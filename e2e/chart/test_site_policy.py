@@ -2,7 +2,7 @@
 
 import pytest
 
-from chart.accounts import refusal
+from harness.accounts import refusal
 from harness.waiting import eventually
 
 GOOD = "example.org/team/trainer:1"

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import pytest
 
-from chart.accounts import RBAC, refusal
 from chart.release import LEASE, NAMESPACE
 from chart.tools import CHART, ToolError
+from harness.accounts import RBAC, refusal
 from harness.api import ApiError
 from harness.waiting import eventually
 

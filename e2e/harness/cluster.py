@@ -51,8 +51,8 @@ class Cluster:
         environment = {**os.environ, **self._environment}
         return subprocess.check_output(command, cwd=ROOT, env=environment, text=True, timeout=120)
 
-    def install_crds(self) -> None:
-        self.kubectl("apply", "-f", "crds/")
+    def install_crds(self, folder: Path = ROOT / "crds") -> None:
+        self.kubectl("apply", "-f", str(folder))
 
         def all_served() -> bool:
             defined = self.api.items("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")

@@ -16,10 +16,10 @@ def says_ready(log: str) -> bool:
 
 
 class Controller:
-    def __init__(self, arguments: list[str], log_file: Path) -> None:
+    def __init__(self, program: Path, arguments: list[str], log_file: Path) -> None:
         self.log_file = log_file
         # Ctrl-C must not reach it before the clean-up has used it, and it must not outlive us.
-        command = ["setpriv", "--pdeathsig", "KILL", str(PROGRAM), *arguments]
+        command = ["setpriv", "--pdeathsig", "KILL", str(program), *arguments]
         with log_file.open("w") as log:
             self._process = subprocess.Popen(
                 command, stdout=log, stderr=log, start_new_session=True
@@ -72,6 +72,7 @@ class Controllers:
     def __init__(self, kubeconfig: Path, log_folder: Path) -> None:
         self.kubeconfig = kubeconfig
         self.log_folder = log_folder
+        self.program = PROGRAM
         self.replicas: list[Controller] = []
 
     def launch(
@@ -84,7 +85,7 @@ class Controllers:
             *("--log-level", "debug"),
         ]
         log_file = self.log_folder / f"controller-{len(self.replicas) + 1}.log"
-        self.replicas.append(Controller([*options, *arguments], log_file))
+        self.replicas.append(Controller(self.program, [*options, *arguments], log_file))
         return self.replicas[-1]
 
     def start(self, *arguments: str, lease_seconds: int = 3) -> Controller:

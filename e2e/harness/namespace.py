@@ -34,6 +34,13 @@ class Namespace:
     def submit(self, name: str, script: str = "await_release", **options: Any) -> Task:
         return self.create(self.manifest(name, script, **options))
 
+    def set_quota(self, hard: dict[str, str]) -> None:
+        path = f"{self.path}/resourcequotas"
+        self.api.create(path, {"metadata": {"name": "quota"}, "spec": {"hard": hard}})
+        eventually(
+            lambda: self.api.get(f"{path}/quota")["status"].get("used"), "the quota to count"
+        )
+
     @property
     def taskworkers(self) -> list[Json]:
         return self.api.items(self.taskworkers_path)

@@ -15,9 +15,9 @@ RUNNER_IMAGE = "localhost/taskworker-run:dev"
 _VOLUMES = "/api/v1/persistentvolumes"
 
 
-def import_runner_image(cluster: Cluster, scratch: Path) -> None:
+def import_runner_image(cluster: Cluster, scratch: Path, program: Path = RUNNER) -> None:
     archive = str(scratch / "runner.tar")
-    subprocess.run([ROOT / "dev", "runner-image", "--program", RUNNER, archive], check=True)
+    subprocess.run([ROOT / "dev", "runner-image", "--program", program, archive], check=True)
     cluster.run("import", archive)
 
 

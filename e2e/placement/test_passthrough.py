@@ -66,3 +66,10 @@ def test_what_kubernetes_cannot_enforce_is_refused(namespace, nodes, start):
     wait_until_unschedulable(held)
     v100 = nodes.add("v100", 1, {**POOL, "nvidia.com/gpu.memory": "16384"})
     assert held.wait_for("Running")["allocation"]["node"] == v100.name
+
+
+def test_reservations_that_a_new_leader_finds_are_all_made(namespace, start):
+    tasks = [reserve(namespace, f"r{number}", constraints=None) for number in range(30)]
+    start(*PASSTHROUGH)
+    for task in tasks:
+        task.wait_for("Reserved", seconds=30)

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from harness.manifests import IMAGE
+from harness.waiting import eventually
 from taskworker import StillNeeded, TaskFailed
 
 
@@ -63,9 +64,46 @@ def test_a_template_with_no_command_is_refused(client, namespace):
 
 
 @pytest.mark.usefixtures("controller")
-def test_a_controller_with_no_runner_image_says_so(submit):
-    with pytest.raises(TaskFailed, match="--runner-image"):
-        submit("task").wait(60)
+def test_a_task_waits_for_a_controller_with_a_runner_image(submit):
+    task = submit("task")
+    task.wait_until(lambda task: task.reason == "ConfigurationMissing", 60)
+    assert "--runner-image" in task.message
+
+
+@pytest.mark.usefixtures("operator")
+def test_a_probe_is_allowed_where_the_runner_sees_its_signal(client, template):
+    probe = {"livenessProbe": {"exec": {"command": ["false"]}, "periodSeconds": 1}}
+    script = 'echo half >"$TASKWORKER_OUTPUT"; trap "exit 0" TERM; await_release'
+    task = client.submit("task", template("task", script, container=probe))
+
+    with pytest.raises(TaskFailed, match="asked to stop"):
+        task.wait(60)
+    assert (task.exit_code, conditions(task)["Completed"]) == (0, "False")
+
+
+@pytest.mark.usefixtures("operator")
+def test_the_state_of_a_failed_task_does_not_pass_on_once_it_is_deleted(
+    client, namespace, submit, template, volume
+):
+    write = 'printf weights >"$TASKWORKER_OUTPUT"'
+    submit("first", f'{write}; echo good >"$TASKWORKER_STATE_OUT"', owner="job").wait(60)
+    # Member 0 commits, and only then does member 1 fail.
+    spoil = f'{write}; echo bad >"$TASKWORKER_STATE_OUT"; [ "$PET_NODE_RANK" = 0 ] || '
+    gang = client.submit(
+        "gang", template("gang", spoil + "{ await_release; exit 1; }"), owner="job", nodes=2
+    )
+    eventually(
+        lambda: len(list(volume.glob("taskworker-v1/owners/*/*/committed"))) == 2, "a commit"
+    )
+    namespace.journal.release("gang")
+    with pytest.raises(TaskFailed):
+        gang.wait(60)
+    gang.delete()
+    eventually(lambda: len(namespace.taskworkers) == 1, "it to go")
+
+    last = submit("last", 'cp "$TASKWORKER_STATE_IN" "$TASKWORKER_OUTPUT"', owner="job")
+
+    assert last.wait(60).read() == b"good\n"
 
 
 @pytest.mark.usefixtures("operator")

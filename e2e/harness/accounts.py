@@ -1,4 +1,4 @@
-"""Service accounts with the chart's roles, and their own credentials."""
+"""Service accounts, such as those with the chart's roles, and their own credentials."""
 
 import json
 import subprocess
