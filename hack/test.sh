@@ -6,6 +6,7 @@
 #   fuzz       a short, seeded run of libFuzzer on each parser
 #   lint       the same as ./dev lint
 #   e2e        the tests in e2e/, on a real cluster (asks for root)
+#   upgrade    from the last release to this checkout, on a real cluster (asks for root)
 #
 # With no STAGE it runs them all.
 set -euo pipefail
@@ -19,6 +20,8 @@ cd "$root"
 # The suites that each sanitizer's tree builds and runs, as ctest selects them.
 declare -rA selection=([address]='--label-exclude unsanitized' [thread]='--label-regex threaded')
 declare -rA sanitizers=([address]='address,undefined' [thread]=thread)
+
+readonly no_tests_selected=5 # pytest's exit status
 
 build_unit() {
   configure build "${optimised[@]}" -DBUILD_TESTING=ON -DTASKWORKER_WERROR=ON
@@ -60,13 +63,24 @@ run_e2e() {
     pytest_arguments+=(--deselect e2e/test_transports.py)
   fi
   # Each process starts a cluster of its own. One that was started by hand cannot be shared.
-  local processes=2
+  local processes=2 marks found=false failed=false
   [[ -z ${TASKWORKER_CLUSTER:-} ]] || processes=0
   as_root true # one password prompt, not one for each process
-  pytest --numprocesses "$processes" --dist worksteal "${pytest_arguments[@]}"
+  # In two runs, so that there are never more than two clusters.
+  for marks in 'not own_cluster' own_cluster; do
+    pytest --numprocesses "$processes" --dist worksteal --ignore e2e/upgrade -m "$marks" \
+      "${pytest_arguments[@]}" && found=true || [[ $? == "$no_tests_selected" ]] || failed=true
+  done
+  $found && ! $failed
+}
+
+run_upgrade() {
+  hack/build.sh
+  pytest e2e/upgrade
 }
 
 wanted() { [[ " ${stages[*]} " == *" $1 "* ]]; }
+wants_cluster() { wanted e2e || wanted upgrade; }
 succeeded() { grep -q "^$1  *ok " "$timings"; }
 
 cpu_bound_stages() {
@@ -83,7 +97,8 @@ e2e_beside_cpu_bound_stages() {
   { renice 19 "$BASHPID" >/dev/null && cpu_bound_stages; } &>"$timings.log" </dev/null &
   background=$!
   set +m
-  timed e2e run_e2e
+  if wanted e2e; then timed e2e run_e2e; fi
+  if wanted upgrade; then timed upgrade run_upgrade; fi
   tail --lines +1 --follow --pid "$background" "$timings.log"
   wait "$background"
   background=
@@ -97,18 +112,18 @@ clean_up() {
 stages=() background=
 trap clean_up EXIT
 while (($# > 0)) && [[ $1 != -- ]]; do
-  [[ $1 =~ ^(unit|sanitize|fuzz|lint|e2e)$ ]] || { usage >&2 && exit 2; }
+  [[ $1 =~ ^(unit|sanitize|fuzz|lint|e2e|upgrade)$ ]] || { usage >&2 && exit 2; }
   stages+=("$1") && shift
 done
 pytest_arguments=("${@:2}")
-((${#stages[@]} > 0)) || stages=(unit sanitize fuzz lint e2e)
+((${#stages[@]} > 0)) || stages=(unit sanitize fuzz lint e2e upgrade)
 
 # Up front, since a stage in the background cannot ask for a password.
 need_test_tools
 if wanted fuzz; then need_fuzzer; fi
-if wanted lint; then need_linters; elif wanted e2e; then use_python_tools; fi
+if wanted lint; then need_linters; elif wants_cluster; then use_python_tools; fi
 if wanted e2e; then
-  need_programs git strace readelf:binutils buildah dpkg-shlibdeps:dpkg-dev file
+  need_programs git openssl strace readelf:binutils buildah dpkg-shlibdeps:dpkg-dev file
   for tool in helm promtool; do hack/tool.sh "$tool" >/dev/null; done
 fi
 
@@ -116,7 +131,7 @@ if wanted unit; then
   timed "build unit" build_unit
   if succeeded "build unit"; then timed unit run_suites build; fi
 fi
-if wanted e2e; then e2e_beside_cpu_bound_stages; else cpu_bound_stages; fi
+if wants_cluster; then e2e_beside_cpu_bound_stages; else cpu_bound_stages; fi
 for tree in address thread; do
   if succeeded "build $tree"; then timed "sanitize $tree" run_sanitized "$tree"; fi
 done
