@@ -18,8 +18,9 @@ RUN case "$TRANSPORT" in \
     esac && \
     apt-get update && \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-      g++ cmake ninja-build ccache "$http" libcivetweb-dev libcli11-dev libfmt-dev libspdlog-dev \
-      libssl-dev libyaml-cpp-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
+      g++ cmake ninja-build ccache "$http" libasio-dev libcivetweb-dev libcli11-dev libfmt-dev \
+      libspdlog-dev libssl-dev liburiparser-dev libutfcpp-dev libyaml-cpp-dev \
+      nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
 WORKDIR /source
 COPY . .
 ARG JOBS=

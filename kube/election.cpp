@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "kube/backoff.hpp"
-#include "kube/detail/fence.hpp"
+#include "kube/detail/lease_check.hpp"
 #include "kube/detail/resignation.hpp"
 
 namespace kube {
@@ -36,10 +36,10 @@ class Election::Candidate {
     });
   }
 
-  [[nodiscard]] bool leading() const { return fence_.has_value(); }
+  [[nodiscard]] bool leading() const { return check_.has_value(); }
 
   Handle confirm(std::function<void()> confirmed) {
-    return leading() ? fence_->confirm(std::move(confirmed)) : Handle{};
+    return leading() ? check_->confirm(std::move(confirmed)) : Handle{};
   }
 
   void resign(std::function<void()> done) {
@@ -115,7 +115,7 @@ class Election::Candidate {
 
   void take_office() {
     const std::int64_t term = lease_->term;
-    fence_.emplace(loop_, store_, *lease_, [this](const std::string& holder) { depose(holder); });
+    check_.emplace(loop_, store_, *lease_, [this](const std::string& holder) { depose(holder); });
     if (const auto elected = std::exchange(callbacks_.elected, nullptr)) elected(term);
   }
 
@@ -130,7 +130,7 @@ class Election::Candidate {
     watch_ = {};
     timer_ = {};
     request_ = {};
-    fence_.reset();
+    check_.reset();
   }
 
   Loop& loop_;
@@ -145,7 +145,7 @@ class Election::Candidate {
   std::int64_t highest_term_ = 0;  // Outlasts a deletion, so that a standby repeats no term.
   bool may_hold_ = false;          // A write of ours has been sent, and may have landed.
 
-  std::optional<detail::Fence> fence_;  // There while leading.
+  std::optional<detail::LeaseCheck> check_;  // There while leading.
   std::list<detail::Resignation> resignations_;
   std::vector<Handle> farewells_;
   Handle watch_;

@@ -38,7 +38,7 @@ class Election {
   Election(Loop& loop, LeaseStore& store, Options options, Callbacks callbacks);
   ~Election();
 
-  // The fence. Runs `confirmed` once a linearizable read that began after this call has shown this
+  // Runs `confirmed` once a linearizable read that began after this call has shown this
   // process holding its term, so no successor was elected before this call. Calls share reads, and
   // failed reads are tried again. It never runs unless this process leads, now and then.
   Handle confirm(std::function<void()> confirmed);

@@ -7,11 +7,13 @@
 
 namespace kube {
 
-// The real Loop. It runs on the thread that calls `run`, and sleeps while nothing is due.
+// The real Loop: an Asio io_context, which only one file has to compile. It runs on the thread that
+// calls `run`. Handles may outlive it.
 class EventLoop final : public Loop {
  public:
   EventLoop();
-  ~EventLoop() override;
+  EventLoop(const EventLoop&) = delete;
+  EventLoop& operator=(const EventLoop&) = delete;
 
   // Runs callbacks until `stop`. An exception from one of them passes through. May be called again.
   void run();
@@ -20,11 +22,10 @@ class EventLoop final : public Loop {
   void stop();
 
   // Runs `callback` on the loop whenever the process gets `signal`, until the handle is destroyed.
-  // A signal has one listener in the process at a time.
   Handle on_signal(int signal, std::function<void()> callback);
 
-  // Runs `callback` with what poll(2) reports, for as long as `descriptor` is ready for one of
-  // `events` or has failed, until the handle is destroyed.
+  // Runs `callback` with POLLIN or POLLOUT, for as long as `descriptor` is ready for that one of
+  // `events` or has failed, until the handle is destroyed. A descriptor has one handle at a time.
   Handle on_ready(int descriptor, short events, std::function<void(short)> callback);
 
   [[nodiscard]] Instant now() const override;
@@ -35,7 +36,7 @@ class EventLoop final : public Loop {
 
  private:
   struct State;
-  std::shared_ptr<State> state_;  // Handles may outlive the loop.
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace kube

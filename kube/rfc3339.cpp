@@ -2,36 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <cctype>
+#include <cstring>
+#include <ctime>
 
 namespace kube {
 namespace {
 
 namespace chrono = std::chrono;
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-// Whether `text` has the shape of `pattern`, in which 0 stands for any digit.
-bool has_shape(std::string_view text, std::string_view pattern) {
-  return std::ranges::equal(text, pattern, [](char c, char wanted) {
-    return wanted == '0' ? is_digit(c) : c == wanted || (c == 't' && wanted == 'T');
-  });
-}
-
-int number(std::string_view digits) {
-  int value = 0;
-  for (const char digit : digits) value = 10 * value + (digit - '0');
-  return value;
-}
-
-std::optional<chrono::minutes> parse_offset(std::string_view zone) {
-  if (zone == "Z" || zone == "z") return chrono::minutes{0};
-  if (!has_shape(zone, "+00:00") && !has_shape(zone, "-00:00")) return std::nullopt;
-  const int hours = number(zone.substr(1, 2));
-  const int minutes = number(zone.substr(4, 2));
-  if (hours > 23 || minutes > 59) return std::nullopt;
-  return chrono::minutes{(zone[0] == '-' ? -1 : 1) * (60 * hours + minutes)};
-}
 
 std::string date_and_clock(WallTime time) {
   const auto midnight = chrono::floor<chrono::days>(time);
@@ -52,28 +30,24 @@ std::string format_micro_time(WallTime time) {
 }
 
 std::optional<WallTime> parse_time(std::string_view text) {
-  constexpr std::string_view kShape = "0000-00-00T00:00:00";
-  if (!has_shape(text.substr(0, kShape.size()), kShape)) return std::nullopt;
-  const auto field = [text](std::size_t at, std::size_t size = 2) {
-    return number(text.substr(at, size));
-  };
-  const auto date = chrono::year{field(0, 4)} / field(5) / field(8);
-  if (!date.ok() || field(11) > 23 || field(14) > 59 || field(17) > 60) return std::nullopt;
-  WallTime time = chrono::sys_days{date} + chrono::hours{field(11)} + chrono::minutes{field(14)} +
-                  chrono::seconds{field(17)};
+  std::string upper(text);
+  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  std::tm read{};
+  const char* fraction = strptime(upper.c_str(), "%FT%T", &read);
+  if (fraction == nullptr) return std::nullopt;
+  const std::size_t digits = *fraction == '.' ? std::strspn(fraction + 1, "0123456789") : 0;
+  const char* zone = digits > 0 ? fraction + 1 + digits : fraction;
+  const char* end = strptime(zone, "%z", &read);
+  if (end != upper.c_str() + upper.size()) return std::nullopt;
 
-  std::string_view rest = text.substr(kShape.size());
-  if (rest.starts_with('.')) {
-    rest.remove_prefix(1);
-    std::string decimals(rest.begin(), std::ranges::find_if_not(rest, is_digit));
-    if (decimals.empty()) return std::nullopt;
-    rest.remove_prefix(decimals.size());
-    decimals.resize(3, '0');
-    time += Duration{number(decimals)};
-  }
-  const auto offset = parse_offset(rest);
-  if (!offset) return std::nullopt;
-  return time - *offset;
+  // strptime also takes short fields, +0100 and the 30th of February.
+  const auto date = chrono::year{1900 + read.tm_year} / (read.tm_mon + 1) / read.tm_mday;
+  const bool whole_fields = fraction - upper.c_str() == 19 && (*zone == 'Z' || end - zone == 6);
+  if (!whole_fields || !date.ok()) return std::nullopt;
+  std::string milliseconds(zone - digits, zone);
+  milliseconds.resize(3, '0');
+  return chrono::sys_days{date} + chrono::hours{read.tm_hour} + chrono::minutes{read.tm_min} +
+         chrono::seconds{read.tm_sec - read.tm_gmtoff} + Duration{std::stoi(milliseconds)};
 }
 
 }  // namespace kube

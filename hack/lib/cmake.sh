@@ -19,7 +19,8 @@ need_build_tools() {
   if [[ ! -d /usr/include/cpprest ]] && cpprest_is_packaged; then transports+=(libcpprest-dev); fi
   need_programs c++:g++ cmake ninja:ninja-build ccache
   need_packages "${transports[@]}" nlohmann-json3-dev libyaml-cpp-dev libssl-dev libspdlog-dev \
-    libfmt-dev libcli11-dev prometheus-cpp-dev libcivetweb-dev "$@"
+    libfmt-dev libcli11-dev prometheus-cpp-dev libcivetweb-dev libasio-dev liburiparser-dev \
+    libutfcpp-dev "$@"
 }
 
 need_test_tools() {

@@ -19,11 +19,7 @@ short poll_events(int wanted) {
                             ((wanted & CURL_POLL_OUT) != 0 ? POLLOUT : 0));
 }
 
-// A failed socket counts as readable, so that libcurl takes what arrived before the failure.
-int curl_events(short ready) {
-  return ((ready & ~POLLOUT) != 0 ? CURL_CSELECT_IN : 0) |
-         ((ready & POLLOUT) != 0 ? CURL_CSELECT_OUT : 0);
-}
+int curl_events(short ready) { return ready == POLLIN ? CURL_CSELECT_IN : CURL_CSELECT_OUT; }
 
 }  // namespace
 
@@ -72,9 +68,8 @@ bool Pool::may_be_dead() const {
 
 int Pool::on_socket(CURL*, curl_socket_t socket, int wanted, void* self, void*) {
   auto& pool = *static_cast<Pool*>(self);
-  if (wanted == CURL_POLL_REMOVE) {
-    pool.sockets_.erase(socket);
-  } else {
+  pool.sockets_.erase(socket);
+  if (wanted != CURL_POLL_REMOVE) {
     pool.sockets_[socket] = pool.loop_.on_ready(
         socket, poll_events(wanted),
         [&pool, socket](short ready) { pool.drive(socket, curl_events(ready)); });

@@ -1,9 +1,10 @@
 #include "kube/detail/url.hpp"
 
 #include <fmt/core.h>
+#include <uriparser/Uri.h>
 
-#include <algorithm>
 #include <cstdint>
+#include <memory>
 
 #include "kube/detail/text.hpp"
 
@@ -14,34 +15,22 @@ std::string Url::authority() const {
   return fmt::format("{}:{}", host, port);
 }
 
-std::optional<Url> parse_url(std::string_view text) {
-  constexpr auto kNone = std::string_view::npos;
-  const auto stray = [](char c) { return c <= ' ' || c > '~' || c == '?' || c == '#'; };
-  const auto scheme_end = text.find("://");
-  if (scheme_end == kNone || std::ranges::any_of(text, stray)) return std::nullopt;
+std::optional<Url> parse_url(std::string text) {
+  // As for kubectl, a password may hold a bare @.
+  while (text.find('@') != text.rfind('@')) text.replace(text.find('@'), 1, "%40");
+  const char* const end = text.data() + text.size();
+  UriUriA uri{};
+  if (uriParseSingleUriExA(&uri, text.data(), end, nullptr) != URI_SUCCESS) return std::nullopt;
+  const std::unique_ptr<UriUriA, void (*)(UriUriA*)> owner(&uri, uriFreeUriMembersA);
+  const auto part = [](UriTextRangeA range) { return std::string(range.first, range.afterLast); };
 
-  Url url{.scheme = lower_case(std::string(text.substr(0, scheme_end)))};
-  text.remove_prefix(scheme_end + 3);
-  while (text.ends_with('/')) text.remove_suffix(1);
-  if (const auto slash = text.find('/'); slash != kNone) {
-    url.path = text.substr(slash);
-    text = text.substr(0, slash);
-  }
-  if (const auto at = text.rfind('@'); at != kNone) {
-    url.user_info = text.substr(0, at);
-    text.remove_prefix(at + 1);
-  }
-  url.port = url.scheme == "https" ? 443 : 80;
-  if (const auto colon = text.rfind(':'); colon != kNone && !text.ends_with(']')) {
-    url.port = parse_number<std::uint16_t>(text.substr(colon + 1)).value_or(0);
-    text = text.substr(0, colon);
-  }
-  const bool bracketed = text.starts_with('[') && text.ends_with(']');
-  url.host = bracketed ? text.substr(1, text.size() - 2) : text;
-  if (url.port == 0 || url.host.empty() ||
-      url.host.find_first_of(bracketed ? "[]" : "[]:") != kNone) {
-    return std::nullopt;
-  }
+  Url url{lower_case(part(uri.scheme)), part(uri.userInfo), part(uri.hostText)};
+  const std::string usual_port = url.scheme == "https" ? "443" : "80";
+  url.port =
+      parse_number<std::uint16_t>(uri.portText.first ? part(uri.portText) : usual_port).value_or(0);
+  for (const auto* step = uri.pathHead; step; step = step->next) url.path += '/' + part(step->text);
+  while (url.path.ends_with('/')) url.path.pop_back();
+  if (url.host.empty() || url.port == 0 || uri.query.first || uri.fragment.first) return {};
   return url;
 }
 

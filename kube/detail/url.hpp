@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "kube/config.hpp"
 
@@ -20,7 +19,7 @@ struct Url {
 };
 
 // Empty unless `text` is scheme://[user@]host[:port][/path].
-std::optional<Url> parse_url(std::string_view text);
+std::optional<Url> parse_url(std::string text);
 
 // Where an endpoint's requests go.
 struct Route {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "kube/detail/text.hpp"
+#include "kube/detail/url.hpp"
 #include "tests/kube/support/certificates.hpp"
 #include "tests/kube/support/scratch.hpp"
 
@@ -208,6 +209,19 @@ TEST_F(ConfigTest, UsesTheHomeFolderOnlyIfNoFileIsNamed) {
   EXPECT_EQ(load_config().endpoint.server, "https://home.test");
   const ScopedVariable typo("KUBECONFIG", scratch.path() / "typo");
   EXPECT_THAT(refusal([] { return load_config(); }), HasSubstr("no file in KUBECONFIG="));
+}
+
+TEST(Url, IsSplitIntoWhatATransportNeeds) {
+  const auto parts = [](const char* text) {
+    const auto url = detail::parse_url(text);
+    return url ? url->scheme + " " + url->user_info + " " + url->authority() + url->path : "";
+  };
+  EXPECT_EQ(parts("HTTPS://a_b.test/k8s/c-1//"), "https  a_b.test:443/k8s/c-1");
+  EXPECT_EQ(parts("http://me:p@ss@[::1]:3128"), "http me:p%40ss [::1]:3128");
+  for (const char* bad :
+       {"", "https://", "https://a:0", "https://a?b", "https://a#", "http://a b"}) {
+    EXPECT_EQ(parts(bad), "") << bad;
+  }
 }
 
 }  // namespace

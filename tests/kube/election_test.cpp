@@ -90,14 +90,14 @@ TEST_F(ElectionTest, StandbyWithADeadWatchCannotUnseatALiveLeader) {
 TEST_F(ElectionTest, LeaderOutlastsAnAbsentServer) {
   Replica& a = settled("a");
   a.store.away = true;
-  a.confirm("fenced");
+  a.confirm("confirmed");
   loop.advance(10min);
   EXPECT_TRUE(a.election->leading());
   EXPECT_THAT(a.events, IsEmpty());
   const Version before = server.version;
   a.store.away = false;
   loop.advance(6s);
-  EXPECT_THAT(a.events, ElementsAre("fenced"));
+  EXPECT_THAT(a.events, ElementsAre("confirmed"));
   EXPECT_GT(server.version, before);
 }
 
@@ -114,9 +114,9 @@ TEST_F(ElectionTest, KeepsTheLeaseWhileRepliesComeLate) {
   Replica& a = settled("a");
   Replica& b = settled("b");
   a.store.reply_delay = 12s;
-  a.confirm("fenced");
+  a.confirm("confirmed");
   loop.advance(2min);
-  EXPECT_THAT(a.events, ElementsAre("fenced"));
+  EXPECT_THAT(a.events, ElementsAre("confirmed"));
   EXPECT_THAT(b.events, IsEmpty());
 }
 
@@ -195,7 +195,7 @@ TEST_F(ElectionTest, ConfirmationNeedsTheSameTerm) {
   Lease later = *server.lease;
   later.term = 3;
   server.write(later);
-  a.confirm("fenced");
+  a.confirm("confirmed");
   loop.advance(1s);
   EXPECT_THAT(a.events, ElementsAre("deposed by 'a'"));
 }
@@ -203,7 +203,7 @@ TEST_F(ElectionTest, ConfirmationNeedsTheSameTerm) {
 TEST_F(ElectionTest, StandbyIsNeverConfirmed) {
   settled("a");
   Replica& b = settled("b");
-  b.confirm("fenced");
+  b.confirm("confirmed");
   loop.advance(1min);
   EXPECT_THAT(b.events, IsEmpty());
 }
@@ -212,7 +212,7 @@ TEST_F(ElectionTest, ResigningHandsOverAtOnceEvenDuringARenewal) {
   Replica& a = settled("a");
   Replica& b = settled("b");
   while (a.store.writes < 2) loop.advance(1ms);
-  a.confirm("fenced");
+  a.confirm("confirmed");
   a.resign();
   EXPECT_FALSE(a.election->leading());
   loop.advance(200ms);
@@ -267,7 +267,7 @@ TEST_F(ElectionTest, MayBeDestroyedInsideAnyCallback) {
 }
 
 // Whatever the faults, a confirmation means that the Lease was ours at some time after asking.
-TEST_F(ElectionTest, RandomFaultsNeverFoolTheFence) {
+TEST_F(ElectionTest, RandomFaultsNeverFoolTheLeaseCheck) {
   const auto up_to = [this](Duration most) {
     return std::chrono::floor<Duration>(most * loop.random() * loop.random());
   };

@@ -34,20 +34,42 @@ TEST(EventLoop, WatchesDescriptorsUntilDropped) {
   EventLoop loop;
   const detail::Pipe pipe;
   std::string order;
-  Handle dropped;
   const Handle reader = loop.on_ready(pipe.reader.get(), POLLIN, [&](short ready) {
     order += ready == POLLIN ? "r" : "x";
-    dropped = {};
-    loop.post([&] { loop.stop(); });  // It gets its turn, though the pipe stays readable.
+    // It is told again while the pipe stays readable, and other work still gets its turn.
+    if (order == "wrr") loop.post([&] { loop.stop(); });
   });
-  dropped = loop.on_ready(pipe.reader.get(), POLLIN, [&](short) { order += "x"; });
   Handle writer;
   writer = loop.on_ready(pipe.writer.get(), POLLOUT, [&](short) {
     writer = {};
     order += write(pipe.writer.get(), "!", 1) == 1 ? "w" : "x";
   });
   loop.run();
-  EXPECT_EQ(order, "wr");
+  EXPECT_EQ(order, "wrr");
+}
+
+TEST(EventLoop, DropsAWatchThatIsReadyAlreadyAndLeavesItsDescriptorOpen) {
+  EventLoop loop;
+  const std::array<detail::Pipe, 2> pipes{detail::Pipe(), detail::Pipe()};
+  std::vector<Handle> writers;
+  int calls = 0;
+  for (const detail::Pipe& pipe : pipes) {
+    writers.push_back(loop.on_ready(pipe.writer.get(), POLLOUT, [&](short) {
+      ++calls;
+      writers.clear();
+    }));
+  }
+  await(loop, [&] { return calls > 0; });
+  EXPECT_EQ(calls, 1);
+  EXPECT_EQ(write(pipes[0].writer.get(), "!", 1), 1);
+}
+
+TEST(EventLoop, PassesAnExceptionOnAndRunsAgain) {
+  EventLoop loop;
+  loop.post([] { throw std::runtime_error("from a callback"); });
+  loop.post([&] { loop.stop(); });
+  EXPECT_THROW(loop.run(), std::runtime_error);
+  EXPECT_NO_THROW(loop.run());
 }
 
 TEST(EventLoop, StopKeepsTheRestForTheNextRun) {

@@ -16,10 +16,10 @@ inline bool same_tenure(const Lease& a, const Lease& b) {
 }
 
 // Answers `Election::confirm` for one tenure, with one read in flight at a time.
-class Fence {
+class LeaseCheck {
  public:
-  // `lost` gets the holder that a read showed instead, and must destroy the fence.
-  Fence(Loop& loop, LeaseStore& store, Lease tenure, std::function<void(std::string)> lost);
+  // `lost` gets the holder that a read showed instead, and must destroy this object.
+  LeaseCheck(Loop& loop, LeaseStore& store, Lease tenure, std::function<void(std::string)> lost);
 
   Handle confirm(std::function<void()> confirmed);
 

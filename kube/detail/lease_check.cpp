@@ -1,4 +1,4 @@
-#include "kube/detail/fence.hpp"
+#include "kube/detail/lease_check.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -13,7 +13,8 @@ constexpr Duration kLongestPatience{60'000};
 
 }  // namespace
 
-Fence::Fence(Loop& loop, LeaseStore& store, Lease tenure, std::function<void(std::string)> lost)
+LeaseCheck::LeaseCheck(Loop& loop, LeaseStore& store, Lease tenure,
+                       std::function<void(std::string)> lost)
     : loop_(loop),
       store_(store),
       tenure_(std::move(tenure)),
@@ -21,16 +22,16 @@ Fence::Fence(Loop& loop, LeaseStore& store, Lease tenure, std::function<void(std
       backoff_(Duration{100}, Duration{5'000}),
       patience_(kFirstPatience) {}
 
-Handle Fence::confirm(std::function<void()> confirmed) {
+Handle LeaseCheck::confirm(std::function<void()> confirmed) {
   if (!timer_) read_after(Duration::zero());
   return waiters_.add(std::move(confirmed));
 }
 
-void Fence::read_after(Duration delay) {
+void LeaseCheck::read_after(Duration delay) {
   timer_ = loop_.after(delay, [this] { read(); });
 }
 
-void Fence::read() {
+void LeaseCheck::read() {
   timer_ = {};
   read_ = {};
   if (waiters_.empty()) return;
@@ -43,7 +44,7 @@ void Fence::read() {
   });
 }
 
-void Fence::judge(Waiters<>::Mark covered, const Result<Lease>& result) {
+void LeaseCheck::judge(Waiters<>::Mark covered, const Result<Lease>& result) {
   if (!result.ok() && !result.error().not_found()) return read_after(backoff_.next(loop_));
   if (!result.ok() || !same_tenure(result.value(), tenure_)) {
     return std::exchange(lost_, nullptr)(result.ok() ? result.value().holder : "");
