@@ -18,7 +18,7 @@ def run_with_own_cluster(*command):
 
 
 def test_the_fedavg_example():
-    output = run_with_own_cluster("examples/fedavg/run.sh", "--seconds", "0.5")
+    output = run_with_own_cluster("examples/fedavg/run.sh", "--seconds", "0")
 
     assert output.count("✓ the weights equal those without the operator") == 2
     for claim in (

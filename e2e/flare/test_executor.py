@@ -1,6 +1,7 @@
 """Task lifetime: the executor, with real workers."""
 
 import fcntl
+from types import SimpleNamespace
 
 import pytest
 from nvflare.apis.analytix import ANALYTIC_EVENT_TYPE
@@ -8,6 +9,8 @@ from nvflare.apis.dxo import DataKind, from_shareable
 from nvflare.apis.event_type import EventType
 from nvflare.apis.fl_constant import FLContextKey, ReturnCode
 from nvflare.apis.signal import Signal
+from nvflare.fuel.common.exit_codes import ProcessExitCode
+from nvflare.private.fed.utils.fed_utils import get_return_code
 from rig import JOB, SITE, WORKER_SECONDS, code_of
 
 from harness.waiting import eventually
@@ -179,6 +182,8 @@ def test_state_that_cannot_be_carried_stops_the_job_with_no_retry(site, errors):
     assert (code, len(task.attempts)) == (ReturnCode.EXECUTION_EXCEPTION, 1)
     assert "batches" in errors()
     assert "batches" in dict(site.events)[EventType.FATAL_SYSTEM_ERROR]
+    handle = SimpleNamespace(poll=lambda: 0)
+    assert get_return_code(handle, JOB, str(site.folder), None) == ProcessExitCode.EXCEPTION
 
 
 def test_with_no_widget_all_is_removed_and_nothing_is_claimed(site):

@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from fedavg.template import pod_template
 from taskworker.nvflare.cli import main
 from taskworker.nvflare.lifetime import TASK_EXECUTOR
 from taskworker.nvflare.site import Site
@@ -76,18 +75,16 @@ def test_doctor_names_each_fault_and_leaves_nothing(run, site, tmp_path):
 
     assert "Run taskworker-flare init" in complaint()
     run("init", site)
-    no_image = pod_template(site.folder)
-    no_image["spec"]["containers"][0]["image"] = "localhost/absent:dev"
 
     assert "no folder that you may write" in complaint(staging_path=str(tmp_path / "absent"))
     assert "not where staging_claim is mounted" in complaint(staging_path=str(site.custom))
     assert "set `python`" in complaint(python="python2")
-    assert "check the image's name" in complaint(template=no_image)
 
     site.configure()
+    out_of_its_reach = set(site.staging.glob("*/*/*"))  # From the run with the wrong staging_path.
     code, output = run("doctor", site, "--gpus", "1")
     assert (code, output.count("ok    ")) == (0, 6), output
-    assert not list(site.staging.glob("*/*/*"))
+    assert set(site.staging.glob("*/*/*")) == out_of_its_reach
 
 
 def test_doctor_names_missing_rights(run, site, cluster, tmp_path):

@@ -1,6 +1,6 @@
 """Measures what a round costs in CPU and memory, on the real runner and with no pod.
 
-Usage: hack/flare.sh --no-cluster -m fedavg.costs [MEBIBYTES...]
+Usage: hack/flare.sh --no-cluster -m fedavg.costs [numpy:MEBIBYTES | pytorch:MEBIBYTES]...
 """
 
 import re
@@ -25,27 +25,27 @@ from taskworker.nvflare.job import Job
 
 LAYERS = 16
 # What a process pays whoever runs it. PyTorch imports its compiler for the first optimizer.
-IMPORTS = """
-import time, nvflare.client as flare, torch
-torch.optim.SGD([torch.zeros(1)])
-print("CPU", time.process_time())
-print(open("/proc/self/status").read())
-"""
+IMPORTS = {
+    "numpy": "import time, nvflare.client as flare, numpy as arrays\n",
+    "pytorch": "import time, nvflare.client as flare, torch as arrays\n"
+    "arrays.optim.SGD([arrays.zeros(1)])\n",
+}
 # It trains nothing, and has the model and its momentum to carry.
 ROUNDS = """
+print(open("/proc/self/status").read())
 flare.init()
-model = torch.nn.ParameterDict({{f"w{{n}}": torch.ones({size}) for n in range({layers})}})
-momentum = [torch.ones({size}) for _ in range({layers})]
-own = 0
+began = time.process_time()
+model = {{f"w{{n}}": arrays.ones({size}, dtype=arrays.float32) for n in range({layers})}}
+momentum = [each + 1 for each in model.values()]
+print("OWN", time.process_time() - began)
 while flare.is_running():
     task = flare.receive()
     began = time.process_time()
-    model.load_state_dict(task.params)
-    for each in momentum:
-        each += 1
-    own = time.process_time() - began
-    flare.send(flare.FLModel(params=model.state_dict()))
-print("CPU", own)
+    for name, velocity in zip(model, momentum):
+        velocity += 1
+        model[name][:] = task.params[name]
+    print("OWN", time.process_time() - began)
+    flare.send(flare.FLModel(params=model))
 print(open("/proc/self/status").read())
 """
 
@@ -58,16 +58,14 @@ def mebibytes(field: str, status: str) -> list[float]:
     return [int(each) / 1024 for each in re.findall(rf"{field}:\s+(\d+) kB", status)]
 
 
-def cost_of_imports() -> tuple[float, float]:
-    """The CPU seconds until they are done, and those that the interpreter then takes to exit."""
+def cost_of_imports(framework: str) -> float:
     before = children_cpu()
-    output = subprocess.check_output([sys.executable, "-c", IMPORTS], text=True)
-    imports = float(output.split()[1])
-    return imports, children_cpu() - before - imports
+    subprocess.run([sys.executable, "-c", IMPORTS[framework]], check=True)
+    return children_cpu() - before
 
 
-def one_round(job: Job, volume: Path, number: int, size: int) -> dict[str, float]:
-    executor = TaskWorkerExecutor(task_script_path="train.py", params_exchange_format="pytorch")
+def one_round(job: Job, volume: Path, number: int, size: int, framework: str) -> dict[str, float]:
+    executor = TaskWorkerExecutor(task_script_path="train.py", params_exchange_format=framework)
     staging, attempt = Staging("", volume), Attempt(volume, f"round-{number}", owner="job")
     weights = {f"w{n}": np.full((size << 18) // LAYERS, number, "f") for n in range(LAYERS)}
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
@@ -91,37 +89,33 @@ def one_round(job: Job, volume: Path, number: int, size: int) -> dict[str, float
     staging.remove_task(attempt.task, None)
     [site_peak] = mebibytes("VmHWM", Path("/proc/self/status").read_text())
     after_imports, worker_peak = mebibytes("VmHWM", ended.stdout)
-    imports, own = map(float, re.findall(r"CPU (\S+)", ended.stdout))
+    own = sum(map(float, re.findall(r"OWN (\S+)", ended.stdout)))
     return {
-        "site CPU s": site,
-        "worker CPU s": worker,
-        "of which to start and import": imports,
-        "of which after that, the script's own work aside": worker - imports - own,
-        "site's extra copies": (site_peak - resident) / size,
-        "worker's extra copies": (worker_peak - after_imports) / size - 2,
+        "CPU s at the site": site,
+        "CPU s in the worker, the script's own work aside": worker - own,
+        "CPU s for a process that only imports the same": cost_of_imports(framework),
+        "extra copies at the site": (site_peak - resident) / size,
+        "extra copies in the worker": (worker_peak - after_imports) / size - 2,
     }
 
 
-def measure(size: int, repeats: int) -> None:
+def measure(framework: str, size: int, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         app, volume = Path(folder, "app"), Path(folder, "volume")
         (app / "custom").mkdir(parents=True)
         volume.mkdir()
-        script = IMPORTS + ROUNDS.format(size=(size << 18) // LAYERS, layers=LAYERS)
+        script = IMPORTS[framework] + ROUNDS.format(size=(size << 18) // LAYERS, layers=LAYERS)
         (app / "custom/train.py").write_text(script)
         job = Job("costs", "costs", "site", {}, app, files_in(app, "app"))
-        one_round(job, volume, 0, size)  # It has no state to restore.
-        rounds = []
-        for number in range(1, repeats + 1):
-            imports, exiting = cost_of_imports()
-            rounds.append(one_round(job, volume, number, size))
-            rounds[-1] |= {"the imports alone": imports, "and their exit": exiting}
-    print(f"{size} MiB, median of {repeats}:")
+        # The first has no state to restore.
+        _, *rounds = (one_round(job, volume, n, size, framework) for n in range(repeats + 1))
+    print(f"{framework}, {size} MiB, median of {repeats}:")
     for key in rounds[0]:
         print(f"  {statistics.median(each[key] for each in rounds):6.2f}  {key}")
 
 
 if __name__ == "__main__":
     nvflare_fobs_initialize()
-    for wanted in map(int, sys.argv[1:] or ("10", "2048")):
-        measure(wanted, 9 if wanted < 100 else 1)
+    for case in sys.argv[1:] or ("numpy:10", "pytorch:10", "pytorch:2048"):
+        name, _, amount = case.partition(":")
+        measure(name, int(amount), 5 if int(amount) < 100 else 1)

@@ -1,6 +1,10 @@
 """Packs a task for its worker, and unpacks what the worker staged. See worker/."""
 
+import functools
+import importlib.util
 import json
+import marshal
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +22,7 @@ RUN_INPUT = (
 )
 _WORKER = Path(__file__).with_name("worker")
 _CARRY = Path(__file__).parents[1] / "carry"
+_UNCHECKED_PYC = importlib.util.MAGIC_NUMBER + b"\1" + bytes(11)  # A header, as in PEP 552.
 _HELD_METRICS = "metrics.fobs"  # In results that were staged before metrics were streamed.
 
 
@@ -30,16 +35,26 @@ def files_in(folder: Path, packed_as: str) -> dict[str, Path]:
 
 
 def pack(destination: Path, settings: Json, task: Shareable, files: Mapping[str, Path]) -> None:
-    ours = {
-        "__main__.py": _WORKER / "boot.py",
-        **files_in(_WORKER, f"{LIBRARY}/taskworker_worker"),
-        **files_in(_CARRY, f"{LIBRARY}/taskworker_carry"),
-    }
     with ZipFile(destination, "w", strict_timestamps=False) as archive:
         archive.writestr(SETTINGS, json.dumps(settings))
-        for name, path in {**ours, **files}.items():
+        for name, content in _own_code().items():
+            archive.writestr(name, content)
+        for name, path in files.items():
             archive.write(path, name)
         write_payload(archive, TASK, task)
+
+
+@functools.cache
+def _own_code() -> dict[str, bytes]:
+    """With bytecode, which spares a worker with the same Python from compiling it in each round."""
+    code = {"__main__.py": (_WORKER / "boot.py").read_bytes()}
+    for folder in _WORKER, _CARRY:
+        package = f"{LIBRARY}/taskworker_{folder.name}"
+        for path in folder.glob("*.py"):
+            source = code[f"{package}/{path.name}"] = path.read_bytes()
+            cached = f"{package}/__pycache__/{path.stem}.{sys.implementation.cache_tag}.pyc"
+            code[cached] = _UNCHECKED_PYC + marshal.dumps(compile(source, path.name, "exec"))
+    return code
 
 
 def unpack(output: IO[bytes]) -> tuple[Shareable, list[dict[str, Any]]]:

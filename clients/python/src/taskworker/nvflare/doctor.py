@@ -44,8 +44,10 @@ while flare.is_running():
     versions = {"FLARE": nvflare.__version__, "Python": platform.python_version()}
     flare.send(flare.FLModel(params={"w": flare.receive().params["w"] + 1}, meta=versions))
 """
+_WAITS_FOR_A_PERSON = "ErrImage", "ImagePull", "ConfigurationMissing"
 # What a failure's words point to. The first that matches counts.
 _REMEDIES = {
+    "ConfigurationMissing": "ask the operator's administrator for what that message names",
     "ErrImage": "check the image's name in {file}, and that the nodes may pull it",
     "ImagePull": "check the image's name in {file}, and that the nodes may pull it",
     "No module named 'nvflare": "install nvflare=={flare} in the image",
@@ -182,8 +184,8 @@ class _Probe:
 
     def _is_hopeless(self) -> bool:
         limit = self._seconds if self._was_seen() else min(self._seconds, _CONTROLLER_SECONDS)
-        cannot_pull = any(word in self._lines[-1] for word in ("ErrImage", "ImagePull"))
-        return cannot_pull or time.monotonic() - self._began > limit
+        is_stuck = any(word in self._lines[-1] for word in _WAITS_FOR_A_PERSON)
+        return is_stuck or time.monotonic() - self._began > limit
 
     def _was_seen(self) -> bool:
         return len(self._lines) != 1  # The first line only names the TaskWorker.

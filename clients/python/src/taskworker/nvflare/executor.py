@@ -1,6 +1,8 @@
 """Task lifetime: FLARE's Executor, with one disposable worker for each task."""
 
 import uuid
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from nvflare.apis.analytix import ANALYTIC_EVENT_TYPE
@@ -17,6 +19,7 @@ from nvflare.app_common.widgets.convert_to_fed_event import FED_EVENT_PREFIX
 from nvflare.client.config import ConfigKey, ExchangeFormat, TransferType
 from nvflare.client.converter_utils import validate_format_pair
 from nvflare.client.decomposers import register_framework_decomposers
+from nvflare.fuel.common.exit_codes import ProcessExitCode
 
 from taskworker.api import Json
 from taskworker.errors import TaskWorkerError
@@ -159,7 +162,14 @@ class TaskWorkerExecutor(Executor):
             self._job = Job.of(fl_ctx)
             self._workers = self.workers_for(self._job, self._nodes_for(self._job), fl_ctx)
         except Exception as error:  # FLARE would log it and carry on.
-            self.system_panic(f"TaskWorkerExecutor cannot start: {error}", fl_ctx)
+            self._stop_job(f"TaskWorkerExecutor cannot start: {error}", fl_ctx)
+
+    def _stop_job(self, reason: str, fl_ctx: FLContext) -> None:
+        # After a panic alone, the process exits with 0 and the server waits a minute for this site.
+        folder = fl_ctx.get_prop(FLContextKey.WORKSPACE_OBJECT).get_run_dir(fl_ctx.get_job_id())
+        with suppress(OSError):
+            Path(folder, FLMetaKey.PROCESS_RC_FILE).write_text(str(int(ProcessExitCode.EXCEPTION)))
+        self.system_panic(reason, fl_ctx)
 
     def _send_metric(self, metric: dict[str, Any], fl_ctx: FLContext) -> None:
         # As FLARE does: a command's go straight to the server, a script's by the job's converter.
@@ -174,5 +184,5 @@ class TaskWorkerExecutor(Executor):
         # Never the script's output: by default, a site's errors are streamed to the server.
         self.log_error(fl_ctx, str(error))
         if isinstance(error, Refused) and error.about_state:
-            self.system_panic(str(error), fl_ctx)  # Later rounds would start from a wrong state.
+            self._stop_job(str(error), fl_ctx)  # Later rounds would start from a wrong state.
         return make_reply(ReturnCode.EXECUTION_EXCEPTION)

@@ -3,9 +3,8 @@
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # In the input, a zip file. All but the task is unpacked into the worker's home.
 SETTINGS, TASK, APP, SITE_CODE, LIBRARY = "settings.json", "task.fobs", "app", "site", "lib"
@@ -16,8 +15,7 @@ LOG, METRICS, REFUSAL = "log", "metrics", "refusal"
 METRIC_LENGTH_BYTES = 8
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Where one worker's files are."""
 
     home: Path

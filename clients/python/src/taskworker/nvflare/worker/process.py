@@ -21,6 +21,8 @@ from .layout import Layout
 from .neighbours import Neighbours
 from .ranks import BEGUN, ENDED, Ranks
 
+# Collecting garbage at the usual pace takes a quarter of the time that PyTorch needs to import.
+_USUAL_GC_THRESHOLD, _SET_UP_GC_THRESHOLD = gc.get_threshold()[0], 100_000
 _IN_STEP = (
     "after flare.is_running() or flare.receive() on rank 0, the ranks' first exchange must be a "
     "torch.distributed broadcast or barrier that all of them join. Or set launch_once to false"
@@ -80,6 +82,8 @@ class Process:
         self._rank = rank
 
     def _lead(self) -> None:
+        if gc.get_threshold()[0] == _SET_UP_GC_THRESHOLD:
+            gc.set_threshold(_USUAL_GC_THRESHOLD)
         if self._ranks:
             self._ranks.mark_boundary()
 
@@ -159,5 +163,6 @@ def run_script() -> None:
     except ValueError as error:
         layout.refuse(f"the script cannot start: {error}")
         sys.exit(1)
+    gc.set_threshold(_SET_UP_GC_THRESHOLD)
     Process(layout, "0").take_part("0")
     runpy.run_path(runner.script_full_path, run_name="__main__")
