@@ -66,13 +66,13 @@ void watch(const std::shared_ptr<Wait<Borrowed, short>>& wait, short event) {
 
 struct EventLoop::State {
   asio::io_context io;
+  asio::executor_work_guard<asio::io_context::executor_type> even_when_idle{io.get_executor()};
   std::mt19937_64 chance{std::random_device{}()};
 };
 
 EventLoop::EventLoop() : state_(std::make_shared<State>()) {}
 
 void EventLoop::run() {
-  const auto even_when_idle = asio::make_work_guard(state_->io);
   state_->io.run();
   state_->io.restart();
 }

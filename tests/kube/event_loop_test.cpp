@@ -80,6 +80,9 @@ TEST(EventLoop, StopKeepsTheRestForTheNextRun) {
   EXPECT_EQ(runs, 1);
   loop.run();
   EXPECT_EQ(runs, 2);
+  loop.post([&] { ++runs, loop.stop(); });  // It had run dry.
+  loop.run();
+  EXPECT_EQ(runs, 3);
 }
 
 TEST(EventLoop, EndlessWorkStarvesNothing) {
