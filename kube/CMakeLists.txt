@@ -61,7 +61,8 @@ set(KUBE_DEFAULT_TRANSPORT "${transport}" PARENT_SCOPE)
 add_library(kube_client STATIC
   api_lease_store.cpp client.cpp config.cpp credentials.cpp kubeconfig.cpp path.cpp watcher.cpp
   detail/dispatcher.cpp detail/exec_credentials.cpp detail/json.cpp detail/process.cpp
-  detail/yaml_field.cpp)
+  detail/yaml_field.cpp documents/documents.cpp documents/json_reader.cpp
+  documents/tree_builder.cpp documents/yaml_reader.cpp)
 # The JSON library is compiled once this way.
 set_target_properties(kube_client PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

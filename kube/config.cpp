@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "kube/detail/text.hpp"
 #include "kube/detail/tls.hpp"
 #include "kube/detail/url.hpp"
+#include "kube/detail/yaml_field.hpp"
 
 namespace kube {
 namespace {
@@ -27,6 +29,18 @@ std::vector<std::filesystem::path> existing_files(std::string_view list) {
   return files;
 }
 
+std::vector<std::filesystem::path> kubeconfig_files(const ConfigFlags& flags) {
+  if (!flags.kubeconfig.empty()) return {flags.kubeconfig};
+  if (const std::string list = detail::environment("KUBECONFIG"); !list.empty()) {
+    if (auto files = existing_files(list); !files.empty()) return files;
+    throw ConfigError(fmt::format("no file in KUBECONFIG={} exists; correct it or unset it", list));
+  }
+  const std::string home = detail::environment("HOME");
+  const auto file = std::filesystem::path(home) / ".kube/config";
+  if (home.empty() || !is_there(file)) return {};
+  return {file};
+}
+
 std::string read_account_file(const std::filesystem::path& file) {
   auto content = detail::read_file(file);
   if (content.ok()) return std::move(content.value());
@@ -37,22 +51,23 @@ std::string read_account_file(const std::filesystem::path& file) {
 }  // namespace
 
 Config load_config(const ConfigFlags& flags) {
-  if (!flags.kubeconfig.empty()) return load_kubeconfig({flags.kubeconfig}, flags.context);
-
-  if (const std::string list = detail::environment("KUBECONFIG"); !list.empty()) {
-    const auto files = existing_files(list);
-    if (!files.empty()) return load_kubeconfig(files, flags.context);
-    throw ConfigError(fmt::format("no file in KUBECONFIG={} exists; correct it or unset it", list));
-  }
-  const std::string home = detail::environment("HOME");
-  if (const auto file = std::filesystem::path(home) / ".kube/config";
-      !home.empty() && is_there(file)) {
-    return load_kubeconfig({file}, flags.context);
+  if (const auto files = kubeconfig_files(flags); !files.empty()) {
+    return load_kubeconfig(files, flags.context);
   }
   if (flags.context.empty() && !detail::environment("KUBERNETES_SERVICE_HOST").empty()) {
     return load_in_cluster();
   }
   throw ConfigError("there is no ~/.kube/config; pass --kubeconfig FILE, or set KUBECONFIG");
+}
+
+std::vector<std::string> context_names(const ConfigFlags& flags) {
+  std::set<std::string> names;
+  for (const auto& file : kubeconfig_files(flags)) {
+    for (const auto& context : detail::YamlField::load(file)["contexts"].items()) {
+      names.insert(context["name"].text());
+    }
+  }
+  return {names.begin(), names.end()};
 }
 
 Config load_in_cluster(const std::filesystem::path& account) {

@@ -64,8 +64,11 @@ struct ConfigFlags {
 };
 
 // Uses the first that is there: --kubeconfig, $KUBECONFIG, ~/.kube/config, the pod's service
-// account. This and the two below throw ConfigError.
+// account. This and those below throw ConfigError.
 Config load_config(const ConfigFlags& flags = {});
+
+// The contexts that `load_config` could choose from.
+std::vector<std::string> context_names(const ConfigFlags& flags);
 
 // Merges `files` as kubectl does: the first to define a name, or the current context, wins.
 Config load_kubeconfig(const std::vector<std::filesystem::path>& files,

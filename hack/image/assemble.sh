@@ -33,3 +33,8 @@ grep -oP '/\S+(?= \(0x)' <<<"$loaded" | sort -u | while read -r library; do
   install -D "$library" "$root$library"
   if package=$(package_of "$library"); then record_package "$package"; fi
 done
+
+# iconv loads these when it meets a file that was saved as UTF-16 or UTF-32.
+for module in /usr/lib{,64,/*-linux-gnu*}/gconv/{gconv-modules,UTF-16.so,UTF-32.so}; do
+  [[ ! -e $module ]] || install -D -m 644 "$module" "$root$module"
+done

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <yaml-cpp/yaml.h>
-
 #include <filesystem>
-#include <nlohmann/json_fwd.hpp>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "kube/documents/documents.hpp"
 
 namespace kube::detail {
 
@@ -16,13 +16,7 @@ class YamlField {
  public:
   static YamlField load(const std::filesystem::path& file);
 
-  YamlField(const YamlField&) = default;
-  // Assigning a YAML::Node would overwrite the document.
-  YamlField& operator=(const YamlField&) = delete;
-
-  explicit operator bool() const { return !node_.IsNull(); }
-
-  // Follows merge keys (<<).
+  explicit operator bool() const { return value_->present(); }
   YamlField operator[](std::string_view key) const;
 
   // Each is empty or false if the field is absent.
@@ -30,17 +24,18 @@ class YamlField {
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool flag() const;
   [[nodiscard]] std::filesystem::path path() const;  // Absolute, taken from the file's folder.
-  [[nodiscard]] nlohmann::json json() const;
+  [[nodiscard]] nlohmann::json json() const { return value_->to_json(); }
 
   [[noreturn]] void fail(std::string_view problem_and_fix) const;
 
  private:
-  YamlField(std::filesystem::path file, std::string name, const YAML::Node& node, int line);
+  YamlField() = default;
+  [[nodiscard]] YamlField below(std::string name, const Value& value) const;
 
   std::filesystem::path file_;
   std::string name_;
-  YAML::Node node_;
-  int line_;  // Of the nearest parent, if absent.
+  std::shared_ptr<const Value> value_;  // It keeps the whole document alive.
+  int line_ = 1;                        // Of the nearest parent, if absent.
 };
 
 }  // namespace kube::detail

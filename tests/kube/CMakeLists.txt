@@ -1,8 +1,8 @@
 find_package(OpenSSL 3 REQUIRED)
 
 taskworker_test(kube_test
-  SOURCES client_test.cpp config_test.cpp election_test.cpp informer_test.cpp runtime_test.cpp
-          watcher_test.cpp
+  SOURCES client_test.cpp config_test.cpp documents_test.cpp election_test.cpp informer_test.cpp
+          runtime_test.cpp watcher_test.cpp
   LIBRARIES kube_client fmt::fmt OpenSSL::Crypto)
 
 taskworker_test(kube_threaded_test

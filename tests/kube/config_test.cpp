@@ -128,6 +128,7 @@ contexts: [{name: other, context: {cluster: c, user: u, namespace: team}}])");
   EXPECT_EQ(config.user.token, "from-one");
   EXPECT_EQ(config.user.token_file, scratch.path() / "one/token");
   EXPECT_EQ(load_config({.context = "other"}).default_namespace, "team");
+  EXPECT_THAT(context_names({}), testing::ElementsAre("main", "other"));
   EXPECT_EQ(load_config({.kubeconfig = two}).user.token, "x");
   EXPECT_THAT(refusal([] { return load_config({.context = "typo"}); }),
               HasSubstr("no context named \"typo\"; choose one of: main, other"));
@@ -139,9 +140,11 @@ TEST_F(ConfigTest, ReadsFilesAsEditorsSaveThem) {
   for (const char c : plain) windows += c == '\n' ? "\r\n" : std::string(1, c);
   const std::string merged =
       "x: &base {token: t}\n" + kubeconfig_text("server: a.test", "<<: *base");
-  for (const std::string& text : {windows, "# mine\n---\n" + plain, merged}) {
+  for (const std::string& text :
+       {windows, "# mine\n---\n" + plain, merged, "a: 1\na: 2\n" + plain}) {
     EXPECT_EQ(load(text).user.token, "t") << text;
   }
+  EXPECT_EQ(load(kubeconfig_text("server: a.test", "token: 0123")).user.token, "0123");
 }
 
 TEST_F(ConfigTest, SendsNoCredentialInTheClear) {
@@ -154,7 +157,7 @@ TEST_F(ConfigTest, ErrorsNameThePlaceAndTheFixButNoSecret) {
   const std::pair<std::string, const char*> cases[] = {
       {"", "config:1: current-context: is not set"},
       {"SECRET", "the document: must be a mapping"},
-      {"a: 1\nb: \"\\SECRET\"", "config:2: not valid YAML"},
+      {"a: 1\nb: \"\\SECRET\"", "config:2: this is not valid YAML"},
       {"users: [{name: a}, {name: a}]", "users[1].name: is used twice"},
       {cluster(""), "config:5: clusters[0].cluster.server: must be a URL"},
       {cluster("server: 'https://me:SECRET@a'"), "server: must be a URL"},
