@@ -1,14 +1,16 @@
 """These tests import FLARE and PyTorch, so test_carry.py runs them through hack/flare.sh."""
 
+import operator
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 if find_spec("nvflare"):
-    from lifetimes import Site
+    from lifetimes import Failed, Site
     from scripts import COMMON
 
     if not (Path(__file__).parents[3] / "shared/flare-examples").is_dir():
@@ -31,16 +33,11 @@ def assert_carried(site):
         running = site(script, **modules)
         resident = running.resident(tasks)
         assert len(resident) == len(tasks)
-        for number, (sent, expected) in enumerate(
-            zip(running.in_tasks(tasks), resident, strict=True)
-        ):
-            assert sent[0] == expected[0], f"task {number}"
-            assert sent == expected
-        try:
-            forgetful = running.in_tasks(tasks[:3], carrying=False)
-        except Exception as failure:
-            forgetful = failure
-        assert forgetful != resident[:3]
+        assert running.in_tasks(tasks) == resident
+        running.weights = {}
+        with suppress(Failed):
+            forgetful = (running.task(*task, carrying=False) for task in enumerate(tasks))
+            assert any(map(operator.ne, forgetful, resident))
 
     return check
 

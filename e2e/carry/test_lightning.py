@@ -22,6 +22,10 @@ class Lit(pl.LightningModule):
     def validation_step(self, batch, _):
         self.error(self.net(batch[0]), batch[1])
         self.log("error", self.error)
+    def test_step(self, batch, _):
+        self.log("test", self.net(batch[0]).mean())
+    def predict_step(self, batch, _):
+        return self.net(batch[0])
     def train_dataloader(self):
         return shuffled
     def configure_optimizers(self):
@@ -37,6 +41,8 @@ ROUNDS = """
         trainer.validate(lit, loader)
         if flare.is_train():
             trainer.fit(lit, val_dataloaders=loader)
+            trainer.test(lit, loader, ckpt_path="best")
+            trainer.predict(lit, loader, ckpt_path="best")
 """
 
 

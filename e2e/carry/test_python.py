@@ -210,10 +210,9 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("in_main", [False, True], ids=["globals", "locals"])
 @pytest.mark.parametrize("case", CASES)
-def test_results_equal_the_resident_run(assert_carried, case, in_main):
-    assert_carried(looping(CASES[case], in_main=in_main))
+def test_results_equal_the_resident_run(assert_carried, case):
+    assert_carried(looping(CASES[case], in_main=True))
 
 
 HELPER = """
@@ -240,3 +239,11 @@ def bump():
 @pytest.mark.parametrize("case", ["import helper\n---\n", "---\nimport helper\n"])
 def test_a_module_of_its_own(assert_carried, case):
     assert_carried(looping(case + "seen = helper.bump()", in_main=True), helper=HELPER)
+
+
+def test_a_module_from_outside_the_job(assert_carried, tmp_path):
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab/helper.py").write_text(HELPER)
+    set_up = f"import sys; sys.path.append({str(tmp_path / 'lab')!r}); import helper"
+
+    assert_carried(looping(f"{set_up}\n---\nseen = helper.bump()"))

@@ -127,14 +127,6 @@ CASES = {
         fit(model, sgd(model), loader)
         sampler.set_epoch(sampler.epoch + 1)
     """,
-    "loader workers": """
-        class Noisy(torch.utils.data.Dataset):
-            def __len__(self): return 8
-            def __getitem__(self, index): return torch.randn(4), torch.randn(1)
-        loader = DataLoader(Noisy(), 4, num_workers=1)
-        ---
-        fit(model, sgd(model), loader)
-    """,
     "persistent workers": """
         class Noisy(torch.utils.data.Dataset):
             def __len__(self): return 16

@@ -102,3 +102,14 @@ def test_carrying_makes_no_copy_of_a_model(site):
     script = looping(case) + "assert peak() - before < 96 << 20, peak() - before\n"
 
     assert [sent[0]["seen"] for sent in site(script).in_tasks(("train",) * 2)] == [["2"], ["3"]]
+
+
+def test_a_file_that_outlasts_the_task_is_not_overwritten(site, tmp_path):
+    shared = tmp_path / "shared.log"
+    running = site(looping(f"log = open({str(shared)!r}, 'a')\n---\nprint('mine', file=log)"))
+
+    running.task(0)
+    shared.write_text(shared.read_text() + "another's\n")
+    running.task(1)
+
+    assert shared.read_text() == "mine\nanother's\nmine\n"

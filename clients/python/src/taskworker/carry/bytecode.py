@@ -30,16 +30,17 @@ class Flow:
         self._handlers: dict[int, list[int]] = {}
         self._depths: dict[int, int] = {}
         for start, end, target, depth in self._try_blocks():
-            for step in range(self.step(start), self.step(end - 1) + 1):
-                self._handlers.setdefault(step, []).append(self.step(target))
+            for step in range(self._at(start), self._at(end - 1) + 1):
+                self._handlers.setdefault(step, []).append(self._at(target))
             if depth is not None:
-                self._depths[self.step(target)] = depth
+                self._depths[self._at(target)] = depth
         # Before 3.13, no instruction accounts for the value that starts a generator.
         self._depths[0] = int(bool(code.co_flags & _SUSPENDS) and sys.version_info < (3, 13))
         self._measure_depths()
 
     def step(self, offset: int) -> int:
-        step = max(bisect_right(self._offsets, offset) - 1, 0)
+        """Where a frame waits. Python 3.11 may make a call from the instruction before it."""
+        step = self._at(offset)
         return step + (self.instructions[step].opname == "PRECALL")
 
     def waiting_values(self, step: int) -> int:
@@ -87,6 +88,9 @@ class Flow:
         action, ways = self._action(self._skip_idle(step + 1))
         return self._lines[self._skip_idle(ways[0])] if action == "if true" else None
 
+    def _at(self, offset: int) -> int:
+        return max(bisect_right(self._offsets, offset) - 1, 0)
+
     def _position(self, step: int) -> tuple[str, int | None]:
         return self.instructions[step].opname, self._lines[step]
 
@@ -111,7 +115,7 @@ class Flow:
         instruction = self.instructions[step]
         ways = [] if instruction.opname in _JUMPS | _ENDS else [step + 1]
         if instruction.opcode in _BRANCHES:
-            ways.append(self.step(instruction.argval))
+            ways.append(self._at(instruction.argval))
         return ways
 
     def _following(self, step: int) -> list[int]:
@@ -179,6 +183,7 @@ def _nested(code: CodeType) -> list[CodeType]:
     return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
 
 
+@cache
 def global_names(code: CodeType) -> set[str]:
     """The globals that this code, or any within it, reads."""
     names = {i.argval for i in dis.get_instructions(code) if i.opname in _NAME_READS}

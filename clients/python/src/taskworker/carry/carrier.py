@@ -14,7 +14,7 @@ from typing import Any
 from . import client_api, variables
 from .baseline import Baseline
 from .errors import LOOP_REMEDY, CannotCarry
-from .files import Files
+from .files import Files, Origins
 from .process import Process
 from .scratch import Scratch
 from .script import Key, Place, Script
@@ -73,6 +73,7 @@ class Carrier:
         self._previous = previous / FOLDER / process if previous and previous.exists() else None
         self._following = following
         self._pid = os.getpid()
+        self._at_first = sys.modules["__main__"], set(sys.modules)
         # A state with none of our files is one that the script keeps itself.
         self._off = not following or bool(self._previous and not self._previous.parent.is_dir())
         self._starts: list[_Start] = []
@@ -83,7 +84,7 @@ class Carrier:
         self._failure: CannotCarry | None = None
         self._head: dict[str, Any] = {}
         self._replay: Replay | None = None
-        self._elsewhere: set[str] = set()
+        self._elsewhere: Origins = {}
         if not self._off and variables:
             self._prepare([path.resolve() for path in (work, previous, following) if path])
 
@@ -92,7 +93,7 @@ class Carrier:
             self._head = pickle.loads((self._previous / _HEAD).read_bytes())
         self._replay = Replay(self._head.setdefault("set-up", {}))
         if self._with_files:
-            self._elsewhere = Scratch(folders).paths
+            self._elsewhere = Scratch(folders).origins
 
     def around(self, api: Any, name: str, call: Callable[[], Any]) -> Any:
         """Makes the script's call of is_running() or receive()."""
@@ -174,7 +175,8 @@ class Carrier:
 
     @cached_property
     def _script(self) -> Script:
-        return Script(self._code)
+        main, loaded = self._at_first
+        return Script(self._code, () if main is sys.modules["__main__"] else loaded)
 
     @property
     def _is_due(self) -> bool:

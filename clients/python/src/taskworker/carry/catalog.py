@@ -52,6 +52,8 @@ _BY_NAME: dict[str, Kind] = {
         for name, attribute in (
             ("loops.fit_loop._FitLoop", "_data_fetcher"),
             ("loops.evaluation_loop._EvaluationLoop", "_data_fetcher"),
+            ("loops.prediction_loop._PredictionLoop", "_data_fetcher"),
+            ("overrides.distributed._IndexBatchSamplerWrapper", "_iterator"),
             ("utilities.combined_loader.CombinedLoader", "_iterator"),
         )
     },
@@ -65,6 +67,7 @@ _BY_NAME: dict[str, Kind] = {
     "torch._C.Generator": memory.TorchGenerator(),
     "torch.utils.data.dataloader.DataLoader": objects.Without("_iterator"),
     "torch.utils.data.dataloader._MultiProcessingDataLoaderIter": resources.Prefetcher(),
+    "torch.jit._script.RecursiveScriptModule": objects.Without("forward"),
     "torch.ScriptModule": memory.Scripted(),
     "torch.optim.optimizer.Optimizer": memory.Optimizer(object),
     **dict.fromkeys(("functools.partial", "numpy.random._generator.Generator"), objects.Reduced()),

@@ -90,6 +90,8 @@ class Changes(Graph):
                 old, new = olds[key], self.nodes[key]
                 if key in self._replaced:
                     continue
+                if self._is_untouched(old, new):
+                    continue
                 patch = self._difference(old.parts, new.parts)
                 if self.baseline.after_input and isinstance(new.kind, Plain):
                     patch = Parts(new.parts.attributes | patch.attributes, new.parts.items)
@@ -102,6 +104,16 @@ class Changes(Graph):
             if count == len(self._replaced):
                 return
 
+    def _is_untouched(self, old: Node, new: Node) -> bool:
+        """The quick answer for the many lists and dicts of a data set."""
+        if type(new.value) not in (list, dict) or self.baseline.after_input:
+            return False
+        before, after = _flat(old.parts.items), _flat(new.parts.items)
+        if len(before) != len(after) or not all(map(operator.is_, before, after)):
+            return False
+        held = self.nodes.keys() & map(id, after)
+        return held <= self.kept and tuple not in map(type, after)
+
     def _difference(self, old: Parts, new: Parts) -> Parts:
         attributes = {
             name: part
@@ -109,11 +121,8 @@ class Changes(Graph):
             if not self._same(old.attributes.get(name, GONE), part)
         }
         attributes.update({name: GONE for name in old.attributes if name not in new.attributes})
-        before, after = old.items, new.items
-        same = self._all_same(list(before or ()), list(after or ()))
-        if same and isinstance(before, dict) and isinstance(after, dict):
-            same = self._all_same(list(before.values()), list(after.values()))
-        return Parts(attributes, None if same else after)
+        same = self._all_same(_flat(old.items), _flat(new.items))
+        return Parts(attributes, None if same else new.items)
 
     def _all_same(self, old: Any, new: Any) -> bool:
         if len(old) != len(new):
@@ -174,6 +183,10 @@ class Changes(Graph):
                 owner, first, end = self.nodes[key].value, start, start - negative_size
             elif is_new:
                 yield key, (owner, start - first)
+
+
+def _flat(items: Any) -> list[Any]:
+    return [*items, *items.values()] if isinstance(items, dict) else items or []
 
 
 def _may_borrow(block: Any) -> bool:

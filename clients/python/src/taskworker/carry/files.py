@@ -16,6 +16,17 @@ _CHUNK = 1 << 20
 _TICK_NS = 12_000_000
 
 Listing = dict[str, tuple[int, ...]]
+# For a path outside the working folder: what was there before this process first wrote to it.
+Origins = dict[str, str | None]
+
+
+def origin_of(path: str) -> str | None:
+    with suppress(OSError):
+        status = os.lstat(path)
+        return (
+            "folder" if stat.S_ISDIR(status.st_mode) else f"{status.st_mtime_ns} {status.st_size}"
+        )
+    return None
 
 
 def _walk(folder: str) -> Iterator[str]:
@@ -42,7 +53,7 @@ def _list(paths: Iterable[str]) -> Listing:
 class Files:
     """Those under the working folder, and those in `elsewhere`, which the script adds to."""
 
-    def __init__(self, work: Path, elsewhere: set[str]) -> None:
+    def __init__(self, work: Path, elsewhere: Origins) -> None:
         self._work, self._elsewhere = str(work), elsewhere
         self._before = self._now()
         self._saved: Listing | None = None
@@ -58,7 +69,7 @@ class Files:
                 # Every folder, since the set-up may name one after the time.
                 if stat.S_ISDIR(now[path][1]) or now[path] != self._before.get(path):
                     with suppress(FileNotFoundError):
-                        entries.append(_store(path, data))
+                        entries.append(_store(path, data) | {"origin": self._elsewhere.get(path)})
         removed = sorted(self._before.keys() - now.keys(), reverse=True)
         (folder / _INDEX).write_text(json.dumps({"entries": entries, "removed": removed}))
         self._saved = now
@@ -66,16 +77,22 @@ class Files:
     def restore(self, folder: Path) -> None:
         index = json.loads((folder / _INDEX).read_text())
         for path in index["removed"]:
-            _remove(path)
+            if self._is_as_it_was(path, None):
+                _remove(path)
         with open(folder / _DATA, "rb") as data:
             for entry in index["entries"]:
-                path = entry["path"]
-                if not Path(path).is_relative_to(self._work):
-                    self._elsewhere.add(path)
-                    if os.path.lexists(path) and path not in self._before:
-                        continue  # It has outlasted the task by itself.
-                _put_back(entry, data)
+                if self._is_as_it_was(entry["path"], entry["origin"]):
+                    _put_back(entry, data)
         _move_writers_to_the_end({entry["path"] for entry in index["entries"]})
+
+    def _is_as_it_was(self, path: str, origin: str | None) -> bool:
+        """A file elsewhere may have outlasted the task, or be shared. Then it is left alone."""
+        if Path(path).is_relative_to(self._work):
+            return True
+        if self._elsewhere.get(path, origin_of(path)) != origin:
+            return False
+        self._elsewhere[path] = origin
+        return True
 
     def _now(self) -> Listing:
         return _list([*_walk(self._work), *self._elsewhere.copy()])

@@ -71,10 +71,12 @@ class Frame:
     @cached_property
     def dead(self) -> set[str]:
         """The variables that are assigned anew before they are read, or never read again."""
-        code = self.frame.f_code
-        if global_names(code) & {"locals", "eval", "exec"}:
-            return set()
-        return set(_variable_slots(code)) - self.live
+        return set() if self.reads_by_name else set(_variable_slots(self.flow.code)) - self.live
+
+    @property
+    def reads_by_name(self) -> bool:
+        builtins = {"locals", "eval", "exec"} - self.frame.f_globals.keys()
+        return bool(builtins & global_names(self.flow.code))
 
     def read(self) -> dict[str, Any]:
         return {

@@ -9,7 +9,6 @@ import hashlib
 import importlib
 import pickle
 import sys
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -48,7 +47,7 @@ def states_of_workers(loader: Any, script: Script) -> list[bytes]:
     if isinstance(loader.dataset, sys.modules["torch.utils.data"].IterableDataset):
         raise Uncarriable("is a stream")
     expected = _digest(script, loader.dataset, loader.collate_fn)
-    answers = sorted(_ask(loader, [_Message(_read, script.code)] * loader.num_workers))
+    answers = sorted(_ask(loader, [_Message(_read, script)] * loader.num_workers))
     if any(digest != expected for _, digest, _ in answers):
         raise Uncarriable("is no longer the same in them as in the script")
     return [state for _, _, state in answers]
@@ -77,12 +76,12 @@ def _ask(loader: Any, messages: list[_Message]) -> list[Any]:
     return answers
 
 
-def _read(code: Path) -> Any:
+def _read(script: Script) -> Any:
     worker = _worker_module().get_worker_info()
     loop = next(
         frame for frame in callers(sys._getframe()) if frame.f_code.co_name == "_worker_loop"
     )
-    digest = _digest(Script(code), worker.dataset, loop.f_locals["collate_fn"])
+    digest = _digest(script, worker.dataset, loop.f_locals["collate_fn"])
     loaded = {name: g for name, g in GENERATORS.items() if g.module in sys.modules}
     generators = {name: g.read(sys.modules[g.module]) for name, g in loaded.items()}
     state = pickle.dumps((worker.seed, generators))

@@ -237,7 +237,7 @@ class Tensor(Kind):
 
     def parts(self, value: Any) -> Parts:
         with _torch()._C.DisableTorchFunctionSubclass():
-            layout = value.dtype, value.storage_offset(), tuple(value.shape), value.stride()
+            layout = value.dtype, value.storage_offset(), tuple(value.size()), value.stride()
             attributes = {"__class__": type(value), "data": (value.untyped_storage(), *layout)}
             if value.is_leaf:
                 attributes.update(requires_grad=value.requires_grad, grad=value.grad)

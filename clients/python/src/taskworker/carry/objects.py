@@ -55,15 +55,14 @@ class Plain(Kind):
 
     def parts(self, value: Any) -> Parts:
         cls: type = type(value)
-        attributes = {}
-        if cls is not self.base or cls not in (list, dict, set):
-            if (own := self._dict(value)) is not value:
-                attributes.update(own)
-            for name, slot in _slots(cls).items():
-                with suppress(AttributeError):
-                    attributes[name] = slot.__get__(value)
-            if cls is not self.base:
-                attributes["__class__"] = cls
+        if cls is list or cls is dict:
+            return Parts({}, value.copy())
+        attributes = {} if (own := self._dict(value)) is value else dict(own)
+        for name, slot in _slots(cls).items():
+            with suppress(AttributeError):
+                attributes[name] = slot.__get__(value)
+        if cls is not self.base:
+            attributes["__class__"] = cls
         if issubclass(self.base, dict):
             return Parts(attributes, dict(self.base.items(value)))
         if self.base in (list, set, deque):

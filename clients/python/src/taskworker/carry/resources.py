@@ -123,7 +123,7 @@ class Pool(Kind):
 
     def recipe(self, value: Any, parts: Parts) -> Recipe:
         if not hasattr(value, "_max_workers") or value._initializer:
-            return super().recipe(value, parts) or NotImplemented
+            raise Uncarriable("a pool that was made during the task")
         return type(value), (value._max_workers,)
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .files import Origins, origin_of
 from .frames import callers
 from .imports import when_imported
 
@@ -19,7 +20,7 @@ class Scratch:
     """Watches the container's own disk and the temporary folder. A volume keeps its files."""
 
     def __init__(self, not_these: list[Path]) -> None:
-        self.paths: set[str] = set()
+        self.origins: Origins = {}
         self._not_these = tuple(f"{folder}/" for folder in (*not_these, sys.prefix))
         self._devices = {os.stat(folder).st_dev for folder in ("/", tempfile.gettempdir())}
         sys.addaudithook(self._audit)
@@ -45,13 +46,13 @@ class Scratch:
         with suppress(OSError):
             path = os.path.realpath(os.fsdecode(target))
             if (
-                path not in self.paths
+                path not in self.origins
                 and not f"{path}/".startswith(self._not_these)
                 and not any(part.startswith(_CACHES) for part in path.split("/"))
                 and os.stat(os.path.dirname(path)).st_dev in self._devices
                 and _is_the_scripts_doing()
             ):
-                self.paths.add(path)
+                self.origins[path] = origin_of(path)
 
 
 def _is_the_scripts_doing() -> bool:

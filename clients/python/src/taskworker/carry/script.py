@@ -1,9 +1,11 @@
 """Which code is the script's own, what it asks of us, and where in it a call was made."""
 
+import os
 import re
 import sys
+from collections.abc import Collection
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
@@ -13,8 +15,9 @@ from .frames import Frame, callers
 
 _DROP = re.compile(r"#\s*taskworker:\s*drop\s+([^#\r\n]+)")
 _OWN_STATE = re.compile(r"""^[^#\n]*["'$]\{?TASKWORKER_STATE_OUT""", re.MULTILINE)
-_ANY_GLOBAL = re.compile(r"(import|from) __main__|sys\.modules|(?<![.\w])(globals|eval|exec)\(")
-_INSTALLED = {"site-packages", "dist-packages"}
+_ANY_GLOBAL = re.compile(r"(import|from) __main__|sys\.modules|(?<![.\w])globals\(")
+_NEVER = ("nvflare", "taskworker", "sitecustomize")
+_STANDARD = os.path.dirname(os.__file__) + os.sep
 _TRAINERS = ("pytorch_lightning.trainer.", "lightning.pytorch.trainer.", "transformers.trainer")
 
 Key = tuple[tuple[str, str, int], ...]
@@ -28,14 +31,18 @@ def _file(module: object) -> str:
 
 
 class Script:
-    """The main module, and those loaded from its folder, its package or the job's code."""
+    """The main module, its package, and every module that was not installed as a library."""
 
-    def __init__(self, code: Path) -> None:
+    def __init__(self, code: Path, older: Collection[str] = ()) -> None:
+        """`older` names the modules that were loaded before the script began."""
         self.main = sys.modules["__main__"]
         self.code = code
-        self._folder = Path(_file(self.main) or code / "-").absolute().parent
+        self._older = older
         self._package = (vars(self.main).get("__package__") or "").partition(".")[0]
         self._owned: dict[str, bool] = {"__main__": True}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Script, (self.code, self._older)
 
     def owns(self, module: str | None) -> bool:
         if not isinstance(module, str):
@@ -77,7 +84,7 @@ class Script:
             or top.frame.f_globals is not vars(self.main)
         ):
             return set()
-        if _ANY_GLOBAL.search(self._source()) or "locals" in top.frame.f_code.co_names:
+        if _ANY_GLOBAL.search(self._source()) or top.reads_by_name:
             return set()
         return set(vars(self.main)) - top.live - read_by_functions(top.frame.f_code)
 
@@ -90,17 +97,23 @@ class Script:
 
     def _is_own(self, name: str, file: str) -> bool:
         package = name.partition(".")[0]
-        if package.startswith(("nvflare", "taskworker")) or not file.endswith(".py"):
+        if package.startswith(_NEVER) or not file.endswith(".py"):
             return False
         if package == self._package:
             return True
-        if not file.startswith((str(self.code), str(self._folder))) and file.startswith("/"):
+        if file.startswith(_STANDARD) or "site-packages" in file or "dist-packages" in file:
             return False
         path = Path(file).absolute()
-        if _INSTALLED & set(path.parts):
-            return False
-        beside = (self._folder / package, self._folder / f"{package}.py")
-        return any(path.is_relative_to(folder) for folder in (self.code, *beside))
+        if path.is_relative_to(self.code):
+            return True
+        root = path.parents[min(name.count(".") + (path.stem == "__init__"), len(path.parents) - 1)]
+        return name not in self._older and not _holds_packages(root)
+
+
+@cache
+def _holds_packages(folder: Path) -> bool:
+    """As `pip install --target` leaves it."""
+    return any(folder.glob("*.dist-info"))
 
 
 class Place:

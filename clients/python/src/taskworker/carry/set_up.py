@@ -109,6 +109,8 @@ def _is_own(node: Node, own: set[Node], baseline: Baseline) -> bool:
     cls = type(node.value)
     if not node.parent:
         return True
+    if node.parent not in own and cls in (list, dict):
+        return False
     if isinstance(node.kind, Class | Function):
         return baseline.script.owns(node.value.__module__)
     if not isinstance(node.kind, Plain | Cell):

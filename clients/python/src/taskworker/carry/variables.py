@@ -1,5 +1,6 @@
 """Writes the changes to a folder, and applies them in the next process."""
 
+import gc
 import importlib
 import marshal
 import pickle
@@ -27,7 +28,8 @@ _SAVERS = "TASKWORKER_SAVERS"
 @contextmanager
 def quietly() -> Iterator[None]:
     """Looking into objects makes libraries warn, and pickle takes several calls for each level."""
-    limit = sys.getrecursionlimit()
+    limit, collecting = sys.getrecursionlimit(), gc.isenabled()
+    gc.disable()  # A walk makes many objects and no garbage.
     sys.setrecursionlimit(max(limit, 5000))
     try:
         with warnings.catch_warnings():
@@ -35,6 +37,8 @@ def quietly() -> Iterator[None]:
             yield
     finally:
         sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()
 
 
 def _savers(baseline: Baseline) -> dict[str, Any]:
