@@ -188,3 +188,16 @@ HARMLESS = """
 @pytest.mark.parametrize("in_main", [False, True], ids=["globals", "locals"])
 def test_harmless_things_stop_nothing(assert_carried, in_main):
     assert_carried(looping(HARMLESS, in_main=in_main))
+
+
+def test_a_stop_that_the_script_catches_still_fails_the_task(site):
+    script = """
+        batches = iter(loader)
+        try:
+            while flare.is_running():
+                flare.receive(), next(batches), send(model)
+        except Exception:
+            pass
+    """
+    with pytest.raises(Stopped, match="`batches`"):
+        site(whole(script)).task(0)

@@ -81,7 +81,7 @@ class Carrier:
         self._shared: list[Any] = []
         self._waved_on: set[Key] = set()
         self._began = self._has_input = self._restored = self._saved = False
-        self._failure: CannotCarry | None = None
+        self._failure: Exception | None = None
         self._head: dict[str, Any] = {}
         self._replay: Replay | None = None
         self._elsewhere: Origins = {}
@@ -255,11 +255,9 @@ class Carrier:
         try:
             with variables.quietly():
                 yield
-        except CannotCarry as stop:
-            self._failure = stop
+        except (CannotCarry, OSError) as error:  # After a volume's fault, a retry may do better.
+            self._failure = error
             raise
-        except OSError:
-            raise  # The volume's fault, so a retry may do better.
         except Exception as error:
             self._failure = CannotCarry(f"{type(error).__name__} in carrying it; see the traceback")
             raise self._failure from error

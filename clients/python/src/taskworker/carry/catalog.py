@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from . import definitions, memory, objects, resources
+from . import definitions, memory, objects, resources, tensors
 from .kind import Kind, Parts, Recipe
 from .script import Script
 
@@ -63,13 +63,13 @@ _BY_NAME: dict[str, Kind] = {
     "_csv.writer": resources.CsvWriter(),
     "threading.Thread": resources.Thread(),
     "tqdm.std.tqdm": resources.Bar(),
-    "torch.storage.UntypedStorage": memory.Storage(),
-    "torch._C.Generator": memory.TorchGenerator(),
+    "torch.storage.UntypedStorage": tensors.Storage(),
+    "torch._C.Generator": tensors.TorchGenerator(),
     "torch.utils.data.dataloader.DataLoader": objects.Without("_iterator"),
     "torch.utils.data.dataloader._MultiProcessingDataLoaderIter": resources.Prefetcher(),
     "torch.jit._script.RecursiveScriptModule": objects.Without("forward"),
-    "torch.ScriptModule": memory.Scripted(),
-    "torch.optim.optimizer.Optimizer": memory.Optimizer(object),
+    "torch.ScriptModule": tensors.Scripted(),
+    "torch.optim.optimizer.Optimizer": tensors.Optimizer(object),
     **dict.fromkeys(("functools.partial", "numpy.random._generator.Generator"), objects.Reduced()),
     **dict.fromkeys(("_thread.lock", "_thread.RLock"), resources.Lock()),
     **dict.fromkeys(
@@ -87,7 +87,7 @@ _BY_NAME: dict[str, Kind] = {
 _PLAIN = {base: objects.Plain(base) for base in objects.OPEN_BASES}
 _SEALED, _TENSOR, _ARRAY, _VIEW = (
     objects.Sealed(),
-    memory.Tensor(),
+    tensors.Tensor(),
     memory.Array(),
     memory.ArrayView(),
 )

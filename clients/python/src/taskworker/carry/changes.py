@@ -1,6 +1,7 @@
 """What a task changed, among the things that the script may read again."""
 
 import operator
+import re
 from collections.abc import Iterator
 from types import GeneratorType
 from typing import Any
@@ -14,6 +15,8 @@ from .kind import GONE, KEEP, Parts
 from .memory import Block
 from .objects import Enumeration, Plain, Reduced
 
+_LAST_PART = re.compile(r".*(?:\['([^']*)'\]|\[(\d+)\]|\.([^.]+))$")
+
 
 class Changes(Graph):
     """An object is *kept* if the next set-up makes it too. Every other one is made anew."""
@@ -25,6 +28,7 @@ class Changes(Graph):
         # The call in progress goes on with the arguments that it has in the next process.
         self.dropped = {id(value) for value in in_flight if self._is_new(value)}
         self._drops = drops
+        self._last_parts = {"cell_contents", *(_LAST_PART.sub(r"\1\2\3", name) for name in drops)}
         self._dead_globals = baseline.script.dead_globals(baseline.place)
         self.walk(roots(baseline.script, baseline.place), into_sets=True)
         self.kept = {key for key in self.nodes if key in baseline.nodes}
@@ -48,24 +52,21 @@ class Changes(Graph):
         elif node.value is self.baseline.script.main:
             dead = self._dead_globals
         if dead or self._drops or self.dropped:
-            name = node.name if self._drops else ""
             attributes = {
-                key: KEEP if self._is_dropped(node, name, (".", key), part) or key in dead else part
+                key: KEEP if self._is_dropped(node, (".", key), part) or key in dead else part
                 for key, part in attributes.items()
             }
             if isinstance(items, dict):
                 items = {
-                    key: KEEP if self._is_dropped(node, name, ("[]", key), part) else part
+                    key: KEEP if self._is_dropped(node, ("[]", key), part) else part
                     for key, part in items.items()
                 }
         return Parts(attributes, items)
 
-    def _is_dropped(self, node: Node, name: str, label: tuple[str, Any], part: Any) -> bool:
-        if (
-            self._drops
-            and type(label[1]) in (str, int)
-            and node.name_of(label, name) in self._drops
-        ):
+    def _is_dropped(self, node: Node, label: tuple[str, Any], part: Any) -> bool:
+        # Working out a name is slow, so first see whether its last part is in any.
+        may_be = type(label[1]) in (str, int) and f"{label[1]}" in self._last_parts
+        if may_be and node.name_of(label, node.name) in self._drops:
             # A cell is shared with closures, so it is its value that must be left alone.
             if isinstance(self.catalog.kind_of(part), Cell):
                 return False

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .memory import TorchGenerator
+from .tensors import TorchGenerator
 
 
 class _Setting(NamedTuple):
