@@ -11,14 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from . import client_api, variables
 from .baseline import Baseline
+from .client_api import intercept
 from .errors import LOOP_REMEDY, CannotCarry
 from .files import Files, Origins
 from .process import Process
 from .scratch import Scratch
 from .script import Key, Place, Script
 from .seeds import Replay
+from .variables import quietly, restore_variables, save_variables
 
 FOLDER = ".taskworker-carry"
 _HEAD, _PROCESS = "head", "process"
@@ -53,7 +54,7 @@ def attach(
     before, after = (Path(path) if path else None for path in (previous, following))
     carrier = Carrier(code.absolute(), work.resolve(), before, after, process, files, variables)
     if variables and process == "0":
-        client_api.intercept(carrier.around)
+        intercept(carrier.around)
     return carrier
 
 
@@ -138,7 +139,7 @@ class Carrier:
             if self._previous and self._is_due:
                 if start.files:
                     start.files.restore(self._previous)
-                variables.restore(baseline, self._previous)
+                restore_variables(baseline, self._previous)
                 start.process.apply(*pickle.loads((self._previous / _PROCESS).read_bytes()))
                 self._restored = True
 
@@ -228,7 +229,7 @@ class Carrier:
         if folder := self._folder():
             settings = start.process.changes()
             in_flight = place.arguments() if in_call else []
-            variables.save(start.baseline, folder, in_flight, self._shared)
+            save_variables(start.baseline, folder, in_flight, self._shared)
             (folder / _PROCESS).write_bytes(pickle.dumps(settings))
             if start.files:
                 start.files.save(folder)
@@ -253,7 +254,7 @@ class Carrier:
     @contextmanager
     def _loudly(self) -> Iterator[None]:
         try:
-            with variables.quietly():
+            with quietly():
                 yield
         except (CannotCarry, OSError) as error:  # After a volume's fault, a retry may do better.
             self._failure = error

@@ -8,9 +8,24 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from . import definitions, memory, objects, resources, tensors
+from .definitions import (
+    Cached,
+    Cell,
+    Class,
+    Descriptor,
+    Function,
+    Method,
+    Module,
+    Suspended,
+    is_importable,
+    named,
+)
 from .kind import Kind, Parts, Recipe
+from .memory import Array, ArrayView, MappedFile, ObjectArray, owner_of
+from .objects import OPEN_BASES, Enumeration, Frozen, Plain, Reduced, Sealed, View, Weak, Without
+from .resources import Bar, CsvWriter, File, Lock, Muted, Pool, Prefetcher, Reporter, Thread
 from .script import Script
+from .tensors import Optimizer, Scripted, Storage, Tensor, TorchGenerator
 
 # Immutable, and hold nothing that is not. A class stands for its subclasses.
 _VALUES = {
@@ -35,7 +50,7 @@ _REPORTERS = (
     ),
     *("torch.utils.tensorboard.", "tensorboard.", "tensorboardX.", "torch.profiler."),
     *("wandb.", "mlflow.", "comet_ml.", "neptune.", "clearml.", "aim."),
-    *("nvflare.client.api_context.", "nvflare.client.api_spec.", f"{resources.__name__}.Muted"),
+    *("nvflare.client.api_context.", "nvflare.client.api_spec.", f"{Muted.__module__}.Muted"),
 )
 # They compute the same whatever they have done before.
 _STATELESS = ("torch._dynamo.", "torch._inductor.", "random.SystemRandom", "os._Environ")
@@ -43,11 +58,11 @@ _STATELESS = ("torch._dynamo.", "torch._inductor.", "random.SystemRandom", "os._
 _OPEN = ("torch", "pytorch_lightning.", "lightning", "nvflare.", "collections.", "sklearn.")
 _THIN = ("builtins.", "itertools.", "_collections.", "collections.")
 _BY_NAME: dict[str, Kind] = {
-    "builtins.cell": definitions.Cell(),
-    "builtins.generator": definitions.Suspended(),
-    "builtins.enumerate": objects.Enumeration(),
+    "builtins.cell": Cell(),
+    "builtins.generator": Suspended(),
+    "builtins.enumerate": Enumeration(),
     **{
-        f"{package}.{name}": objects.Without(attribute)
+        f"{package}.{name}": Without(attribute)
         for package in ("pytorch_lightning", "lightning.pytorch")
         for name, attribute in (
             ("loops.fit_loop._FitLoop", "_data_fetcher"),
@@ -57,41 +72,39 @@ _BY_NAME: dict[str, Kind] = {
             ("utilities.combined_loader.CombinedLoader", "_iterator"),
         )
     },
-    "builtins.frozenset": objects.Frozen(ordered=False),
-    "builtins.tuple": objects.Frozen(ordered=True),
-    "functools._lru_cache_wrapper": definitions.Cached(),
-    "_csv.writer": resources.CsvWriter(),
-    "threading.Thread": resources.Thread(),
-    "tqdm.std.tqdm": resources.Bar(),
-    "torch.storage.UntypedStorage": tensors.Storage(),
-    "torch._C.Generator": tensors.TorchGenerator(),
-    "torch.utils.data.dataloader.DataLoader": objects.Without("_iterator"),
-    "torch.utils.data.dataloader._MultiProcessingDataLoaderIter": resources.Prefetcher(),
-    "torch.jit._script.RecursiveScriptModule": objects.Without("forward"),
-    "torch.ScriptModule": tensors.Scripted(),
-    "torch.optim.optimizer.Optimizer": tensors.Optimizer(object),
-    **dict.fromkeys(("functools.partial", "numpy.random._generator.Generator"), objects.Reduced()),
-    **dict.fromkeys(("_thread.lock", "_thread.RLock"), resources.Lock()),
-    **dict.fromkeys(
-        ("concurrent.futures._base.Executor", "multiprocessing.pool.Pool"), resources.Pool()
-    ),
+    "builtins.frozenset": Frozen(ordered=False),
+    "builtins.tuple": Frozen(ordered=True),
+    "functools._lru_cache_wrapper": Cached(),
+    "_csv.writer": CsvWriter(),
+    "threading.Thread": Thread(),
+    "tqdm.std.tqdm": Bar(),
+    "torch.storage.UntypedStorage": Storage(),
+    "torch._C.Generator": TorchGenerator(),
+    "torch.utils.data.dataloader.DataLoader": Without("_iterator"),
+    "torch.utils.data.dataloader._MultiProcessingDataLoaderIter": Prefetcher(),
+    "torch.jit._script.RecursiveScriptModule": Without("forward"),
+    "torch.ScriptModule": Scripted(),
+    "torch.optim.optimizer.Optimizer": Optimizer(object),
+    **dict.fromkeys(("functools.partial", "numpy.random._generator.Generator"), Reduced()),
+    **dict.fromkeys(("_thread.lock", "_thread.RLock"), Lock()),
+    **dict.fromkeys(("concurrent.futures._base.Executor", "multiprocessing.pool.Pool"), Pool()),
     **dict.fromkeys(
         (f"builtins.{name}" for name in ("property", "staticmethod", "classmethod")),
-        definitions.Descriptor(),
+        Descriptor(),
     ),
     **dict.fromkeys(
         (f"builtins.{name}" for name in ("dict_keys", "dict_values", "dict_items", "mappingproxy")),
-        objects.View(),
+        View(),
     ),
 }
-_PLAIN = {base: objects.Plain(base) for base in objects.OPEN_BASES}
+_PLAIN = {base: Plain(base) for base in OPEN_BASES}
 _SEALED, _TENSOR, _ARRAY, _VIEW = (
-    objects.Sealed(),
-    tensors.Tensor(),
-    memory.Array(),
-    memory.ArrayView(),
+    Sealed(),
+    Tensor(),
+    Array(),
+    ArrayView(),
 )
-_MODULE, _FUNCTION, _METHOD = definitions.Module(), definitions.Function(), definitions.Method()
+_MODULE, _FUNCTION, _METHOD = Module(), Function(), Method()
 
 Chooser = Callable[[Any], Kind | None]
 
@@ -103,7 +116,7 @@ class Global(Kind):
         self._path = module, name
 
     def recipe(self, value: Any, parts: Parts) -> Recipe:
-        return definitions.named, self._path
+        return named, self._path
 
 
 def _is_native(cls: type) -> bool:
@@ -121,7 +134,7 @@ class Catalog:
     def __init__(self, script: Script) -> None:
         self.value_types: set[type] = {type(None), bool, int, float, str, bytes}
         self._script = script
-        self._class = definitions.Class(set(script.modules()))
+        self._class = Class(set(script.modules()))
         self._choosers: dict[type, Chooser] = {}
         self._globals: dict[str, dict[int, str]] = {}
 
@@ -159,24 +172,24 @@ class Catalog:
             return lambda _: kind
         if callable(example) and hasattr(cls, "__get__"):  # A function in another guise.
             return lambda value: None if self._is_provided(value) else kind
-        homes = ("sys",) if isinstance(kind, resources.File) else (cls.__module__,)
+        homes = ("sys",) if isinstance(kind, File) else (cls.__module__,)
         return lambda value: self._global(value, homes) or kind
 
     def _kind_of_class(self, cls: type, names: list[str], example: Any, *, own: bool) -> Kind:
         if known := next((_BY_NAME[name] for name in names if name in _BY_NAME), None):
             return known
         if cls is weakref.ref or cls in weakref.ProxyTypes:
-            return objects.Weak()
+            return Weak()
         if not own and any(name.startswith(_REPORTERS) for name in names):
-            return resources.Reporter()
+            return Reporter()
         if names[0].startswith(_STATELESS) and "torch.nn.modules.module.Module" not in names:
             return Kind()
         if issubclass(cls, io.IOBase) and not own and cls not in (io.BytesIO, io.StringIO):
-            return resources.File()
+            return File()
         base = next(filter(_is_native, cls.__mro__), object)
         if base not in _PLAIN:
             is_thin = names[0].startswith(_THIN) and hasattr(cls, "__next__")
-            return objects.Reduced() if is_thin else _SEALED
+            return Reduced() if is_thin else _SEALED
         rules = ("__reduce__", "__reduce_ex__", "__getstate__")
         has_rules = any(rule in vars(c) for c in cls.__mro__ if c not in _PLAIN for rule in rules)
         is_open = own or any(name.startswith(_OPEN) for name in names)
@@ -186,7 +199,7 @@ class Catalog:
         module = getattr(value, "__module__", None)
         if module == "builtins":
             return True
-        return not self._script.owns(module) and definitions.is_importable(value)
+        return not self._script.owns(module) and is_importable(value)
 
     def _global(self, value: object, homes: tuple[str, ...]) -> Kind | None:
         for home in homes:
@@ -213,10 +226,10 @@ def _is_unbound(method: Any) -> bool:
 
 def _kind_of_array(array: Any) -> Kind:
     if array.dtype.hasobject:
-        return memory.ObjectArray() if array.dtype.kind == "O" else _SEALED
-    if memory.owner_of(array) is not None:
+        return ObjectArray() if array.dtype.kind == "O" else _SEALED
+    if owner_of(array) is not None:
         return _VIEW
-    return memory.MappedFile() if getattr(array, "mode", None) == "r" else _ARRAY
+    return MappedFile() if getattr(array, "mode", None) == "r" else _ARRAY
 
 
 def _kind_of_tensor(tensor: Any) -> Kind:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from . import client_api
+from .client_api import intercept
 from .imports import when_imported
 from .process import GENERATORS
 
@@ -60,7 +60,7 @@ def seed_every_script() -> None:
                 seed_all()
 
     seed_all()
-    client_api.intercept(note)
+    intercept(note)
     sys.addaudithook(audit)
 
 

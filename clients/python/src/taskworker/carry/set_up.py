@@ -32,7 +32,7 @@ class Unchanged(NamedTuple):
     digests: list[tuple[int, object]]
 
 
-def record(changes: Changes, not_the_scripts: list[Any]) -> Unchanged:
+def record_set_up(changes: Changes, not_the_scripts: list[Any]) -> Unchanged:
     """Also adds small blocks to the patches."""
     baseline, unchanged, room = changes.baseline, Unchanged([], []), _SMALL_BLOCKS
     of_this_process = {*os.environ.values(), *sys.argv, str(os.getpid()), socket.gethostname()}
@@ -75,14 +75,14 @@ def record(changes: Changes, not_the_scripts: list[Any]) -> Unchanged:
     return unchanged
 
 
-def check(digests: list[tuple[int, object]], found: list[Node | Missing]) -> None:
+def check_set_up(digests: list[tuple[int, object]], found: list[Node | Missing]) -> None:
     for number, digest in digests:
         node = found[number]
         if isinstance(node, Missing) or _digest(node) != digest:
             raise set_up_differs(_variable(node))
 
 
-def apply(values: list[tuple[int, Parts]], found: list[Node | Missing]) -> None:
+def repeat_set_up(values: list[tuple[int, Parts]], found: list[Node | Missing]) -> None:
     for number, (attributes, items) in values:
         if isinstance(node := found[number], Node):
             now = node.parts

@@ -12,7 +12,7 @@ from .graph import Node
 _MOST = 5
 
 
-def check(changes: Changes, drops: set[str]) -> None:
+def stop_for_problems(changes: Changes, drops: set[str]) -> None:
     problems = dict(_threads(changes, drops))
     for node, what in changes.problems:
         problems.setdefault(*_explain(node, what))
@@ -20,12 +20,12 @@ def check(changes: Changes, drops: set[str]) -> None:
         raise CannotCarry("\n".join(list(problems.values())[:_MOST]))
 
 
-def for_pickle(node: Node | None, error: Exception) -> CannotCarry:
+def stop_for_pickle(node: Node | None, error: Exception) -> CannotCarry:
     what = f"something that cannot be pickled ({type(error).__name__})"
     return CannotCarry(_explain(node, what)[1] if node else f"the script holds {what}")
 
 
-def for_workers(loader: Node, what: Exception) -> CannotCarry:
+def stop_for_workers(loader: Node, what: Exception) -> CannotCarry:
     return CannotCarry(
         f"`{loader.name}` keeps its worker processes between tasks, and its data set {what}. "
         "Give that DataLoader:\n    persistent_workers=False"

@@ -12,14 +12,16 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, BinaryIO
 
-from . import loaders, set_up, stops
 from .baseline import Baseline, Missing, set_up_differs
 from .changes import Changes
 from .errors import CannotCarry, Uncarriable
 from .graph import Node
 from .kind import Kind
+from .loaders import Workers, has_workers, states_of_workers
 from .memory import Bytes
 from .objects import Reduced
+from .set_up import check_set_up, record_set_up, repeat_set_up
+from .stops import stop_for_pickle, stop_for_problems, stop_for_workers
 
 _PATHS, _OBJECTS, _DATA = "paths", "objects", "data"
 _SAVERS = "TASKWORKER_SAVERS"
@@ -54,19 +56,21 @@ def _savers(baseline: Baseline) -> dict[str, Any]:
     return savers
 
 
-def save(baseline: Baseline, folder: Path, in_flight: list[Any], shared: list[Any]) -> None:
+def save_variables(
+    baseline: Baseline, folder: Path, in_flight: list[Any], shared: list[Any]
+) -> None:
     savers = _savers(baseline)
     saved = {name: pickle.dumps(functions[0]()) for name, functions in savers.items()}
     drops = baseline.script.drops() | set(savers)
     changes = Changes(baseline, drops | {_SAVERS} if savers else drops, in_flight)
-    stops.check(changes, drops)
-    unchanged = set_up.record(changes, shared)
+    stop_for_problems(changes, drops)
+    unchanged = record_set_up(changes, shared)
     with open(folder / _OBJECTS, "wb") as file, open(folder / _DATA, "wb") as data:
         pickler = _Pickler(file, data, changes)
         try:
             pickler.dump((unchanged.values, list(_fillings(changes))))
         except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
-            raise stops.for_pickle(pickler.last, error) from error
+            raise stop_for_pickle(pickler.last, error) from error
     (folder / _PATHS).write_bytes(pickle.dumps((baseline.paths, unchanged.digests, saved)))
 
 
@@ -82,18 +86,18 @@ def _fillings(changes: Changes) -> Iterator[tuple[Any, tuple[Kind, Any] | None]]
         if isinstance(node.kind, Reduced) and recipe and len(recipe) > 2 and recipe[2] is not None:
             yield node.value, (node.kind, recipe[2])
     for key, node in changes.nodes.items():
-        if key not in changes.dropped and loaders.has_workers(node.value):
+        if key not in changes.dropped and has_workers(node.value):
             try:
-                states = loaders.states_of_workers(node.value, changes.baseline.script)
+                states = states_of_workers(node.value, changes.baseline.script)
             except Uncarriable as what:
-                raise stops.for_workers(node, what) from None
-            yield node.value, (loaders.Workers(), states)
+                raise stop_for_workers(node, what) from None
+            yield node.value, (Workers(), states)
 
 
-def restore(baseline: Baseline, folder: Path) -> None:
+def restore_variables(baseline: Baseline, folder: Path) -> None:
     paths, digests, saved = pickle.loads((folder / _PATHS).read_bytes())
     found = baseline.follow(paths)
-    set_up.check(digests, found)
+    check_set_up(digests, found)
     # First, so that whatever they draw or count on the way is then put right.
     savers = _savers(baseline)
     for name, value in saved.items():
@@ -102,7 +106,7 @@ def restore(baseline: Baseline, folder: Path) -> None:
         savers[name][1](pickle.loads(value))
     with open(folder / _OBJECTS, "rb") as file, open(folder / _DATA, "rb") as data:
         values, fillings = _Unpickler(file, data, found).load()
-        set_up.apply(values, found)
+        repeat_set_up(values, found)
         for value, filling in fillings:
             if filling:
                 _fill(value, filling)

@@ -10,9 +10,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from statistics import median
 
+import taskworker.nvflare.verify.record as record
 from taskworker.errors import TaskWorkerError
 from taskworker.nvflare.lifetime import LOCAL_EXECUTOR, RESIDENT_EXECUTOR
-from taskworker.nvflare.verify import record
 from taskworker.nvflare.verify.job import Job
 from taskworker.nvflare.verify.record import Difference, Moment
 from taskworker.nvflare.verify.simulation import Simulation

@@ -8,9 +8,9 @@ from typing import Any
 
 from nvflare.fuel.utils.config_factory import ConfigFactory
 
+import taskworker.nvflare.verify.probes as probes
 from taskworker.api import Json
 from taskworker.nvflare.lifetime import RESIDENT_EXECUTOR, read_config, swap_executors, write_config
-from taskworker.nvflare.verify import probes
 
 _SERVER = "config_fed_server.json"
 _SITE_COUNTS = ("min_clients", "num_clients")

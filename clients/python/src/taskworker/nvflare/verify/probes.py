@@ -11,7 +11,7 @@ from nvflare.apis.fl_constant import FLContextKey, ReturnCode
 from nvflare.apis.fl_context import FLContext
 from nvflare.app_common.app_constant import AppConstants
 
-from taskworker.nvflare.verify import record
+import taskworker.nvflare.verify.record as record
 
 # A site that has not been given a task this long after another is taken to be left out of it.
 _SAMPLED_OUT_SECONDS = 6

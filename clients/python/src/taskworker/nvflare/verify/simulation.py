@@ -10,9 +10,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from taskworker import carry
-from taskworker.carry.seeds import SEED_VARIABLE
-from taskworker.nvflare.verify import record
+import taskworker.carry.seeds as seeds
+import taskworker.nvflare.verify.record as record
 from taskworker.nvflare.verify.job import Job
 
 # Each Python process of the run imports this, whichever environment it is from.
@@ -73,13 +72,13 @@ class Simulation:
 
     def _environment(self) -> dict[str, str]:
         python = self._folder / "python"
-        shutil.copytree(Path(carry.__file__).parent, python / "taskworker_seeding")
+        shutil.copytree(Path(seeds.__file__).parent, python / "taskworker_seeding")
         (python / "sitecustomize.py").write_text(_SITECUSTOMIZE)
         given = os.getenv("PYTHONPATH", "").split(os.pathsep)
         return {
             "PYTHONHASHSEED": str(self._seed),
             **os.environ,
-            SEED_VARIABLE: str(self._seed),
+            seeds.SEED_VARIABLE: str(self._seed),
             "PYTHONPATH": os.pathsep.join(
                 [str(python), *map(os.path.abspath, filter(None, given))]
             ),
