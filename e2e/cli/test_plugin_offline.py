@@ -15,7 +15,7 @@ def test_check_resolves_the_examples(offline):
     items = offline.json("check", "-f", str(HELLO), "-f", str(META), "--site", "a")["items"]
     assert [(each["name"], each["site"], each["gpus"], each["memoryBytes"]) for each in items] == [
         ("hello", "a", 1, 64 << 20),
-        ("fedavg", "a", 1, 512 << 20),
+        ("fedavg", "a", 1, 2 << 30),
     ]
 
 
