@@ -4,12 +4,13 @@ import itertools
 import time
 
 from bench.contenders import Contender
-from bench.nodes import GPUS, add_nodes, instant_kubelets, report_success
+from bench.nodes import GPUS, add_nodes, instant_kubelets
 from bench.process import Process
 from bench.report import Table
 from bench.stage import Stage, pod_running, uptime
 from bench.writes import writes_once_quiet, writes_so_far
 from harness.api import Json
+from harness.fake_kubelet import PodRun
 from harness.metrics import scrape
 from harness.waiting import eventually
 
@@ -59,7 +60,7 @@ class Crowd:
             pods = f"/api/v1/namespaces/{self._occupied}/pods"
             pod = stage.api.get(f"{pods}?limit=1&fieldSelector=status.phase=Pending")["items"][0]
             before = controller.cpu_seconds
-            report_success(stage.api, pod)
+            PodRun.begin(pod).report_exit(stage.api, 0)
             eventually(lambda: len(done) >= sample, f"{sample} tasks", PATIENCE_SECONDS)
             cost = (controller.cpu_seconds - before) / len(done)
             name = stage.api.create(self._occupants, self._occupant())["metadata"]["name"]

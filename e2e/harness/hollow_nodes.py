@@ -1,42 +1,36 @@
-"""Node objects of any shape, with no machine behind them.
+"""Node objects of any shape, served by the fake kubelet. A task here runs until it is stopped."""
 
-The real scheduler binds pods to them. One thread keeps them ready, reports each bound pod as
-running, and reports it stopped once it is deleted. So a task here runs until it is cancelled.
-"""
-
+import math
 import secrets
-import threading
-import time
 import uuid
 from pathlib import Path
 
-from harness import kubelet_words as words
-from harness.api import Api, ApiError, Json
-from harness.faults import path_of
+from harness.api import Api, Json
+from harness.fake_kubelet import NODES, FakeKubelet, NodeShape
 from harness.inventory import Inventory
 
-NODES = "/api/v1/nodes"
 LABEL = "taskworker.test/hollow"
-POLL_SECONDS = 0.15
 
 # As a task's `constraints`, this keeps it off the real nodes.
 HOLLOW: Json = {"properties": [LABEL]}
 
 
-def _pod_status(pod: Json, running: bool) -> Json:
-    stopped = {"terminated": {"exitCode": 143, "reason": "Error", "finishedAt": words.now()}}
-    state = {"running": {"startedAt": words.now()}} if running else stopped
-    return words.pod_status(pod, "Running" if running else "Failed", state)
-
-
 class HollowNode:
-    def __init__(self, api: Api, name: str) -> None:
+    def __init__(self, api: Api, kubelet: FakeKubelet, name: str) -> None:
         self.api = api
         self.name = name
         self.path = f"{NODES}/{name}"
         self.inventory = Inventory(api, name)
         self.only: Json = {"hostlist": [name]}  # as a task's `constraints`
-        self.reports_pods = True
+        self._silent = kubelet.silent
+
+    @property
+    def reports_pods(self) -> bool:
+        return self.name not in self._silent
+
+    @reports_pods.setter
+    def reports_pods(self, reports: bool) -> None:
+        (self._silent.discard if reports else self._silent.add)(self.name)
 
     def label(self, labels: dict[str, str | None]) -> None:
         self.api.patch(self.path, {"metadata": {"labels": labels}})
@@ -66,12 +60,7 @@ class HollowNodes:
 
     def __init__(self, kubeconfig: Path) -> None:
         self._api = Api(kubeconfig)
-        self._kubelet_api = Api(kubeconfig)
-        self._nodes: dict[str, HollowNode] = {}
-        self._closing = threading.Event()
-        self._error: Exception | None = None
-        self._kubelet = threading.Thread(target=self._serve, daemon=True)
-        self._kubelet.start()
+        self._kubelet = FakeKubelet(kubeconfig, lifetime=lambda _: math.inf)
 
     def add(
         self,
@@ -81,57 +70,10 @@ class HollowNodes:
         taints: list[Json] | None = None,
     ) -> HollowNode:
         """Each has 8 CPUs and 32Gi. No name is used twice, as holds go by name."""
-        node = HollowNode(self._api, f"{stem}-{secrets.token_hex(2)}")
-        own_labels = {LABEL: "true", "kubernetes.io/hostname": node.name}
-        manifest = {
-            "metadata": {"name": node.name, "labels": {**own_labels, **(labels or {})}},
-            "status": words.node_status(8, "32Gi", gpus),
-        }
-        words.create_lease(self._api, node.name)
-        self._nodes = {**self._nodes, node.name: node}
-        self._api.create(NODES, manifest)
-        # This also drops the not-ready taint, which the node controller would take a second over.
-        self._api.patch(node.path, {"spec": {"taints": taints}})
-        return node
+        name = f"{stem}-{secrets.token_hex(2)}"
+        shape = NodeShape(8, "32Gi", gpus, {LABEL: "true", **(labels or {})}, taints)
+        self._kubelet.add_node(name, shape)
+        return HollowNode(self._api, self._kubelet, name)
 
     def close(self) -> None:
-        self._closing.set()
-        self._kubelet.join()
-        self._api.delete(f"{NODES}?labelSelector={LABEL}")
-        for name in self._nodes:
-            self._api.delete(f"{words.LEASES}/{name}")
-        if self._error:
-            raise self._error
-
-    def _serve(self) -> None:
-        next_heartbeat = 0.0
-        try:
-            while not self._closing.wait(POLL_SECONDS):
-                if not self._nodes:
-                    continue
-                if time.monotonic() > next_heartbeat:
-                    self._renew_leases()
-                    next_heartbeat = time.monotonic() + words.HEARTBEAT_SECONDS
-                for pod in self._kubelet_api.items("/api/v1/pods"):
-                    node = self._nodes.get(pod["spec"].get("nodeName"))
-                    if node and node.reports_pods:
-                        self._follow(pod)
-        except Exception as error:
-            self._error = error
-
-    def _renew_leases(self) -> None:
-        for name in self._nodes:
-            self._kubelet_api.patch(f"{words.LEASES}/{name}", words.renewal())
-
-    def _follow(self, pod: Json) -> None:
-        api, metadata, phase = self._kubelet_api, pod["metadata"], pod["status"]["phase"]
-        path = path_of(pod)
-        deleted = "deletionTimestamp" in metadata
-        try:
-            if phase == "Pending" or (phase == "Running" and deleted):
-                api.patch(f"{path}/status", {"status": _pod_status(pod, running=not deleted)})
-            if metadata.get("deletionGracePeriodSeconds"):
-                api.delete(path, gracePeriodSeconds=0)
-        except ApiError as error:
-            if error.code != 404:
-                raise
+        self._kubelet.close()
