@@ -5,7 +5,7 @@ from bench.nodes import add_nodes, instant_kubelets
 from bench.report import Table
 from bench.stage import Stage, pod_running, uptime
 from bench.writes import server_cpu_seconds, writes_once_quiet
-from harness.waiting import eventually
+from testbed.waiting import eventually
 
 TASKS = 500
 NODES = 50

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from bench.process import Process
-from harness.api import GROUP, Json
-from harness.controller import PROGRAM, says_ready
-from harness.metrics import LISTEN
-from harness.waiting import eventually
+from testbed.api import GROUP, Json
+from testbed.controller import PROGRAM, says_ready
+from testbed.metrics import LISTEN
+from testbed.waiting import eventually
 
 TRANSPORTS = ("cpprest", "curl")
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 from bench.contenders import Contender, TaskWorkers
 from bench.report import Table
 from bench.stage import Stage, pod_running, uptime
-from harness.api import Json
-from harness.metrics import scrape
-from harness.waiting import eventually
+from testbed.api import Json
+from testbed.metrics import scrape
+from testbed.waiting import eventually
 
 TASKS = 12
 

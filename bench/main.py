@@ -7,7 +7,7 @@ from pathlib import Path
 from bench import burst, churn, handover, scale
 from bench.contenders import contenders
 from bench.stage import Stage
-from harness.inside import cluster_from_inside
+from testbed.inside import cluster_from_inside
 
 SCENARIOS = {"handover": handover.run, "burst": burst.run, "scale": scale.run, "churn": churn.run}
 

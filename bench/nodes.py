@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from bench.stage import CLIENTS, Stage
-from harness.fake_kubelet import FakeKubelet, NodeShape
+from testbed.fake_kubelet import FakeKubelet, NodeShape
 
 GPUS = 8
 

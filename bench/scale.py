@@ -9,10 +9,10 @@ from bench.process import Process
 from bench.report import Table
 from bench.stage import Stage, pod_running, uptime
 from bench.writes import writes_once_quiet, writes_so_far
-from harness.api import Json
-from harness.fake_kubelet import PodRun
-from harness.metrics import scrape
-from harness.waiting import eventually
+from testbed.api import Json
+from testbed.fake_kubelet import PodRun
+from testbed.metrics import scrape
+from testbed.waiting import eventually
 
 NODES = 5000
 QUEUED_PER_NODE = 2

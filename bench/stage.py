@@ -12,10 +12,10 @@ from typing import TypeVar
 
 from bench.contenders import Contender, TaskWorkers
 from bench.process import Process
-from harness.api import Api, Json
-from harness.cluster import Cluster
-from harness.manifests import IMAGE
-from harness.waiting import eventually
+from testbed.api import Api, Json
+from testbed.cluster import Cluster
+from testbed.manifests import IMAGE
+from testbed.waiting import eventually
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import re
 import time
 from collections import Counter
 
-from harness.api import Api
+from testbed.api import Api
 
 REQUESTS = re.compile(r"^apiserver_request_total\{(.*)\} (\S+)$", re.MULTILINE)
 WRITING = ("POST", "PUT", "PATCH", "APPLY", "DELETE")

@@ -37,7 +37,7 @@ on_cluster() {
   [[ $1 != handover ]] || options=(--nodes 1 --gpus 1 --controllers '*,-job-controller')
   hack/cluster.sh up "${options[@]}" >/dev/null
   hack/cluster.sh exec env INSIDE_CLUSTER_NETWORK=1 "TASKWORKER_CLUSTER=$TASKWORKER_CLUSTER" \
-    "PYTHONPATH=$root/e2e:$root" "$python" -u -m bench.main "$@"
+    "PYTHONPATH=$root/hack:$root" "$python" -u -m bench.main "$@"
   hack/cluster.sh down
 }
 

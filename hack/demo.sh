@@ -12,4 +12,4 @@ source "$root/hack/lib/python.sh"
 
 "$root/hack/build.sh" >&2
 python=$(find_python)
-PYTHONPATH=$root/e2e:$root/hack exec "$python" -u -m demo.main "$@"
+PYTHONPATH=$root/hack exec "$python" -u -m demo.main "$@"

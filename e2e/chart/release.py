@@ -3,9 +3,9 @@
 import json
 
 from chart.tools import CHART, run
-from harness.api import Json
-from harness.cluster import Cluster
-from harness.waiting import eventually
+from testbed.api import Json
+from testbed.cluster import Cluster
+from testbed.waiting import eventually
 
 NAMESPACE = "taskworker-system"
 _PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"

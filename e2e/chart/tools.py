@@ -7,7 +7,7 @@ import subprocess
 import yaml
 
 from harness import ROOT
-from harness.api import Json
+from testbed.api import Json
 
 CHART = ROOT / "charts/taskworker"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # Much faster, where PyYAML has it.

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import ROOT
-from harness.api import Json
-from harness.waiting import PATIENCE_SECONDS, eventually
+from testbed.api import Json
+from testbed.waiting import PATIENCE_SECONDS, eventually
 
 PROGRAM = ROOT / "build/bin/kubectl-taskworker"
 

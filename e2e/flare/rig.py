@@ -20,12 +20,12 @@ from nvflare.apis.workspace import Workspace
 
 from fedavg.template import pod_template
 from harness import fences
-from harness.api import Json
-from harness.namespace import Namespace
-from harness.task import Task
-from harness.waiting import eventually
 from taskworker.nvflare import TaskWorkerExecutor
 from taskworker.nvflare.local import LocalExecutor
+from testbed.api import Json
+from testbed.namespace import Namespace
+from testbed.task import Task
+from testbed.waiting import eventually
 
 SITE, JOB = "site-1", "job-1"
 TOKEN = "a-secret-token"

@@ -5,10 +5,10 @@ import subprocess
 from pathlib import Path
 
 from harness import ROOT
-from harness.api import Api, ApiError, Json
-from harness.cluster import Cluster
-from harness.namespace import Namespace
-from harness.waiting import eventually
+from testbed.api import Api, ApiError, Json
+from testbed.cluster import Cluster
+from testbed.namespace import Namespace
+from testbed.waiting import eventually
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 

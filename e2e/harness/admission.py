@@ -9,11 +9,11 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from harness import ROOT
-from harness.api import ApiError, Json
-from harness.cluster import Cluster
-from harness.manifests import IMAGE
-from harness.namespace import Namespace
-from harness.waiting import eventually
+from testbed.api import ApiError, Json
+from testbed.cluster import Cluster
+from testbed.manifests import IMAGE
+from testbed.namespace import Namespace
+from testbed.waiting import eventually
 
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 REFUSAL = "the image scanner is restarting"

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness import ROOT
-from harness.api import Api, Json
-from harness.cluster import Cluster
-from harness.waiting import PATIENCE_SECONDS, eventually
+from testbed.api import Api, Json
+from testbed.cluster import Cluster
+from testbed.waiting import PATIENCE_SECONDS, eventually
 
 DRIVER = "gpu.nvidia.com"
 DRA = "/apis/resource.k8s.io/v1"

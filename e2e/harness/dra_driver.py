@@ -15,8 +15,8 @@ from pathlib import Path
 
 import grpc
 
-from harness.api import Api
 from harness.dra import DRIVER, allocated_uuids, claims_path
+from testbed.api import Api
 
 SOCKET = f"/var/lib/kubelet/plugins_registry/{DRIVER}.sock"
 VARINT, LENGTH_DELIMITED = 0, 2

@@ -2,10 +2,10 @@
 
 import secrets
 
-from harness.api import GROUP, Api, Json
-from harness.namespace import Namespace
-from harness.task import Task
-from harness.waiting import eventually
+from testbed.api import GROUP, Api, Json
+from testbed.namespace import Namespace
+from testbed.task import Task
+from testbed.waiting import eventually
 
 ATTESTATIONS = f"{GROUP}/attestations"
 TOMBSTONES = f"{GROUP}/tombstones"

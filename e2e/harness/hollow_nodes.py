@@ -5,9 +5,9 @@ import secrets
 import uuid
 from pathlib import Path
 
-from harness.api import Api, Json
-from harness.fake_kubelet import NODES, FakeKubelet, NodeShape
 from harness.inventory import Inventory
+from testbed.api import Api, Json
+from testbed.fake_kubelet import NODES, FakeKubelet, NodeShape
 
 LABEL = "taskworker.test/hollow"
 

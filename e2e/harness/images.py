@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.cluster import Cluster
+from testbed.cluster import Cluster
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from harness.api import GROUP, Api, Json
-from harness.waiting import eventually
+from testbed.api import GROUP, Api, Json
+from testbed.waiting import eventually
 
 INVENTORIES = f"{GROUP}/nodeinventories"
 

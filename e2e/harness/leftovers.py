@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harness.processes import processes_with
+from testbed.processes import processes_with
 
 
 def leftovers(cluster_name: str) -> list[str]:

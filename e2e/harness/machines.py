@@ -3,9 +3,9 @@
 import secrets
 from dataclasses import dataclass
 
-from harness.api import Json
-from harness.cluster import Cluster
-from harness.waiting import eventually
+from testbed.api import Json
+from testbed.cluster import Cluster
+from testbed.waiting import eventually
 
 
 def on_one_of(*nodes: str) -> Json:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from harness.api import GROUP, Json
-from harness.faults import erase
 from harness.hollow_nodes import HOLLOW, HollowNode
-from harness.manifests import IMAGE
-from harness.namespace import Namespace
-from harness.task import Task
-from harness.waiting import eventually
+from testbed.api import GROUP, Json
+from testbed.faults import erase
+from testbed.manifests import IMAGE
+from testbed.namespace import Namespace
+from testbed.task import Task
+from testbed.waiting import eventually
 
 
 def needs(gpus: int = 1, **fields: object) -> Json:

@@ -1,6 +1,6 @@
 """GPUShares. They are cluster-scoped, and one that stayed would reorder later tests' queues."""
 
-from harness.api import GROUP, Api, Json
+from testbed.api import GROUP, Api, Json
 
 SHARES = f"{GROUP}/gpushares"
 

@@ -8,10 +8,10 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.api import Json
-from harness.fake_kubelet import FakeKubelet, NodeShape, PodRun
-from harness.grants import devices
-from harness.waiting import eventually
+from testbed.api import Json
+from testbed.fake_kubelet import FakeKubelet, NodeShape, PodRun
+from testbed.grants import devices
+from testbed.waiting import eventually
 
 LABEL = "taskworker.test/simulated"
 

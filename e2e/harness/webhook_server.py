@@ -12,7 +12,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness.admission import REFUSAL
-from harness.api import Json
+from testbed.api import Json
 
 LONGEST_TIMEOUT_SECONDS = 30
 

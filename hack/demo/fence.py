@@ -3,13 +3,13 @@
 import textwrap
 
 from demo.terminal import DIM, GREEN, RED, heading, paint, step, verdicts
-from harness.cluster import Cluster
-from harness.copies import live_copies
-from harness.faults import write_failed
-from harness.job import Job
-from harness.namespace import Namespace
-from harness.task import Task
-from harness.waiting import eventually
+from testbed.cluster import Cluster
+from testbed.copies import live_copies
+from testbed.faults import write_failed
+from testbed.job import Job
+from testbed.namespace import Namespace
+from testbed.task import Task
+from testbed.waiting import eventually
 
 
 def show_copies(namespace: Namespace, job: Job, task: Task) -> tuple[int, int]:

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from demo import fence, queueing
 from demo.terminal import BOLD, DIM, YELLOW, heading, paint, step
-from harness.cluster import Cluster
-from harness.controller import Controllers
-from harness.namespace import Namespace
+from testbed.cluster import Cluster
+from testbed.controller import Controllers
+from testbed.namespace import Namespace
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -4,9 +4,9 @@ import textwrap
 
 from demo.terminal import heading, verdicts
 from demo.timeline import Timeline
-from harness.cluster import Cluster
-from harness.grants import double_holdings
-from harness.namespace import Namespace
+from testbed.cluster import Cluster
+from testbed.grants import double_holdings
+from testbed.namespace import Namespace
 
 GPUS = [(node, number) for node in ("n1", "n2") for number in (0, 1)]
 # Name, owner, GPUs and seconds of work.

@@ -3,9 +3,9 @@
 import time
 
 from demo.terminal import BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint
-from harness.api import Json
-from harness.grants import devices
-from harness.task import FINAL_PHASES
+from testbed.api import Json
+from testbed.grants import devices
+from testbed.task import FINAL_PHASES
 
 Gpu = tuple[str, int]
 

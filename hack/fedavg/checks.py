@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.api import Json
+from testbed.api import Json
 
 TARGET = [2.0, -3.0, 0.5]
 ROUNDS = 3

@@ -16,12 +16,12 @@ import numpy as np
 from nvflare.apis.dxo import DXO, DataKind
 from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
 
-from harness.runner import Attempt
 from taskworker import Result, Staging
 from taskworker.content import Input
 from taskworker.nvflare import TaskWorkerExecutor
 from taskworker.nvflare.bundle import RUN_INPUT, files_in, pack, unpack
 from taskworker.nvflare.job import Job
+from testbed.runner import Attempt
 
 LAYERS = 16
 # What a process pays whoever runs it. PyTorch imports its compiler for the first optimizer.

@@ -16,8 +16,8 @@ import yaml
 from nvflare.fuel.flare_api.flare_api import new_secure_session
 from nvflare.fuel.utils import fobs
 
-from harness.api import Json
-from harness.waiting import eventually
+from testbed.api import Json
+from testbed.waiting import eventually
 
 SITES = ("site-1", "site-2")
 ADMIN = "admin@example.org"

@@ -17,13 +17,13 @@ from fedavg import checks
 from fedavg.federation import SITES, Federation
 from fedavg.saboteur import ROUND, Saboteur
 from fedavg.template import torch_template
-from harness import ROOT
-from harness.api import Json
-from harness.controller import Controllers
-from harness.inside import cluster_from_inside
-from harness.namespace import Namespace
-from harness.staging import RUNNER_IMAGE, claim_on
-from harness.waiting import eventually
+from testbed import ROOT
+from testbed.api import Json
+from testbed.controller import Controllers
+from testbed.inside import cluster_from_inside
+from testbed.namespace import Namespace
+from testbed.staging import RUNNER_IMAGE, claim_on
+from testbed.waiting import eventually
 
 EXAMPLE = ROOT / "examples/fedavg"
 FAST, SLOW = SITES

@@ -5,7 +5,7 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
-from harness.namespace import Namespace
+from testbed.namespace import Namespace
 
 ROUND = 1
 

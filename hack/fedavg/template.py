@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from fedavg import IMAGE
-from harness import manifests
-from harness.api import Json
+from testbed import manifests
+from testbed.api import Json
 
 
 def pod_template(shared: Path, **variables: str) -> Json:

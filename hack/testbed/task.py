@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from harness.api import GROUP, Api, Json
-from harness.journal import Journal, Run
-from harness.processes import processes_with
-from harness.waiting import PATIENCE_SECONDS, eventually
+from testbed.api import GROUP, Api, Json
+from testbed.journal import Journal, Run
+from testbed.processes import processes_with
+from testbed.waiting import PATIENCE_SECONDS, eventually
 
 FINAL_PHASES = ("Succeeded", "Failed", "Cancelled")
 

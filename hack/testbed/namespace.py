@@ -4,12 +4,12 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-from harness.api import GROUP, Api, Json
-from harness.journal import Journal
-from harness.manifests import taskworker
-from harness.processes import processes_with
-from harness.task import Task, marker
-from harness.waiting import eventually
+from testbed.api import GROUP, Api, Json
+from testbed.journal import Journal
+from testbed.manifests import taskworker
+from testbed.processes import processes_with
+from testbed.task import Task, marker
+from testbed.waiting import eventually
 
 
 class Namespace:

@@ -16,8 +16,8 @@ from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
 
-from harness.api import Api, ApiError, Json
-from harness.faults import path_of
+from testbed.api import Api, ApiError, Json
+from testbed.faults import path_of
 
 NODES = "/api/v1/nodes"
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.api import Json
+from testbed.api import Json
 
 IMAGE = "localhost/busybox:dev"
 PRELUDE = Path(__file__).with_name("worker.sh").read_text()

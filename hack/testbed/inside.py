@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harness.cluster import Cluster
+from testbed.cluster import Cluster
 
 
 class _ClusterFromInside(Cluster):

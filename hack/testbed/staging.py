@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import ROOT
-from harness.cluster import Cluster
-from harness.namespace import Namespace
-from harness.runner import RUNNER
-from harness.waiting import eventually
+from testbed import ROOT
+from testbed.cluster import Cluster
+from testbed.namespace import Namespace
+from testbed.runner import RUNNER
+from testbed.waiting import eventually
 
 RUNNER_IMAGE = "localhost/taskworker-run:dev"
 _VOLUMES = "/api/v1/persistentvolumes"

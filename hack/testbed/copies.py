@@ -2,8 +2,8 @@
 
 import os
 
-from harness.processes import processes_with
-from harness.task import marker
+from testbed.processes import processes_with
+from testbed.task import marker
 
 
 def _leads_a_session(pid: int) -> bool:

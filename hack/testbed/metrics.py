@@ -5,7 +5,7 @@ import urllib.error
 import urllib.request
 from typing import Protocol
 
-from harness.waiting import PATIENCE_SECONDS, eventually
+from testbed.waiting import PATIENCE_SECONDS, eventually
 
 LISTEN = ("--listen", "127.0.0.1:0")
 

@@ -5,8 +5,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import ROOT
-from harness.waiting import PATIENCE_SECONDS, eventually
+from testbed import ROOT
+from testbed.waiting import PATIENCE_SECONDS, eventually
 
 PROGRAM = ROOT / "build/bin/taskworker-controller"
 

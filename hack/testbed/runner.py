@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT
-from harness.api import Json
-from harness.waiting import PATIENCE_SECONDS
+from testbed import ROOT
+from testbed.api import Json
+from testbed.waiting import PATIENCE_SECONDS
 
 RUNNER = ROOT / "build/bin/taskworker-run"
 WRITE = 'printf weights >"$TASKWORKER_OUTPUT"'

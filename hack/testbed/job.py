@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from harness.api import Json
-from harness.journal import Run
-from harness.namespace import Namespace
-from harness.waiting import eventually
+from testbed.api import Json
+from testbed.journal import Run
+from testbed.namespace import Namespace
+from testbed.waiting import eventually
 
 
 class Job:

@@ -1,7 +1,7 @@
 """What people and other controllers do to pods. Each function takes the pod as it was listed."""
 
-from harness.api import Api, Json
-from harness.cluster import Cluster
+from testbed.api import Api, Json
+from testbed.cluster import Cluster
 
 
 def path_of(pod: Json) -> str:

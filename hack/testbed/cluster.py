@@ -6,9 +6,9 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from harness import ROOT
-from harness.api import GROUP, Api
-from harness.waiting import eventually
+from testbed import ROOT
+from testbed.api import GROUP, Api
+from testbed.waiting import eventually
 
 
 class Cluster:

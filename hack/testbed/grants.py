@@ -1,7 +1,7 @@
 """Checks what the controller granted against what really ran."""
 
-from harness.api import Json
-from harness.journal import Journal
+from testbed.api import Json
+from testbed.journal import Journal
 
 
 def expand_idset(idset: str) -> set[int]:
