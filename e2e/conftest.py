@@ -21,6 +21,7 @@ WITH_OWN_CLUSTER = {
     "test_demo.py",
     "test_dev_cluster.py",
     "test_nvflare.py",
+    "test_tutorial.py",
 }
 
 
