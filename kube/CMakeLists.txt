@@ -12,13 +12,14 @@ find_path(ASIO_INCLUDE_DIR asio/io_context.hpp REQUIRED)
 # The target got its namespace in yaml-cpp 0.8.
 set(yaml_cpp $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
+# ThreadSanitizer cannot see Asio's fences, but does see the lock that orders a post.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+
 # What the client and its transports share.
 add_library(kube_io STATIC event_loop.cpp detail/relay.cpp detail/text.cpp detail/tls.cpp
                            detail/url.cpp)
 target_link_libraries(kube_io PRIVATE fmt::fmt OpenSSL::SSL Threads::Threads uriparser::uriparser)
 target_include_directories(kube_io SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")
-# Asio's lock already orders a post before its callback, and ThreadSanitizer refuses fences.
-target_compile_definitions(kube_io PRIVATE ASIO_DISABLE_FENCED_BLOCK)
 set_target_properties(kube_io PROPERTIES UNITY_BUILD ON)
 
 # Each transport whose library is installed, the preferred one first.
