@@ -5,16 +5,16 @@
 #include <nlohmann/json.hpp>
 
 #include "api/limits.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::api {
 namespace {
 
-constexpr std::array<std::pair<const char*, std::int64_t Load::*>, 4> kLoadKeys{{
-    {"gpus", &Load::gpus},
-    {"milliCPU", &Load::milli_cpus},
-    {"memoryBytes", &Load::memory_bytes},
-    {"pods", &Load::pods},
+constexpr std::array<std::pair<const char*, std::int64_t Resources::*>, 4> kLoadKeys{{
+    {"gpus", &Resources::gpus},
+    {"milliCPU", &Resources::milli_cpus},
+    {"memoryBytes", &Resources::memory_bytes},
+    {"pods", &Resources::pods},
 }};
 
 bool is_node_name(std::string_view name) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "api/json.hpp"
-#include "core/grant.hpp"
+#include "core/model/grant.hpp"
 
 namespace taskworker::api {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "api/json.hpp"
-#include "core/devices.hpp"
-#include "core/grant.hpp"
+#include "core/capacity/devices.hpp"
+#include "core/model/grant.hpp"
 
 namespace taskworker::api {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "api/json.hpp"
-#include "core/basics.hpp"
+#include "core/model/basics.hpp"
 
 namespace taskworker::api {
 

@@ -5,12 +5,10 @@
 #include "api/assignment.hpp"
 #include "api/limits.hpp"
 #include "api/names.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::api {
 namespace {
-
-constexpr std::size_t kMaxNamespace = 63;
 
 Json cluster_object(const char* kind, const std::string& name, Json metadata) {
   put_text(metadata, "name", name, kMaxName);
@@ -72,7 +70,7 @@ Json status_update(const Attestation& attestation, const Attestation::Status& st
   Json& written = object["status"];
   written["state"] = name_of(status.state);
   put_explanation(written, status.why);
-  put_text(written, "task", status.task, kMaxNamespace + 1 + kMaxName);
+  put_text(written, "task", status.task, kMaxReference);
   put_text(written, "node", status.node, kMaxName);
   return object;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "api/json.hpp"
-#include "core/attestation.hpp"
-#include "core/pod.hpp"
+#include "core/model/attestation.hpp"
+#include "core/model/pod.hpp"
 
 namespace taskworker::api {
 

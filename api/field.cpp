@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/text.hpp"
-#include "core/invalid_input.hpp"
+#include "core/model/invalid_input.hpp"
 
 namespace taskworker::api {
 namespace {

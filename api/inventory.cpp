@@ -9,7 +9,7 @@
 #include "api/limits.hpp"
 #include "api/names.hpp"
 #include "api/text.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 #include "core/rv1/resource_set.hpp"
 
 namespace taskworker::api {

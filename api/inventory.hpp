@@ -3,7 +3,7 @@
 #include <string>
 
 #include "api/json.hpp"
-#include "core/node_inventory.hpp"
+#include "core/model/node_inventory.hpp"
 
 namespace taskworker::api {
 

@@ -90,8 +90,8 @@ Json annotation_of(const Json& object, const char* key) {
 }
 
 Explanation as_explanation(const Json& object, std::size_t message_limit) {
-  return {.reason = clip(as_text(member(object, "reason")), kMaxReason),
-          .message = clip(as_text(member(object, "message")), message_limit)};
+  return {clip(as_text(member(object, "reason")), kMaxReason),
+          clip(as_text(member(object, "message")), message_limit)};
 }
 
 bool deeper_than(const Json& value, int limit) {

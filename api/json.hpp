@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/basics.hpp"
-#include "core/names.hpp"
+#include "core/model/basics.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::api {
 

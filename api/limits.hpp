@@ -7,6 +7,8 @@
 namespace taskworker::api {
 
 inline constexpr std::size_t kMaxName = 253;
+inline constexpr std::size_t kMaxNamespace = 63;
+inline constexpr std::size_t kMaxReference = kMaxNamespace + 1 + kMaxName;
 inline constexpr std::size_t kMaxId = 128;  // A UID, a system UUID or a boot ID.
 inline constexpr std::size_t kMaxIdSet = 65536;
 inline constexpr std::size_t kMaxGpusOnNode = 4096;

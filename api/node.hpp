@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "api/json.hpp"
-#include "core/needs.hpp"
-#include "core/node.hpp"
+#include "core/model/node.hpp"
+#include "core/model/scheduling_spec.hpp"
 
 namespace taskworker::api {
 

@@ -63,12 +63,13 @@ Container decode_container(const Json& status, Container::Kind kind) {
     const std::string& message = as_text(member(ended, "message"));
     container.report = parse_report(message);
     if (container.reason == "StartError" && tripped_env_guard(message)) {
-      container.reason = kDevicesOverridden;
+      container.reason = name_of(Reason::DevicesOverridden);
     }
   } else {
     Explanation waiting = as_explanation(member(state, "waiting"), kMaxQuote);
-    container.reason =
-        tripped_env_guard(waiting.message) ? kDevicesOverridden : std::move(waiting.reason);
+    container.reason = tripped_env_guard(waiting.message)
+                           ? std::string(name_of(Reason::DevicesOverridden))
+                           : std::move(waiting.reason);
     container.message = std::move(waiting.message);
   }
   return container;
@@ -123,7 +124,32 @@ bool deleted_again_by_kubelet(const Json& object, const Pod& pod) {
   return pod.sandbox_changed_at >= pod.deletion->deadline - kSoonAfterItsReport;
 }
 
-Json pod_patch(const Pod& pod) { return {{"metadata", conditional_metadata(pod.ref.uid)}}; }
+void add_to(Json& json, const Pod& /*pod*/, const patch::LiftGate& lift) {
+  json["spec"]["schedulingGates"].push_back({{"$patch", "delete"}, {"name", kSchedulingGate}});
+  if (!lift.rendezvous.empty())
+    json["metadata"]["annotations"][kRendezvousAnnotation] = lift.rendezvous;
+  forget_field_managers(json);
+}
+
+void add_to(Json& json, const Pod& /*pod*/, const patch::Halt& /*halt*/) {
+  json["spec"]["activeDeadlineSeconds"] = kHaltingDeadline.count();
+}
+
+void add_to(Json& json, const Pod& pod, const patch::AddFinalizer& add) {
+  json["metadata"]["labels"][kTaskUidLabel] = add.task.str();
+  // The API server refuses a new finalizer on an object that is being deleted.
+  if (!pod.deletion) json["metadata"]["finalizers"].push_back(kFinalizer);
+}
+
+void add_to(Json& json, const Pod& /*pod*/, const patch::RecordAssignment& record) {
+  json["metadata"]["annotations"][kAssignmentAnnotation] =
+      encode_assignment(record.assignment).dump();
+}
+
+void add_to(Json& json, const Pod& pod, const patch::Release& /*release*/) {
+  json["metadata"]["$deleteFromPrimitiveList/finalizers"].push_back(kFinalizer);
+  json["metadata"]["annotations"][kSettledAnnotation] = pod.ref.uid.str();
+}
 
 }  // namespace
 
@@ -136,8 +162,9 @@ Pod decode_pod(const Json& object) {
   pod.assignment = assignment_of(metadata, pod.ref.ns);
   pod.avoided_nodes = avoided_nodes_of(object);
   pod.labelled = member(metadata, "labels", kTaskUidLabel).is_string();
-  pod.guarded = std::ranges::any_of(elements(member(metadata, "finalizers")),
-                                    [](const Json& name) { return as_text(name) == kFinalizer; });
+  pod.has_finalizer =
+      std::ranges::any_of(elements(member(metadata, "finalizers")),
+                          [](const Json& name) { return as_text(name) == kFinalizer; });
   pod.released = as_text(member(metadata, "annotations", kSettledAnnotation)) == pod.ref.uid.str();
   pod.gated = !find_element(member(spec, "schedulingGates"), "name", kSchedulingGate).is_null();
   if (const auto deadline = as_time(member(metadata, "deletionTimestamp"))) {
@@ -183,39 +210,10 @@ Neighbour decode_neighbour(const Json& object, std::string_view gpu_resource) {
   return neighbour;
 }
 
-Json lift_gate_patch(const Pod& pod, const std::string& rendezvous) {
-  Json patch = pod_patch(pod);
-  patch["spec"]["schedulingGates"].push_back({{"$patch", "delete"}, {"name", kSchedulingGate}});
-  if (!rendezvous.empty()) patch["metadata"]["annotations"][kRendezvousAnnotation] = rendezvous;
-  forget_field_managers(patch);
-  return patch;
-}
-
-Json halt_patch(const Pod& pod) {
-  Json patch = pod_patch(pod);
-  patch["spec"]["activeDeadlineSeconds"] = kHaltingDeadline.count();
-  return patch;
-}
-
-Json guard_patch(const Pod& pod, const Uid& task) {
-  Json patch = pod_patch(pod);
-  patch["metadata"]["labels"][kTaskUidLabel] = task.str();
-  // The API server refuses a new finalizer on an object that is being deleted.
-  if (!pod.deletion) patch["metadata"]["finalizers"].push_back(kFinalizer);
-  return patch;
-}
-
-Json assignment_patch(const Pod& pod, const Assignment& assignment) {
-  Json patch = pod_patch(pod);
-  patch["metadata"]["annotations"][kAssignmentAnnotation] = encode_assignment(assignment).dump();
-  return patch;
-}
-
-Json release_patch(const Pod& pod) {
-  Json patch = pod_patch(pod);
-  patch["metadata"]["$deleteFromPrimitiveList/finalizers"].push_back(kFinalizer);
-  patch["metadata"]["annotations"][kSettledAnnotation] = pod.ref.uid.str();
-  return patch;
+Json encode_patch(const Pod& pod, const PodPatch& change) {
+  Json json{{"metadata", conditional_metadata(pod.ref.uid)}};
+  std::visit([&](const auto& each) { add_to(json, pod, each); }, change);
+  return json;
 }
 
 }  // namespace taskworker::api

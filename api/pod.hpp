@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "api/json.hpp"
-#include "core/node.hpp"
-#include "core/pod.hpp"
+#include "core/model/node.hpp"
+#include "core/model/pod.hpp"
 
 namespace taskworker::api {
 
@@ -14,12 +14,8 @@ Pod decode_pod(const Json& object);
 // Any other pod.
 Neighbour decode_neighbour(const Json& object, std::string_view gpu_resource);
 
-// Strategic merge patches. They are conditional on the pod's UID but not on its version, and leave
+// A strategic merge patch. It is conditional on the pod's UID but not on its version, and leaves
 // other people's gates and finalizers alone.
-Json lift_gate_patch(const Pod& pod, const std::string& rendezvous);
-Json halt_patch(const Pod& pod);
-Json guard_patch(const Pod& pod, const Uid& task);
-Json assignment_patch(const Pod& pod, const Assignment& assignment);
-Json release_patch(const Pod& pod);
+Json encode_patch(const Pod& pod, const PodPatch& change);
 
 }  // namespace taskworker::api

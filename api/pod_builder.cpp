@@ -13,7 +13,7 @@
 #include "api/staging.hpp"
 #include "api/text.hpp"
 #include "api/torchrun.hpp"
-#include "core/gpu_features.hpp"
+#include "core/capacity/gpu_features.hpp"
 
 namespace taskworker::api {
 namespace {
@@ -52,12 +52,12 @@ void require_of_node(Json& spec, const char* list, std::string_view key, const c
   if (terms.empty()) terms[0][list].push_back(requirement);
 }
 
-void confine(Json& spec, const Assignment& assignment, const Precautions& precautions,
+void confine(Json& spec, const Assignment& assignment, const PodOptions& options,
              const Demand& demand) {
   if (!assignment.grant.node.empty()) {
     return require_of_node(spec, "matchFields", "metadata.name", "In", assignment.grant.node);
   }
-  for (const std::string& node : precautions.fenced_nodes) {
+  for (const std::string& node : options.fenced_nodes) {
     require_of_node(spec, "matchFields", "metadata.name", "NotIn", node);
   }
   if (demand.gpu_memory_mib > 0) {
@@ -155,30 +155,30 @@ Json prepare_template(Json pod_template, const Demand& demand, std::string_view 
   return pod_template;
 }
 
-Json build_pod(const Task& task, const Assignment& assignment, const Precautions& precautions,
+Json build_pod(const Task& task, const Assignment& assignment, const PodOptions& options,
                const Settings& settings) {
-  Json pod = Json::parse(task.work->pod_template);
+  Json pod = Json::parse(task.spec->pod_template);
   pod["apiVersion"] = "v1";
   pod["kind"] = "Pod";
   write_pod_metadata(pod["metadata"], task.ref, assignment);
   // The affinity alone would not tell these nodes from those that the template rules out.
-  if (!precautions.fenced_nodes.empty()) {
-    pod["metadata"]["annotations"][kAvoidedNodesAnnotation] = Json(precautions.fenced_nodes).dump();
+  if (!options.fenced_nodes.empty()) {
+    pod["metadata"]["annotations"][kAvoidedNodesAnnotation] = Json(options.fenced_nodes).dump();
   }
 
   Json& spec = pod["spec"];
   spec["schedulingGates"].push_back(Json{{"name", kSchedulingGate}});
-  confine(spec, assignment, precautions, task.work->needs.demand);
-  if (precautions.max_grace) cap_grace(spec, *precautions.max_grace);
+  confine(spec, assignment, options, task.spec->needs.demand);
+  if (options.max_grace) cap_grace(spec, *options.max_grace);
   bind_gpus(pod, assignment.grant, settings.gpu_resource);
   set_variable(spec["containers"][0], kNameVariable, task.ref.name);
   set_variable(spec["containers"][0], kAttemptVariable, std::to_string(assignment.attempt));
-  if (task.work->torchrun) {
-    for (Json& variable : torchrun_variables(task.work->needs, assignment)) {
+  if (task.spec->torchrun) {
+    for (Json& variable : torchrun_variables(task.spec->needs, assignment)) {
       add_variable(spec["containers"][0], std::move(variable));
     }
   }
-  if (task.work->staging) wrap_command(spec["containers"][0], assignment, precautions);
+  if (task.spec->staging) wrap_command(spec["containers"][0], assignment, options);
   return pod;
 }
 

@@ -6,8 +6,8 @@
 
 #include "api/json.hpp"
 #include "api/settings.hpp"
-#include "core/grant.hpp"
-#include "core/task.hpp"
+#include "core/model/grant.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::api {
 
@@ -19,7 +19,7 @@ void mask_gpus(Json& container);
 Json prepare_template(Json pod_template, const Demand& demand, std::string_view gpu_resource);
 
 // The gated pod of one attempt, pinned to its node if it has one. The task must have no problem.
-Json build_pod(const Task& task, const Assignment& assignment, const Precautions& precautions = {},
+Json build_pod(const Task& task, const Assignment& assignment, const PodOptions& options = {},
                const Settings& settings = {});
 
 // A valid host name, the same for every try at creating this attempt's pod.

@@ -58,7 +58,7 @@ struct Meter {
 
 }  // namespace
 
-Load pod_load(const Json& pod, std::string_view gpu_resource) {
+Resources pod_load(const Json& pod, std::string_view gpu_resource) {
   return {.gpus = Meter{gpu_resource, Unit::Whole}.of_pod(pod),
           .milli_cpus = Meter{"cpu", Unit::Milli}.of_pod(pod),
           .memory_bytes = Meter{"memory", Unit::Whole}.of_pod(pod),

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "api/json.hpp"
-#include "core/quota.hpp"
+#include "core/capacity/quota.hpp"
 
 namespace taskworker::api {
 

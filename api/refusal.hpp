@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/refusal.hpp"
+#include "core/model/refusal.hpp"
 
 namespace taskworker::api {
 

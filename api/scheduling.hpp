@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "api/field.hpp"
-#include "core/needs.hpp"
+#include "core/model/scheduling_spec.hpp"
 
 namespace taskworker::api {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/json.hpp"
-#include "core/sharing.hpp"
+#include "core/capacity/sharing.hpp"
 
 namespace taskworker::api {
 

@@ -100,7 +100,7 @@ void add_runner(Json& spec, const std::string& claim, const Settings& settings) 
   mounts.push_back({{"name", staging}, {"mountPath", kStagingFolder}});
 }
 
-void wrap_command(Json& worker, const Assignment& assignment, const Precautions& precautions) {
+void wrap_command(Json& worker, const Assignment& assignment, const PodOptions& options) {
   const std::string& report = as_text(member(worker, "terminationMessagePath"));
   Json command =
       Json::array({kRunner, "--volume", kStagingFolder, "--task", assignment.task.name, "--uid",
@@ -113,7 +113,7 @@ void wrap_command(Json& worker, const Assignment& assignment, const Precautions&
   if (assignment.member != 0) add("--member", std::to_string(assignment.member));
   // An owner is any text, which neither a path nor the kubelet's $(NAME) would leave alone.
   if (!assignment.owner.empty()) add("--owner", short_hash(assignment.owner));
-  for (const Uid& failed : precautions.failed_tasks) add("--failed", failed.str());
+  for (const Uid& failed : options.failed_tasks) add("--failed", failed.str());
   command.push_back("--");
   for (Json& word : worker["command"]) command.push_back(std::move(word));
   worker["command"] = std::move(command);

@@ -5,8 +5,8 @@
 
 #include "api/field.hpp"
 #include "api/settings.hpp"
-#include "core/staging.hpp"
-#include "core/task.hpp"
+#include "core/model/staging.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::api {
 
@@ -17,7 +17,7 @@ void check_stageable(const Field& staging, const Field& pod_template);
 void add_runner(Json& spec, const std::string& claim, const Settings& settings);
 
 // Makes the worker's command the argument of the runner.
-void wrap_command(Json& worker, const Assignment& assignment, const Precautions& precautions);
+void wrap_command(Json& worker, const Assignment& assignment, const PodOptions& options);
 
 // From a termination message, which can hold anything.
 RunnerReport parse_report(const std::string& message);

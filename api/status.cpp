@@ -5,7 +5,7 @@
 #include "api/assignment.hpp"
 #include "api/limits.hpp"
 #include "api/staging.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 #include "core/rv1/resource_set.hpp"
 
 namespace taskworker::api {
@@ -61,7 +61,7 @@ Allocation decode_allocation(const Json& object) {
 }
 
 Json encode_stop(const Stop& stop) {
-  Json object{{"reason", name_of(stop.cause)}};
+  Json object{{"reason", name_of(stop.reason)}};
   put_text(object, "message", stop.message, kMaxMessage);
   put_time(object, "at", stop.at);
   return object;
@@ -69,7 +69,7 @@ Json encode_stop(const Stop& stop) {
 
 // A cause or a kind from a later version reads as a stand-in: that it is there matters more.
 Stop decode_stop(const Json& object) {
-  return {.cause = as_enum<Stop::Cause>(member(object, "reason")).value_or(Stop::Cause::Disrupted),
+  return {.reason = as_enum<Reason>(member(object, "reason")).value_or(Reason::Disrupted),
           .message = as_text(member(object, "message")),
           .at = as_time(member(object, "at")).value_or(Time{})};
 }
@@ -150,6 +150,8 @@ Json encode_status(const TaskStatus& status) {
               {"requestedGPUs", status.requested_gpus},
               {"gpuSeconds", status.gpu_seconds}};
   put_explanation(object, status.why);
+  put_text(object, "blockedBy", status.blocked_by, kMaxReference);
+  if (status.failed_member) object["failedMember"] = *status.failed_member;
   put_text(object, "specHash", status.spec_hash, kMaxHash);
   for (const Condition& condition : status.conditions) {
     object["conditions"].push_back(encode_condition(condition));
@@ -172,6 +174,7 @@ Json encode_status(const TaskStatus& status) {
 TaskStatus decode_status(const Json& object) {
   TaskStatus status{.phase = as_enum<Phase>(member(object, "phase")).value_or(Phase::Queued),
                     .why = as_explanation(object, kMaxMessage),
+                    .blocked_by = as_text(member(object, "blockedBy")),
                     .spec_hash = as_text(member(object, "specHash")),
                     .requested_gpus = as_int(member(object, "requestedGPUs")),
                     .reservation_ended_at = as_time(member(object, "reservationEndedAt")),
@@ -179,6 +182,9 @@ TaskStatus decode_status(const Json& object) {
                     .gpu_seconds = as_integer(member(object, "gpuSeconds")),
                     .finished_at = as_time(member(object, "finishedAt")),
                     .receipt_at = as_time(member(object, "receiptAt"))};
+  if (const Json& failed = member(object, "failedMember"); failed.is_number()) {
+    status.failed_member = as_int(failed);
+  }
   const std::span<const Json> conditions = elements(member(object, "conditions"));
   status.conditions.reserve(conditions.size());
   for (const Json& entry : conditions) {

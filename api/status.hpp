@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/json.hpp"
-#include "core/task.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::api {
 

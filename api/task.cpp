@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/spec.hpp"
 #include "api/status.hpp"
-#include "api/work.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::api {
 namespace {
@@ -18,16 +18,16 @@ bool is_restored(const Json& object, const Task& task, const Json& first_seen) {
            member(object, "metadata", "annotations", kSequenceAnnotation).is_string();
   }
   return task.provisional && as_text(member(first_seen, "name")) == task.ref.name &&
-         as_text(member(first_seen, "specHash")) == task.work->hash;
+         as_text(member(first_seen, "specHash")) == task.spec->hash;
 }
 
 }  // namespace
 
 Task decode_task(const Json& object, const Settings& settings) {
-  return decode_task_with(object, std::make_shared<const Work>(decode_work(object, settings)));
+  return decode_task_with(object, std::make_shared<const TaskSpec>(decode_spec(object, settings)));
 }
 
-Task decode_task_with(const Json& object, std::shared_ptr<const Work> work) {
+Task decode_task_with(const Json& object, std::shared_ptr<const TaskSpec> resolved) {
   const Json& metadata = member(object, "metadata");
   const Json& spec = member(object, "spec");
   Task task{.ref = ref_of(object),
@@ -36,7 +36,7 @@ Task decode_task_with(const Json& object, std::shared_ptr<const Work> work) {
             .deleting = !member(metadata, "deletionTimestamp").is_null(),
             .server_side_applied =
                 !find_element(member(metadata, "managedFields"), "operation", "Apply").is_null(),
-            .work = std::move(work),
+            .spec = std::move(resolved),
             .cancel = is_true(member(spec, "cancel")),
             .priority = as_int(member(spec, "priority")),
             .status = decode_status(member(object, "status"))};
@@ -51,7 +51,7 @@ Task decode_task_with(const Json& object, std::shared_ptr<const Work> work) {
   task.restored = is_restored(object, task, first_seen);
   for (const Json& finalizer : elements(member(metadata, "finalizers"))) {
     if (as_text(finalizer) == kFinalizer) {
-      task.guarded = true;
+      task.has_finalizer = true;
     } else {
       task.other_finalizers.push_back(as_text(finalizer));
     }
@@ -78,7 +78,7 @@ Json status_update(const Task& task, const TaskStatus& status) {
           {"status", encode_status(status)}};
 }
 
-Json guard_patch(const Task& task, const Settings& settings) {
+Json add_finalizer_patch(const Task& task, const Settings& settings) {
   const Version sequence = task.sequence != 0 ? task.sequence : task.version;
   Json patch = release_patch(task);
   patch["metadata"]["finalizers"].push_back(kFinalizer);
@@ -88,7 +88,7 @@ Json guard_patch(const Task& task, const Settings& settings) {
     patch["metadata"]["annotations"][kFirstSeenAnnotation] =
         compact({{"uid", task.ref.uid.str()},
                  {"name", task.ref.name},
-                 {"specHash", task.work->hash},
+                 {"specHash", task.spec->hash},
                  {"site", settings.site},
                  {"gpuResource", settings.gpu_resource}});
   }

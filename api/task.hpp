@@ -2,14 +2,14 @@
 
 #include "api/json.hpp"
 #include "api/settings.hpp"
-#include "core/task.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::api {
 
-// A bad spec does not throw: it sets `work->problem`, and all else is still there.
+// A bad spec does not throw: it sets `spec->problem`, and all else is still there.
 Task decode_task(const Json& object, const Settings& settings);
 // For a caller that knows what `decode_work` would make of it.
-Task decode_task_with(const Json& object, std::shared_ptr<const Work> work);
+Task decode_task_with(const Json& object, std::shared_ptr<const TaskSpec> resolved);
 
 // The writes below are conditional on the task's UID and version.
 
@@ -18,7 +18,7 @@ Json status_update(const Task& task, const TaskStatus& status);
 
 // Merge patches that add our finalizer, the sequence and the flags that the task was first seen
 // with, and that remove the finalizer.
-Json guard_patch(const Task& task, const Settings& settings);
+Json add_finalizer_patch(const Task& task, const Settings& settings);
 Json release_patch(const Task& task);
 
 }  // namespace taskworker::api

@@ -4,13 +4,13 @@
 #include <memory>
 
 #include "api/json.hpp"
-#include "api/work.hpp"
-#include "core/task.hpp"
+#include "api/spec.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::api {
 
 // Decodes TaskWorkers. A spec costs far more to resolve than the rest and seldom changes, so its
-// Work is shared for as long as some snapshot of that generation lives.
+// TaskSpec is shared for as long as some snapshot of that generation lives.
 class TaskDecoder {
  public:
   explicit TaskDecoder(Settings settings) : settings_(std::move(settings)) {}
@@ -21,7 +21,7 @@ class TaskDecoder {
   struct Known {
     std::int64_t generation = 0;
     bool by_other_flags = false;  // Another leader saw it first.
-    std::weak_ptr<const Work> work;
+    std::weak_ptr<const TaskSpec> spec;
   };
 
   Settings settings_;

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "api/field.hpp"
-#include "core/resource_spec.hpp"
+#include "core/model/resource_spec.hpp"
 
 namespace taskworker::api {
 

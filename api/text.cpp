@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <openssl/sha.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -16,26 +17,17 @@ struct Character {
 };
 
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  if (lead < 0xc0 || lead >= 0xf8) return {};
-
-  const std::size_t bytes = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (text.size() < bytes) return {};
-  char32_t code = lead & (0x7f >> bytes);
-  for (const char next : text.substr(1, bytes - 1)) {
-    if ((next & 0xc0) != 0x80) return {};
-    code = code << 6 | (next & 0x3f);
-  }
-  const char32_t least = bytes == 2 ? 0x80 : bytes == 3 ? 0x800 : 0x10000;
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  if (code < least || code > 0x10ffff || surrogate) return {};
-  return {code, bytes};
+  text = text.substr(0, 4);
+  auto next = text.begin();
+  if (utf8::find_invalid(next, text.end()) == next) return {};
+  const char32_t code = utf8::unchecked::next(next);
+  return {code, static_cast<std::size_t>(next - text.begin())};
 }
 
 }  // namespace
 
 std::string clip(std::string_view text, std::size_t limit) {
+  if (text.size() <= limit && utf8::is_valid(text.begin(), text.end())) return std::string(text);
   std::string clipped;
   clipped.reserve(std::min(text.size(), limit));
   for (std::size_t count = 1; !text.empty() && count <= limit; ++count) {
@@ -45,6 +37,10 @@ std::string clip(std::string_view text, std::size_t limit) {
     clipped += count == limit && !text.empty() ? "…" : character;
   }
   return clipped;
+}
+
+std::size_t count_characters(std::string_view text) {
+  return utf8::distance(text.begin(), text.end());
 }
 
 std::string name_prefix(std::string_view name, std::size_t limit) {

@@ -10,6 +10,9 @@ namespace taskworker::api {
 // Valid UTF-8 of at most `limit` characters: a stray byte becomes U+FFFD, and a cut ends in "…".
 std::string clip(std::string_view text, std::size_t limit);
 
+// `text` must be valid UTF-8.
+std::size_t count_characters(std::string_view text);
+
 // The start of an object's name, of at most `limit` characters and ending in a letter or digit.
 std::string name_prefix(std::string_view name, std::size_t limit);
 

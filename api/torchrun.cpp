@@ -9,7 +9,7 @@
 
 namespace taskworker::api {
 
-Json torchrun_variables(const Needs& needs, const Assignment& assignment) {
+Json torchrun_variables(const SchedulingSpec& needs, const Assignment& assignment) {
   Json variables = Json::array();
   const auto set = [&](const char* name, int value) {
     variables.push_back({{"name", name}, {"value", std::to_string(value)}});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/json.hpp"
-#include "core/volumes.hpp"
+#include "core/capacity/volumes.hpp"
 
 namespace taskworker::api {
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <string>
 
-#include "core/queue.hpp"
+#include "core/scheduler/queue.hpp"
 
 namespace taskworker {
 namespace {
@@ -41,7 +41,7 @@ class FullCluster {
  private:
   void submit() {
     const auto number = ++submitted_;
-    const Load load{1, 1000, (1 + static_cast<std::int64_t>(number) % shapes_) << 20, 1};
+    const Resources load{1, 1000, (1 + static_cast<std::int64_t>(number) % shapes_) << 20, 1};
     queue_.put({Time{}, number, Uid(std::to_string(number))}, 0,
                {.demand = {.gpus = 1, .milli_cpus = load.milli_cpus}, .load = load});
   }
@@ -49,7 +49,8 @@ class FullCluster {
   void schedule(std::size_t limit) {
     const auto granted = [this](const Uid& task, std::vector<Grant> grants) {
       const Ref ref{"default", "task", task};
-      fleet_.hold(task, {.task = ref, .turn = Turn(ref, ""), .grant = std::move(grants.front())});
+      fleet_.hold(task,
+                  {.task = ref, .turn = OwnerLock(ref, ""), .grant = std::move(grants.front())});
       running_.push_back(task);
     };
     queue_.schedule(fleet_, limit, {.granted = granted, .explained = [](const Uid&) {}});

@@ -15,14 +15,14 @@ configure_file(files/schema_text.hpp.in generated/cli/files/schema_text.hpp @ONL
 # Two units, because CLI11 and the JSON library cost more to compile than the commands do.
 add_library(taskworker_cli STATIC
   arguments.cpp command.cpp input.cpp
-  cluster/attempt_log.cpp cluster/follower.cpp cluster/mirror.cpp cluster/narrator.cpp
+  cluster/attempt_log.cpp cluster/follower.cpp cluster/narrator.cpp
   cluster/session.cpp cluster/sources.cpp cluster/task_watch.cpp cluster/waiting.cpp
+  cluster/watch.cpp
   commands/attest.cpp commands/cancel.cpp commands/check.cpp commands/completion.cpp
   commands/evidence.cpp commands/inventory.cpp commands/logs.cpp commands/receipt.cpp
   commands/run.cpp commands/top.cpp commands/unsettled.cpp commands/usage.cpp commands/wait.cpp
   commands/why.cpp
-  files/check.cpp files/documents.cpp files/json_reader.cpp files/schema.cpp files/spelling.cpp
-  files/tree_builder.cpp files/value.cpp files/yaml_reader.cpp
+  files/check.cpp files/schema.cpp files/spelling.cpp
   output/log_text.cpp output/shell.cpp output/structured.cpp output/table.cpp output/terminal.cpp
   views/advice.cpp views/gpu_map.cpp views/gpu_map_drawing.cpp views/holders.cpp
   views/loose_ends.cpp views/outcome.cpp views/queue_order.cpp views/remedy.cpp

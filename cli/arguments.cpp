@@ -8,17 +8,16 @@
 #include <cmath>
 #include <utility>
 
-#include "api/limits.hpp"
+#include "api/dns_name.hpp"
 #include "api/text.hpp"
+#include "core/model/wording.hpp"
 #include "core/rv1/error.hpp"
-#include "core/wording.hpp"
 
 namespace taskworker::cli {
 namespace {
 
 using std::chrono::milliseconds;
 
-constexpr std::size_t kLongestNamespace = 63;
 constexpr double kLongestDurationMs = 315'360'000e3;  // Ten years, as for a task's timeouts.
 
 constexpr std::array<std::pair<std::string_view, double>, 5> kDurationUnits{
@@ -46,14 +45,6 @@ std::optional<milliseconds> parse_duration(std::string_view text) {
   } while (!text.empty());
   if (total > kLongestDurationMs) return std::nullopt;
   return milliseconds(std::llround(std::ceil(total)));
-}
-
-bool is_dns_label(std::string_view label) {
-  const auto allowed = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-';
-  };
-  return !label.empty() && std::ranges::all_of(label, allowed) && !label.starts_with('-') &&
-         !label.ends_with('-');
 }
 
 std::string_view without_task_prefix(std::string_view operand) {
@@ -109,27 +100,18 @@ std::vector<std::string> Arguments::task_names() const {
   return names;
 }
 
-bool is_object_name(std::string_view name) {
-  if (name.size() > api::kMaxName) return false;
-  for (auto dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.')) {
-    if (!is_dns_label(name.substr(0, dot))) return false;
-    name.remove_prefix(dot + 1);
-  }
-  return is_dns_label(name);
-}
-
 std::string checked_name(std::string_view name, std::string_view what) {
-  if (is_object_name(name)) return std::string(name);
+  if (api::is_dns_subdomain(name)) return std::string(name);
   throw UsageError(fmt::format(
       "{} must be up to {} lower-case letters and digits, with - or . between them, not {}", what,
       api::kMaxName, rv1::quote(name)));
 }
 
 std::string checked_namespace(std::string_view name, std::string_view what) {
-  if (is_dns_label(name) && name.size() <= kLongestNamespace) return std::string(name);
+  if (api::is_dns_label(name)) return std::string(name);
   throw UsageError(
       fmt::format("{} must be up to {} lower-case letters and digits, with - between them, not {}",
-                  what, kLongestNamespace, rv1::quote(name)));
+                  what, api::kMaxDnsLabel, rv1::quote(name)));
 }
 
 std::string checked_utf8(std::string_view text, std::string_view what) {

@@ -39,9 +39,6 @@ struct Arguments {
   std::vector<std::string> program;  // What follows `--`.
 };
 
-// Whether it can name an object. Such a name is also safe in a path and in a selector.
-bool is_object_name(std::string_view name);
-
 // These return the name, or throw UsageError that says `what` it was meant to name.
 std::string checked_name(std::string_view name, std::string_view what);
 std::string checked_namespace(std::string_view name, std::string_view what);

@@ -1,20 +1,15 @@
 #include "cli/completer.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <exception>
-#include <filesystem>
 #include <iostream>
-#include <sstream>
 #include <vector>
 
 #include "cli/cluster/sources.hpp"
 #include "cli/commands/rv1.hpp"
-#include "cli/files/documents.hpp"
-#include "cli/input.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/parser.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 #include "core/rv1/operations.hpp"
 
 namespace taskworker::cli {
@@ -33,24 +28,6 @@ struct Offer {
   std::vector<Candidate> candidates;
   bool files = false;
 };
-
-std::vector<std::string> context_names(std::string files) {
-  const char* listed = std::getenv("KUBECONFIG");
-  const char* home = std::getenv("HOME");
-  if (files.empty() && listed) files = listed;
-  if (files.empty() && home) files = std::string(home) + "/.kube/config";
-
-  std::vector<std::string> names;
-  std::istringstream paths(files);
-  for (std::string path; std::getline(paths, path, ':');) {
-    if (!std::filesystem::is_regular_file(path)) continue;
-    for (const Value& config : read_documents(read_bytes(path, kMaxDocumentBytes))) {
-      for (const Value& context : config["contexts"].children)
-        names.push_back(context["name"].text);
-    }
-  }
-  return names;
-}
 
 std::vector<Offer::Candidate> objects_of(Subject subject, Arguments arguments) {
   arguments.flags["request-timeout"] = {"3s"};  // Somebody's Tab key is waiting.
@@ -72,7 +49,7 @@ Offer offer_for(Subject subject, std::string typed, const Arguments& arguments) 
   };
   switch (subject) {
     case Subject::Condition: add_all(kNames<Condition::Type>); break;
-    case Subject::Context: add_all(context_names(arguments.text("kubeconfig"))); break;
+    case Subject::Context: add_all(kube::context_names({arguments.text("kubeconfig")})); break;
     case Subject::Shell: offer.candidates = {{"bash"}}; break;
     case Subject::Namespace:
     case Subject::Node:

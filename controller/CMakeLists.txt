@@ -1,21 +1,12 @@
 # The controller without its JSON edge, so that the simulator can run it.
-add_library(taskworker_controller STATIC
-  admission.cpp
-  agenda.cpp
-  announce.cpp
-  controller.cpp
-  inventory_reconciler.cpp
-  leader.cpp
-  log.cpp
-  records.cpp
-  surroundings.cpp
-  task_reconciler.cpp
-  worker_reconciler.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cache/*.cpp reconcile/*.cpp)
+add_library(taskworker_controller STATIC ${sources} controller.cpp leader.cpp
+            telemetry/events.cpp telemetry/gauges.cpp telemetry/log.cpp)
 target_link_libraries(taskworker_controller PUBLIC taskworker_core kube_runtime
                       PRIVATE spdlog::spdlog)
 set_target_properties(taskworker_controller PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # The simulator links its own in place of this one.
-set_source_files_properties(log.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(telemetry/log.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 find_package(CLI11 REQUIRED)
 # Their CMake packages insist on a web server and an HTTP client that we do not use.
@@ -23,15 +14,15 @@ find_library(PROMETHEUS_CPP_CORE prometheus-cpp-core REQUIRED)
 find_library(CIVETWEB civetweb REQUIRED)
 
 # What ties the controller to a real cluster and a command line.
-add_library(taskworker_edge STATIC api_cluster.cpp api_events.cpp api_object.cpp flags.cpp
-                                   log_format.cpp)
+add_library(taskworker_edge STATIC apiserver/api_cluster.cpp apiserver/api_events.cpp
+            apiserver/api_object.cpp flags.cpp telemetry/log_format.cpp)
 target_link_libraries(taskworker_edge PUBLIC taskworker_api kube_client
                       PRIVATE CLI11::CLI11 spdlog::spdlog)
 target_compile_definitions(taskworker_edge PUBLIC TASKWORKER_VERSION="${PROJECT_VERSION}")
 set_target_properties(taskworker_edge PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(flags.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_executable(taskworker-controller main.cpp metrics.cpp status_server.cpp)
+add_executable(taskworker-controller main.cpp telemetry/metrics.cpp telemetry/status_server.cpp)
 set_target_properties(taskworker-controller PROPERTIES UNITY_BUILD ON)
 target_link_libraries(taskworker-controller PRIVATE taskworker_controller taskworker_edge
                       spdlog::spdlog "${PROMETHEUS_CPP_CORE}" "${CIVETWEB}")

@@ -2,22 +2,22 @@
 
 #include <fmt/core.h>
 
+#include "controller/cache/cluster_cache.hpp"
 #include "controller/leader.hpp"
-#include "controller/log.hpp"
-#include "controller/surroundings.hpp"
+#include "controller/telemetry/log.hpp"
 
 namespace taskworker {
 
-Controller::Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& leases, Meter& meter,
-                       Options options, std::function<void()> deposed)
+Controller::Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& leases,
+                       MetricsRecorder& metrics, Options options, std::function<void()> deposed)
     : loop_(loop),
       cluster_(cluster),
       leases_(leases),
-      meter_(meter),
+      metrics_(metrics),
       options_(std::move(options)),
       deposed_(std::move(deposed)),
-      surroundings_(
-          std::make_unique<Surroundings>(loop, cluster, options_.policy, [this] { campaign(); })) {}
+      cluster_cache_(std::make_unique<ClusterCache>(loop, cluster.sources(), options_.policy,
+                                                    [this] { campaign(); })) {}
 
 Controller::~Controller() = default;
 
@@ -26,8 +26,8 @@ void Controller::campaign() {
   log(Level::Info, "standing for election as " + options_.election.identity);
   const auto elected = [this](std::int64_t term) {
     log(Level::Info, fmt::format("leading in term {}", term));
-    leader_ = std::make_unique<Leader>(loop_, cluster_, *election_, options_.policy, meter_,
-                                       *surroundings_);
+    leader_ = std::make_unique<Leader>(loop_, cluster_, *election_, options_.policy, metrics_,
+                                       *cluster_cache_);
   };
   const auto deposed = [this](const std::string& holder) {
     log(Level::Warning, "lost the lease" + (holder.empty() ? "" : " to " + holder));
@@ -40,7 +40,7 @@ void Controller::campaign() {
 
 void Controller::shut_down(std::function<void()> done) {
   leader_.reset();
-  surroundings_.reset();
+  cluster_cache_.reset();
   if (election_) return election_->resign(std::move(done));
   loop_.post(std::move(done));
 }
@@ -48,15 +48,15 @@ void Controller::shut_down(std::function<void()> done) {
 bool Controller::active() const { return leader_ && leader_->active(); }
 
 bool Controller::ready() const {
-  return surroundings_ && election_ && (!leader_ || leader_->active());
+  return cluster_cache_ && election_ && (!leader_ || leader_->active());
 }
 
-std::optional<Census> Controller::census() const {
-  return active() ? std::optional(leader_->census()) : std::nullopt;
+std::optional<Gauges> Controller::gauges() const {
+  return active() ? std::optional(leader_->gauges()) : std::nullopt;
 }
 
 std::size_t Controller::holds() const {
-  return surroundings_ ? surroundings_->fleet().ledger().size() : 0;
+  return cluster_cache_ ? cluster_cache_->fleet.ledger().size() : 0;
 }
 
 }  // namespace taskworker

@@ -5,18 +5,18 @@
 #include <optional>
 #include <string>
 
-#include "controller/cluster.hpp"
-#include "controller/meter.hpp"
-#include "core/policy.hpp"
+#include "controller/clients/cluster.hpp"
+#include "controller/telemetry/metrics_recorder.hpp"
+#include "core/model/policy.hpp"
 #include "kube/election.hpp"
 #include "kube/lease.hpp"
 #include "kube/loop.hpp"
 
 namespace taskworker {
 
-struct Census;
+struct Gauges;
 class Leader;
-class Surroundings;
+class ClusterCache;
 
 // One replica. It keeps its caches warm and stands for election, and while it leads it runs the
 // cluster's TaskWorkers. It may be destroyed at any moment: the API server is its only store.
@@ -28,7 +28,7 @@ class Controller {
   };
 
   // After `deposed` the replica must be destroyed, though not from inside that call.
-  Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& leases, Meter& meter,
+  Controller(kube::Loop& loop, Cluster& cluster, kube::LeaseStore& leases, MetricsRecorder& metrics,
              Options options, std::function<void()> deposed);
   ~Controller();
 
@@ -42,7 +42,7 @@ class Controller {
   [[nodiscard]] bool ready() const;
 
   // Only an active replica knows.
-  [[nodiscard]] std::optional<Census> census() const;
+  [[nodiscard]] std::optional<Gauges> gauges() const;
 
   // How many tentative grants and unsettled workers its ledger holds.
   [[nodiscard]] std::size_t holds() const;
@@ -53,10 +53,10 @@ class Controller {
   kube::Loop& loop_;
   Cluster& cluster_;
   kube::LeaseStore& leases_;
-  Meter& meter_;
+  MetricsRecorder& metrics_;
   Options options_;
   std::function<void()> deposed_;
-  std::unique_ptr<Surroundings> surroundings_;
+  std::unique_ptr<ClusterCache> cluster_cache_;
   std::unique_ptr<kube::Election> election_;
   std::unique_ptr<Leader> leader_;
 };

@@ -3,34 +3,31 @@
 #include <CLI/CLI.hpp>
 #include <ostream>
 
+#include "api/dns_name.hpp"
 #include "api/text.hpp"
-#include "core/wording.hpp"
+#include "core/model/wording.hpp"
 
 namespace taskworker {
 namespace {
 
 constexpr char kProgram[] = "taskworker-controller";
 
-bool is_dns_name(std::string_view name, std::size_t longest) {
-  return !name.empty() && name.size() <= longest &&
-         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string::npos &&
-         std::isalnum(name.front()) != 0 && std::isalnum(name.back()) != 0;
-}
-
 // A validator returns its complaint, or nothing.
 std::string check_namespace(const std::string& name) {
-  if (is_dns_name(name, 63) && name.find('.') == std::string::npos) return {};
+  if (api::is_dns_label(name)) return {};
   return "use up to 63 lower-case letters, digits and '-'";
 }
 
 std::string check_object_name(const std::string& name) {
-  return is_dns_name(name, 253) ? "" : "use up to 253 lower-case letters, digits, '-' and '.'";
+  if (api::is_dns_subdomain(name)) return {};
+  return "use up to 253 lower-case letters, digits, '-' and '.'";
 }
 
 std::string check_resource_name(const std::string& name) {
   const std::size_t slash = name.find('/');
-  if (slash != std::string::npos && is_dns_name(name.substr(0, slash), 253) &&
-      is_dns_name(CLI::detail::to_lower(name.substr(slash + 1)), 63)) {
+  const std::string own = CLI::detail::to_lower(name.substr(slash + 1));
+  if (slash != std::string::npos && api::is_dns_subdomain(name.substr(0, slash)) &&
+      api::is_dns_subdomain(own) && own.size() <= api::kMaxDnsLabel) {
     return {};
   }
   return "use the name of an extended resource, such as nvidia.com/gpu";

@@ -6,8 +6,8 @@
 #include <variant>
 
 #include "api/settings.hpp"
-#include "controller/log_format.hpp"
-#include "core/policy.hpp"
+#include "controller/telemetry/log_format.hpp"
+#include "core/model/policy.hpp"
 #include "kube/config.hpp"
 
 namespace taskworker {

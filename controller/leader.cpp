@@ -2,38 +2,81 @@
 
 #include <fmt/core.h>
 
-#include "controller/log.hpp"
-#include "core/names.hpp"
-#include "core/review.hpp"
+#include "controller/telemetry/log.hpp"
 
 namespace taskworker {
 
 Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, const Policy& policy,
-               Meter& meter, Surroundings& surroundings)
-    : records_(loop, [this] { wake(); }),
-      context_{loop,
-               cluster,
-               election,
-               policy,
-               meter,
-               surroundings.fleet(),
-               surroundings.volumes(),
-               surroundings.quotas(),
-               records_} {
-  watches_.push_back(surroundings.observe(*this));
+               MetricsRecorder& metrics, ClusterCache& cluster_cache)
+    : loop_(loop),
+      cluster_cache_(cluster_cache),
+      sources_(cluster.sources()),
+      admission_({.policy = policy,
+                  .volumes = cluster_cache.volumes,
+                  .quotas = cluster_cache.quotas,
+                  .owners = cache_.owners,
+                  .tasks = cache_.tasks,
+                  .holds = holds_}),
+      handovers_(loop, metrics),
+      workers_({.queue = worker_queue_,
+                .loop = loop,
+                .policy = policy,
+                .election = election,
+                .cache = cache_,
+                .cluster_changes = cluster_cache.changes,
+                .holds = holds_,
+                .reader = cluster,
+                .pods = cluster,
+                .claims = cluster,
+                .tombstones = cluster,
+                .attestations = cluster,
+                .events = cluster,
+                .handovers = handovers_}),
+      tasks_({.queue = task_queue_,
+              .loop = loop,
+              .policy = policy,
+              .election = election,
+              .cache = cache_,
+              .cluster_changes = cluster_cache.changes,
+              .volumes = cluster_cache.volumes,
+              .worker_judged = workers_.judged,
+              .holds = holds_,
+              .admission = admission_,
+              .tasks = cluster,
+              .pods = cluster,
+              .claims = cluster,
+              .events = cluster,
+              .metrics = metrics}),
+      attestations_({.queue = attestation_queue_,
+                     .cache = cache_,
+                     .worker_judged = workers_.judged,
+                     .attestations = cluster}),
+      inventories_({.queue = inventory_queue_,
+                    .loop = loop,
+                    .fleet = cluster_cache.fleet,
+                    .inventories = cluster}) {
+  cluster_cache.changes.capacity.listen([this] {
+    admission_.capacity_changed();
+    wake();
+  });
+  admission_.offered.listen([this](const TaskState& state) {
+    handovers_.offered(state.task.ref.uid, state.launch.offers());
+  });
+  cache_.task_removed.listen([this](const Uid& task) { handovers_.forget(task); });
   rebuild();
 }
 
+Leader::~Leader() { cluster_cache_.changes = {}; }
+
 // Subscribes, and calls `then` after the first list.
 template <class T>
-void Leader::watch(Handle (Cluster::*subscribe)(Feed<T>), Feed<T> feed,
-                   std::function<void()> then) {
+void Leader::watch(const Source<T>& source, Feed<T> feed, std::function<void()> then) {
   feed.listed = [listed = std::move(feed.listed), then = std::move(then)](std::vector<T> objects,
                                                                           Version version) mutable {
     listed(std::move(objects), version);
     if (then) std::exchange(then, nullptr)();
   };
-  watches_.push_back((context_.cluster.*subscribe)(std::move(feed)));
+  watches_.push_back(source(std::move(feed)));
 }
 
 // The record of a worker moves from its pod to its task to its tombstone. Listing them in that
@@ -41,97 +84,54 @@ void Leader::watch(Handle (Cluster::*subscribe)(Feed<T>), Feed<T> feed,
 void Leader::rebuild() {
   const auto start = [this] {
     active_ = true;
-    context_.fleet.adopt_stored_ids();
-    admission_.recall_recent_use();
-    log(Level::Info, fmt::format("ready, with {} tasks and {} workers", records_.tasks.size(),
-                                 records_.workers.size()));
+    cluster_cache_.fleet.adopt_stored_ids();
+    for (const auto& [uid, state] : cache_.tasks) holds_.recall_use_of(state.task);
+    log(Level::Info, fmt::format("ready, with {} tasks and {} workers", cache_.tasks.size(),
+                                 cache_.workers.size()));
     wake();
   };
   const auto attestations = [=, this] {
-    watch(&Cluster::watch_attestations, records_.attestation_feed(), start);
+    watch(sources_.attestations, cache_.attestation_feed(), start);
   };
   const auto tombstones = [=, this] {
-    watch(&Cluster::watch_tombstones, records_.tombstone_feed(), attestations);
+    watch(sources_.tombstones, cache_.tombstone_feed(), attestations);
   };
-  const auto tasks = [=, this] { watch(&Cluster::watch_tasks, records_.task_feed(), tombstones); };
-  watch(&Cluster::watch_pods, records_.pod_feed(), tasks);
+  const auto tasks = [=, this] { watch(sources_.tasks, cache_.task_feed(), tombstones); };
+  watch(sources_.pods, cache_.pod_feed(), tasks);
 }
 
-Census Leader::census() const {
-  Census census;
-  const Time now = time_on(context_.loop);
-  for (const auto& [uid, record] : records_.tasks) census.count(record.task, now);
-  census.count(context_.fleet);
-  census.count_tenants(context_.fleet, admission_.recent_use(), context_.loop.wall_time());
-  return census;
+Gauges Leader::gauges() const {
+  Gauges gauges;
+  for (const auto& [uid, state] : cache_.tasks) gauges.count(state.task, time_on(loop_));
+  gauges.count(cluster_cache_.fleet);
+  gauges.count_tenants(cluster_cache_.fleet, holds_.recent_use(), loop_.wall_time());
+  return gauges;
 }
 
 void Leader::wake() {
-  if (active_ && !wakeup_) wakeup_ = context_.loop.after(kube::Duration(0), [this] { work(); });
+  if (!active_ || wakeup_) return;
+  wakeup_ = loop_.after(kube::Duration(0), [this] {
+    while (work_once()) {
+    }
+    wakeup_ = {};
+  });
 }
 
-void Leader::work() {
-  while (work_once()) {
-  }
-  wakeup_ = {};
-}
-
-// The order matters: every hold is in the ledger before a task is looked at, and every task is in
+// The order matters: every hold is in the ledger before a task is reconciled, and every task is in
 // the queue before an offer is made.
 bool Leader::work_once() {
-  if (const auto worker = records_.worker_agenda.next()) {
-    workers_.look_at(*worker);
-  } else if (!records_.departed.empty()) {
-    for (const Uid& task : std::exchange(records_.departed, {})) admission_.withdraw(task);
-  } else if (const auto task = records_.task_agenda.next()) {
-    tasks_.look_at(*task);
-  } else if (const auto attestation = records_.attestation_agenda.next()) {
-    look_at_attestation(*attestation);
+  if (const auto worker = worker_queue_.next()) {
+    workers_.reconcile(*worker);
+  } else if (const auto task = task_queue_.next()) {
+    tasks_.reconcile(*task);
+  } else if (const auto attestation = attestation_queue_.next()) {
+    attestations_.reconcile(*attestation);
+  } else if (admission_.schedule()) {
+    handovers_.scheduled();
   } else {
-    return admission_.schedule() || inventories_.work_once();
+    return inventories_.work_once();
   }
   return true;
-}
-
-void Leader::look_at_attestation(const Uid& uid) {
-  const Attestation& attestation = records_.attestations.at(uid);
-  if (attestation.status.state != Attestation::State::Pending) return;
-  const WorkerRecord* record = lookup(records_.workers, attestation.attempt);
-  const Attestation::Status status =
-      record ? review(record->custody.worker, record->custody.verdict) : refuse_unknown();
-  if (status == attestation.status) return;
-
-  records_.attestation_agenda.request<Attestation>(
-      {.uid = uid}, Agenda::Lane::Urgent,
-      [&](auto reply) {
-        return context_.cluster.write_status(attestation, status, std::move(reply));
-      },
-      [this, subject = "attestation " + attestation.name](kube::Result<Attestation> result) {
-        if (!result.ok()) return Agenda::outcome_of(result.error(), subject);
-        const Attestation::Status& written = result.value().status;
-        log(Level::Info,
-            fmt::format("{}: {}: {}", subject, name_of(written.state), written.why.message));
-        records_.see(std::move(result.value()));
-        return Agenda::Outcome::Progress;
-      });
-}
-
-void Leader::node_changed(const std::string& name) {
-  records_.see_node_change(name);
-  room_changed();
-}
-
-void Leader::room_changed() {
-  admission_.room_changed();
-  wake();
-}
-
-void Leader::claims_changed() { admission_.claims_changed(); }
-
-void Leader::sharing_toggled() {
-  for (const auto& [uid, record] : records_.tasks) {
-    if (!is_final(record.task.status.phase)) records_.task_agenda.mark(uid);
-  }
 }
 
 }  // namespace taskworker

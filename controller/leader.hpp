@@ -2,46 +2,49 @@
 
 #include <vector>
 
-#include "controller/admission.hpp"
-#include "controller/context.hpp"
-#include "controller/inventory_reconciler.hpp"
-#include "controller/surroundings.hpp"
-#include "controller/task_reconciler.hpp"
-#include "controller/worker_reconciler.hpp"
-#include "core/census.hpp"
+#include "controller/reconcile/attestation_reconciler.hpp"
+#include "controller/reconcile/inventory_reconciler.hpp"
+#include "controller/reconcile/task_reconciler.hpp"
+#include "controller/reconcile/worker_reconciler.hpp"
+#include "controller/telemetry/gauges.hpp"
 
 namespace taskworker {
 
-// One term of office: it rebuilds the ledger from the API server, then looks at whatever changes.
-class Leader final : private Surroundings::Observer {
+// One term of office. It wires the caches to the reconcilers, rebuilds the ledger from the API
+// server, and then works off their queues.
+class Leader {
  public:
   Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, const Policy& policy,
-         Meter& meter, Surroundings& surroundings);
+         MetricsRecorder& metrics, ClusterCache& cluster_cache);
+  ~Leader();
 
   [[nodiscard]] bool active() const { return active_; }
-  [[nodiscard]] Census census() const;
+  [[nodiscard]] Gauges gauges() const;
 
  private:
   template <class T>
-  void watch(Handle (Cluster::*subscribe)(Feed<T>), Feed<T> feed, std::function<void()> then);
+  void watch(const Source<T>& source, Feed<T> feed, std::function<void()> then);
   void rebuild();
 
   void wake();
-  void work();
   bool work_once();
-  void look_at_attestation(const Uid& uid);
 
-  void node_changed(const std::string& name) override;
-  void room_changed() override;
-  void claims_changed() override;
-  void sharing_toggled() override;
+  kube::Loop& loop_;
+  ClusterCache& cluster_cache_;
+  Sources sources_;
+  TaskCache cache_{loop_};
+  Holds holds_{cluster_cache_.fleet, [this] { return loop_.wall_time(); }};
+  Admission admission_;
+  HandoverTimer handovers_;
 
-  Records records_;
-  Context context_;
-  Admission admission_{context_};
-  TaskReconciler tasks_{context_, admission_};
-  WorkerReconciler workers_{context_, admission_};
-  InventoryReconciler inventories_{context_, [this] { wake(); }};
+  WorkQueue worker_queue_{loop_, [this] { wake(); }};
+  WorkQueue task_queue_{loop_, [this] { wake(); }};
+  WorkQueue attestation_queue_{loop_, [this] { wake(); }};
+  WorkQueue inventory_queue_{loop_, [this] { wake(); }};
+  WorkerReconciler workers_;
+  TaskReconciler tasks_;
+  AttestationReconciler attestations_;
+  InventoryReconciler inventories_;
 
   bool active_ = false;
   Handle wakeup_;

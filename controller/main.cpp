@@ -9,11 +9,11 @@
 #include <random>
 
 #include "api/text.hpp"
-#include "controller/api_cluster.hpp"
+#include "controller/apiserver/api_cluster.hpp"
 #include "controller/controller.hpp"
 #include "controller/flags.hpp"
-#include "controller/metrics.hpp"
-#include "controller/status_server.hpp"
+#include "controller/telemetry/metrics.hpp"
+#include "controller/telemetry/status_server.hpp"
 #include "kube/api_lease_store.hpp"
 #include "kube/event_loop.hpp"
 
@@ -45,7 +45,7 @@ StatusServer::Routes pages_of(const Controller& controller, const Metrics& metri
          return controller.ready() ? Page{200, "ok\n"}
                                    : Page{503, "its caches are not filled; see its log\n"};
        }},
-      {"/metrics", [&] { return Page{200, metrics.scrape(controller.census())}; }},
+      {"/metrics", [&] { return Page{200, metrics.scrape(controller.gauges())}; }},
   };
 }
 
@@ -53,11 +53,12 @@ int run_controller(const Flags& flags) {
   const kube::Config config = kube::load_config(flags.config);
   kube::EventLoop loop;
   Metrics metrics(flags.policy);
-  kube::Client client(loop, config,
-                      {.user_agent = "taskworker-controller/" TASKWORKER_VERSION,
-                       // The agendas bound the prompt ones. This leaves room for those that hang.
-                       .max_in_flight = 512,
-                       .observe = std::bind_front(&Metrics::exchanged, &metrics)});
+  kube::Client client(
+      loop, config,
+      {.user_agent = "taskworker-controller/" TASKWORKER_VERSION,
+       // The work queues bound the prompt ones. This leaves room for those that hang.
+       .max_in_flight = 512,
+       .observe = std::bind_front(&Metrics::exchanged, &metrics)});
   ApiCluster cluster(client, flags.settings);
   kube::ApiLeaseStore leases(client, flags.lease_namespace, flags.lease_name);
 

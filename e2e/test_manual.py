@@ -39,3 +39,10 @@ def test_it_names_every_flag_of_the_controller():
     page = (ROOT / "docs/install.md").read_text()
     assert flags
     assert [flag for flag in flags if f"`{flag}`" not in page] == []
+
+
+def test_it_names_every_reason():
+    reasons = re.findall(r"\bX\((\w+)\)", (ROOT / "core/model/reason.hpp").read_text())
+    pages = "".join((ROOT / f"docs/{p}.md").read_text() for p in ("reasons", "settlement", "tasks"))
+    assert reasons
+    assert [reason for reason in reasons if f"`{reason}`" not in pages] == []

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Usage: ./dev lint [LINTER...]
 #
-# Runs clang-format, ruff, mypy, shellcheck and clang-tidy, or those named. It changes no source;
-# `./dev format` does.
+# Runs clang-format, layers, ruff, mypy, shellcheck and clang-tidy, or those named. It changes no
+# source; `./dev format` does.
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$root/hack/lib/cmake.sh"
@@ -13,6 +13,7 @@ trap 'rm -f "$timings"' EXIT
 cd "$root"
 
 lint_clang-format() { on_sources '*.cpp' '*.hpp' -- "$clang_format" --dry-run --Werror; }
+lint_layers() { on_sources '*.cpp' '*.hpp' -- python hack/layers.py; }
 lint_ruff() { ruff check --quiet && ruff format --quiet --diff; }
 lint_mypy() { on_sources '*.py' ':!*test_*.py' ':!*conftest.py' ':!*/tests/*' -- mypy; }
 lint_shellcheck() { on_sources dev .ci/run '*.sh' -- shellcheck; }
@@ -25,7 +26,7 @@ lint_clang-tidy() {
     --cache "$cache/clang-tidy" --jobs "$CMAKE_BUILD_PARALLEL_LEVEL"
 }
 
-(($# > 0)) || set -- clang-format ruff mypy shellcheck clang-tidy
+(($# > 0)) || set -- clang-format layers ruff mypy shellcheck clang-tidy
 for linter; do declare -F "lint_$linter" >/dev/null || { usage >&2 && exit 2; }; done
 need_linters
 for linter; do timed "$linter" "lint_$linter"; done

@@ -5,7 +5,7 @@
 
 #include "cli/cluster/session.hpp"
 #include "cli/output/log_text.hpp"
-#include "core/attempt.hpp"
+#include "core/model/attempt.hpp"
 
 namespace taskworker::cli {
 

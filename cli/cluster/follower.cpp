@@ -21,7 +21,7 @@ bool LogFollower::advance() {
     if (attempt.started_at && std::cout) {
       if (!log_) {
         if (std::exchange(found_any_, true)) note(fmt::format("--- attempt {}", attempt.number));
-        log_.emplace(session_, task.ref, attempt, task.work->container);
+        log_.emplace(session_, task.ref, attempt, task.spec->container);
       }
       if (!log_->advance(ended)) return false;
       if (const auto& problem = log_->problem()) {

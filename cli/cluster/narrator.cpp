@@ -6,7 +6,7 @@
 
 #include "cli/output/terminal.hpp"
 #include "cli/views/remedy.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -14,8 +14,8 @@ namespace {
 constexpr kube::Duration kControllerPatience{5'000};
 
 bool is_worth_telling(const TaskStatus& status) {
-  if (status.phase == Phase::Starting) return status.why.reason != "Granted";
-  if (status.phase == Phase::Settling) return status.why.reason != "WorkerExited";
+  if (status.phase == Phase::Starting) return status.why.reason != Reason::Granted;
+  if (status.phase == Phase::Settling) return status.why.reason != Reason::WorkerExited;
   return status.phase != Phase::Running && !is_final(status.phase);
 }
 

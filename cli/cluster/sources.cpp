@@ -23,7 +23,9 @@ auto keeping(T (*decode)(const Json&), Wanted wanted) {
   };
 }
 
-bool needs_controller(const Task& task) { return !is_final(task.status.phase) || task.guarded; }
+bool needs_controller(const Task& task) {
+  return !is_final(task.status.phase) || task.has_finalizer;
+}
 
 }  // namespace
 
@@ -68,7 +70,7 @@ Source<Task> recent_tasks(const std::string& ns, Time now) {
 
 Source<Pod> guarded_pods(const std::string& ns, PodSearch search) {
   return {{{"v1", "pods", ns}, search == PodSearch::ByLabel ? api::kTaskUidLabel : ""},
-          keeping(api::decode_pod, [](const Pod& pod) { return pod.guarded; })};
+          keeping(api::decode_pod, [](const Pod& pod) { return pod.has_finalizer; })};
 }
 
 Source<Tombstone> all_tombstones(const std::string& ns) {

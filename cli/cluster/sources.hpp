@@ -5,12 +5,12 @@
 #include <stdexcept>
 #include <string>
 
-#include "cli/cluster/mirror.hpp"
+#include "cli/cluster/watch.hpp"
 #include "cli/views/survey.hpp"
-#include "core/attestation.hpp"
-#include "core/node_inventory.hpp"
-#include "core/pod.hpp"
-#include "core/task.hpp"
+#include "core/model/attestation.hpp"
+#include "core/model/node_inventory.hpp"
+#include "core/model/pod.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::cli {
 

@@ -15,22 +15,22 @@ kube::Collection only(kube::Path collection, const std::string& name) {
 }
 
 TaskWatch::TaskWatch(Session& session, const std::string& ns, const std::string& name)
-    : mirror_(session, source_for(ns, name)) {
-  mirror_.await_answer();
-  mirror_.throw_if_refused();
+    : watch_(session, source_for(ns, name)) {
+  watch_.await_answer();
+  watch_.throw_if_refused();
   if (!task_) throw no_such_task(ns, name);
 }
 
 TaskWatch::TaskWatch(Session& session, const Json& object)
-    : mirror_(session, source_for(api::ref_of(object).ns, api::ref_of(object).name)) {
+    : watch_(session, source_for(api::ref_of(object).ns, api::ref_of(object).name)) {
   observe(object);
-  mirror_.await_answer();
-  mirror_.throw_if_refused();
+  watch_.await_answer();
+  watch_.throw_if_refused();
 }
 
 bool TaskWatch::finished() const {
   if (is_final(task_->status.phase)) return true;
-  mirror_.throw_if_refused();
+  watch_.throw_if_refused();
   if (!gone()) return false;
   throw std::runtime_error(
       fmt::format("taskworker/{} was removed before it was seen to settle", task_->ref.name));

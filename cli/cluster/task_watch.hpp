@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "cli/cluster/mirror.hpp"
-#include "core/task.hpp"
+#include "cli/cluster/watch.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::cli {
 
@@ -22,9 +22,9 @@ class TaskWatch {
 
   // Its last state, which outlasts its deletion.
   [[nodiscard]] const Task& task() const { return *task_; }
-  [[nodiscard]] std::optional<kube::Error> outage() const { return mirror_.outage(); }
-  [[nodiscard]] bool gone() const { return mirror_.empty(); }
-  void throw_if_refused() const { mirror_.throw_if_refused(); }
+  [[nodiscard]] std::optional<kube::Error> outage() const { return watch_.outage(); }
+  [[nodiscard]] bool gone() const { return watch_.empty(); }
+  void throw_if_refused() const { watch_.throw_if_refused(); }
 
   // Whether it is final. Throws if that can no longer be learnt: it is gone, or so is our access.
   [[nodiscard]] bool finished() const;
@@ -34,7 +34,7 @@ class TaskWatch {
   std::optional<Uid> observe(const Json& object);
 
   std::optional<Task> task_;
-  Mirror<Uid> mirror_;
+  Watch<Uid> watch_;
 };
 
 }  // namespace taskworker::cli

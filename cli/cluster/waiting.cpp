@@ -9,7 +9,7 @@
 #include "cli/cluster/narrator.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/views/outcome.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::cli {
 namespace {

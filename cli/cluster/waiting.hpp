@@ -6,7 +6,7 @@
 
 #include "cli/cluster/session.hpp"
 #include "cli/output/shell.hpp"
-#include "core/task.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::cli {
 

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "api/dns_name.hpp"
 #include "api/fence.hpp"
 #include "api/limits.hpp"
 #include "api/text.hpp"
@@ -14,7 +15,7 @@
 #include "cli/output/shell.hpp"
 #include "cli/output/table.hpp"
 #include "cli/views/holders.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -115,19 +116,20 @@ Attestation submit(Session& session, const Holder& attempt, const std::string& r
   Json object = api::encode_attestation({.attempt = attempt.pod.uid, .reason = reason});
   // A refused attestation stays, so a second one for the same attempt needs another name.
   const std::string prefix = api::name_prefix(attempt.pod.name, kLongestNamePrefix);
-  object["metadata"] = {{"generateName", (is_object_name(prefix) ? prefix : "attempt") + "-"}};
+  object["metadata"] = {
+      {"generateName", (api::is_dns_subdomain(prefix) ? prefix : "attempt") + "-"}};
   return api::decode_attestation(session.create(all_attestations().collection.path, object));
 }
 
 Attestation await_verdict(Session& session, Attestation attestation, const Timer& deadline) {
   Source<Attestation> source = all_attestations();
   source.collection = only(source.collection.path, attestation.name);
-  Mirror mirror(session, std::move(source));
-  mirror.await_answer();
+  Watch watch(session, std::move(source));
+  watch.await_answer();
   session.wait_until([&] {
-    if (!mirror.empty()) attestation = mirror.records().front();
+    if (!watch.empty()) attestation = watch.records().front();
     if (attestation.status.state != Attestation::State::Pending) return true;
-    mirror.throw_if_refused();
+    watch.throw_if_refused();
     return deadline.expired();
   });
   return attestation;

@@ -7,7 +7,7 @@
 #include "cli/cluster/waiting.hpp"
 #include "cli/commands/all.hpp"
 #include "cli/output/terminal.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::cli {
 namespace {

@@ -8,7 +8,6 @@
 
 #include "api/quantity.hpp"
 #include "cli/commands/all.hpp"
-#include "cli/files/documents.hpp"
 #include "cli/input.hpp"
 #include "cli/output/structured.hpp"
 #include "cli/output/table.hpp"

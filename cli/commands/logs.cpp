@@ -9,8 +9,8 @@
 #include "cli/cluster/narrator.hpp"
 #include "cli/commands/all.hpp"
 #include "cli/output/terminal.hpp"
-#include "core/names.hpp"
-#include "core/wording.hpp"
+#include "core/model/names.hpp"
+#include "core/model/wording.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -31,7 +31,7 @@ std::runtime_error no_log(const Task& task, std::optional<int> number, int membe
   return std::runtime_error(
       fmt::format("taskworker/{} is {}, and no {} has started{}; see {}", task.ref.name,
                   name_of(task.status.phase), what,
-                  task.work->needs.nodes > 1 ? fmt::format(" as member {}", member) : "",
+                  task.spec->needs.nodes > 1 ? fmt::format(" as member {}", member) : "",
                   shell.on_task("why", task.ref)));
 }
 
@@ -46,7 +46,7 @@ int show_logs(const Arguments& arguments) {
   const Shell shell(arguments);
   Session session(arguments);
   const TaskWatch watch(session, session.ns(), name);
-  if (const int nodes = watch.task().work->needs.nodes; member >= nodes) {
+  if (const int nodes = watch.task().spec->needs.nodes; member >= nodes) {
     throw std::runtime_error(fmt::format("taskworker/{} has {}, so --member must be at most {}",
                                          name, counted(nodes, "node"), nodes - 1));
   }
@@ -66,7 +66,7 @@ int show_logs(const Arguments& arguments) {
 
   if (!attempt) throw no_log(watch.task(), number, member, shell);
   const int shown = attempt->number;
-  AttemptLog log(session, watch.task().ref, *attempt, watch.task().work->container);
+  AttemptLog log(session, watch.task().ref, *attempt, watch.task().spec->container);
   session.wait_until([&] { return log.advance(/*ended=*/true); });
   if (!log.problem()) return kSuccess;
   throw std::runtime_error(

@@ -6,7 +6,7 @@
 #include "cli/cluster/sources.hpp"
 #include "cli/commands/all.hpp"
 #include "cli/output/shell.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::cli {
 namespace {

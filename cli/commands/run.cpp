@@ -9,7 +9,6 @@
 #include "cli/cluster/sources.hpp"
 #include "cli/commands/all.hpp"
 #include "cli/files/check.hpp"
-#include "cli/files/documents.hpp"
 #include "cli/input.hpp"
 #include "cli/output/structured.hpp"
 #include "cli/views/outcome.hpp"

@@ -75,10 +75,10 @@ class LiveMap {
 
   Session& session_;
   std::string ns_;
-  Mirror<NodeInventory> inventories_;
-  Mirror<GpuShare> shares_;
-  std::optional<Mirror<Tombstone>> tombstones_;
-  std::optional<Mirror<Task>> tasks_;
+  Watch<NodeInventory> inventories_;
+  Watch<GpuShare> shares_;
+  std::optional<Watch<Tombstone>> tombstones_;
+  std::optional<Watch<Task>> tasks_;
 };
 
 // Each frame leaves the terminal as it found it, so any signal may end or suspend the program.

@@ -9,7 +9,7 @@
 #include "cli/output/structured.hpp"
 #include "cli/output/table.hpp"
 #include "cli/views/loose_ends.hpp"
-#include "core/wording.hpp"
+#include "core/model/wording.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -38,9 +38,9 @@ int report_unsettled(const Arguments& arguments) {
   Session session(arguments);
   const std::string ns = session.scope();
   const Timer deadline(session, timeout);
-  Mirror tasks(session, unsettled_tasks(ns));
-  Mirror pods(session, guarded_pods(ns, PodSearch::Everywhere));
-  Mirror tombstones(session, all_tombstones(ns));
+  Watch tasks(session, unsettled_tasks(ns));
+  Watch pods(session, guarded_pods(ns, PodSearch::Everywhere));
+  Watch tombstones(session, all_tombstones(ns));
 
   std::vector<const Subscription*> watched;
   for (Subscription* each : std::array<Subscription*, 3>{&pods, &tasks, &tombstones}) {

@@ -5,7 +5,7 @@
 
 #include "cli/cluster/waiting.hpp"
 #include "cli/commands/all.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 #include "core/rv1/error.hpp"
 
 namespace taskworker::cli {

@@ -9,7 +9,7 @@
 #include "cli/output/table.hpp"
 #include "cli/views/advice.hpp"
 #include "cli/views/timeline.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -33,7 +33,7 @@ Vicinity look_around(Session& session, const Task& task) {
   Vicinity vicinity;
   const std::string& reason = task.status.why.reason;
   if (task.status.phase != Phase::Queued) return vicinity;
-  if (reason == "Paused") {
+  if (reason == Reason::Paused) {
     const auto releases = list_if_allowed<HelmRelease>(
         session, {{{"apps/v1", "deployments"}, "app.kubernetes.io/name=taskworker"}, release_of});
     if (releases && releases->size() == 1) vicinity.release = releases->front();

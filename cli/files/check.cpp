@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "api/share.hpp"
-#include "api/work.hpp"
+#include "api/spec.hpp"
 #include "cli/arguments.hpp"
-#include "cli/files/documents.hpp"
 #include "cli/files/schema.hpp"
 #include "cli/files/spelling.hpp"
 #include "core/rv1/error.hpp"
@@ -20,13 +20,42 @@ namespace {
 constexpr std::size_t kMostSites = 1024;  // As in the CRD. Each is resolved against all the others.
 constexpr std::size_t kMostFindings = 100;
 
+// How much of `path` names this child, or 0.
+std::size_t step_length(std::string_view path, const Value& parent, std::size_t index) {
+  const auto length_if_named = [&](const std::string& step) {
+    if (!path.starts_with(step)) return std::size_t{0};
+    const char next = path.size() > step.size() ? path[step.size()] : ' ';
+    return std::isalnum(static_cast<unsigned char>(next)) != 0 || next == '_' ? 0 : step.size();
+  };
+  if (parent.json.is_array()) return length_if_named(fmt::format("[{}]", index));
+  const std::string& key = parent.children[index].key;
+  const std::string quoted = rv1::quote(key);
+  return std::max({length_if_named(key), length_if_named("." + key),
+                   length_if_named("[" + quoted + "]"),
+                   length_if_named(" has the field " + quoted)});
+}
+
+// The line of the deepest field below `value` that a message starts with, as does
+// `spec.containers[0].image: ...` or `resource_spec["@default"] has the field "gpus"`.
+int line_of(const Value& value, std::string_view message) {
+  const Value* next = nullptr;
+  std::size_t longest = 0;
+  for (std::size_t index = 0; index < value.children.size(); ++index) {
+    if (const std::size_t length = step_length(message, value, index); length > longest) {
+      longest = length;
+      next = &value.children[index];
+    }
+  }
+  return next ? line_of(*next, message.substr(longest)) : value.line;
+}
+
 class FileCheck {
  public:
   explicit FileCheck(api::Settings settings) : settings_(std::move(settings)) {}
 
   CheckReport run(std::string_view bytes) {
     try {
-      for (const Value& document : read_documents(bytes)) check_document(document);
+      for (const Value& document : kube::read_documents(bytes)) check_document(document);
     } catch (const FileError& problem) {
       error(problem.line(), problem.what());
     }
@@ -44,7 +73,7 @@ class FileCheck {
       return;
     }
     ++report_.objects;
-    if (document.kind != Value::Kind::Object) {
+    if (!document.json.is_object()) {
       return error(document.line, "expected a mapping of keys to values, such as kind: TaskWorker");
     }
     const bool manifest = document["kind"].present() || document["apiVersion"].present() ||
@@ -64,7 +93,7 @@ class FileCheck {
     for (const auto& [key, expected] :
          {std::pair{"kind", kind}, std::pair{"apiVersion", api::kApiVersion}}) {
       if (object[key].text == expected) continue;
-      error(object.line_of(key), fmt::format("{} must be {}", key, expected));
+      error(line_of(object, key), fmt::format("{} must be {}", key, expected));
     }
   }
 
@@ -82,7 +111,7 @@ class FileCheck {
     check_name(metadata, "name", checked_name);
     check_name(metadata, "namespace", checked_namespace);
     if (!metadata["name"].present() && !metadata["generateName"].present()) {
-      error(task.line_of("metadata"), "metadata needs a name or a generateName");
+      error(line_of(task, "metadata"), "metadata needs a name or a generateName");
     }
   }
 
@@ -92,7 +121,7 @@ class FileCheck {
     const Value& metadata = share["metadata"];
     check_name(metadata, "name", checked_namespace);
     if (!metadata["name"].present()) {
-      error(share.line_of("metadata"), "metadata needs a name: that of the namespace");
+      error(line_of(share, "metadata"), "metadata needs a name: that of the namespace");
     }
     if (metadata["namespace"].present()) {
       warn(metadata["namespace"].line,
@@ -123,20 +152,21 @@ class FileCheck {
                                           rv1::quote(own_site)));
     }
     // Messages about a resource spec leave out the leading "spec.".
-    const auto line_of = [&](const std::string& message) {
-      return (message.starts_with("spec.") ? task : spec).line_of(message);
+    const auto line_for = [&](const std::string& message) {
+      return line_of(message.starts_with("spec.") ? task : spec, message);
     };
     const api::Json object = task.to_json();
     const Value& needs = spec[role == "Coordinator" ? "cj_resource_spec" : "resource_spec"];
     for (const std::string& site : own_site.empty() ? sites_in(needs) : std::vector{own_site}) {
       api::Settings at_site = settings_;
       at_site.site = site;
-      const Work work = api::decode_work(object, at_site);
-      for (const std::string& warning : work.warnings) warn(line_of(warning), warning);
-      if (work.problem) {
-        error(line_of(*work.problem), *work.problem);
+      const TaskSpec decoded = api::decode_spec(object, at_site);
+      for (const std::string& warning : decoded.warnings) warn(line_for(warning), warning);
+      if (decoded.problem) {
+        error(line_for(*decoded.problem), *decoded.problem);
       } else {
-        report_.resolutions.push_back({name, role, site, work.needs.demand, work.needs.nodes});
+        report_.resolutions.push_back(
+            {name, role, site, decoded.needs.demand, decoded.needs.nodes});
       }
     }
   }
@@ -174,10 +204,10 @@ class FileCheck {
     for (const std::string& site : sites_in(job[key])) {
       try {
         const ResolvedSpec resolved = resolve(needs, site);
-        for (const std::string& warning : resolved.warnings) warn(job.line_of(warning), warning);
+        for (const std::string& warning : resolved.warnings) warn(line_of(job, warning), warning);
         report_.resolutions.push_back({job["name"].text, role, site, resolved.demand});
       } catch (const InvalidInput& problem) {
-        error(job.line_of(problem.what()), problem.what());
+        error(line_of(job, problem.what()), problem.what());
       }
     }
   }

@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "api/settings.hpp"
-#include "cli/files/value.hpp"
-#include "core/resource_spec.hpp"
-#include "core/sharing.hpp"
+#include "core/capacity/sharing.hpp"
+#include "core/model/resource_spec.hpp"
+#include "kube/documents/documents.hpp"
 
 namespace taskworker::cli {
+
+inline constexpr std::size_t kMaxDocumentBytes = 4 << 20;
 
 struct Resolution {
   std::string name;
@@ -38,9 +40,9 @@ struct CheckReport {
 
   std::vector<Resolution> resolutions;
   std::vector<GpuShare> shares;
-  std::vector<Finding> findings;  // By line.
-  std::vector<Value> tasks;       // The TaskWorkers, as they were written, that fit the schema.
-  int objects = 0;                // Of any kind, valid or not.
+  std::vector<Finding> findings;   // By line.
+  std::vector<kube::Value> tasks;  // The TaskWorkers, as they were written, that fit the schema.
+  int objects = 0;                 // Of any kind, valid or not.
 };
 
 // Where neither `settings` nor a task names a site, every site that it has an entry for is

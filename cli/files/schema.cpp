@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "cli/files/documents.hpp"
+#include "api/text.hpp"
 #include "cli/files/schema_text.hpp"
 #include "cli/files/spelling.hpp"
 #include "core/rv1/error.hpp"
@@ -15,12 +15,12 @@ namespace taskworker::cli {
 namespace {
 
 api::Json kubernetes_schema(const char* part) {
-  static const api::Json parts = read_yaml(kKubernetesSchemaText).front().to_json();
+  static const api::Json parts = kube::read_yaml(kKubernetesSchemaText).front().to_json();
   return parts[part];
 }
 
 api::Json load_schema(const char* crd_text) {
-  const api::Json crd = read_yaml(crd_text).front().to_json();
+  const api::Json crd = kube::read_yaml(crd_text).front().to_json();
   api::Json schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
   schema["properties"]["metadata"] = kubernetes_schema("metadata");
   return schema;
@@ -44,15 +44,13 @@ bool matches_pattern(const std::string& text, const std::string& pattern) {
 }
 
 // What a value of the wrong type should have been.
-std::optional<std::string> type_mismatch(const Value& value, const std::string& type) {
-  using enum Value::Kind;
-  const Value::Kind kind = value.kind;
-  if (type == "object" && kind != Object) return "a mapping of keys to values";
-  if (type == "array" && kind != List) return "a list";
-  if (type == "string" && kind != Text) return "text; put it in quotes";
-  if (type == "integer" && kind != Integer) return "a whole number, with no quotes";
-  if (type == "number" && kind != Integer && kind != Real) return "a number, with no quotes";
-  if (type == "boolean" && kind != Boolean) return "true or false, with no quotes";
+std::optional<std::string> type_mismatch(const api::Json& value, const std::string& type) {
+  if (type == "object" && !value.is_object()) return "a mapping of keys to values";
+  if (type == "array" && !value.is_array()) return "a list";
+  if (type == "string" && !value.is_string()) return "text; put it in quotes";
+  if (type == "integer" && !value.is_number_integer()) return "a whole number, with no quotes";
+  if (type == "number" && !value.is_number()) return "a number, with no quotes";
+  if (type == "boolean" && !value.is_boolean()) return "true or false, with no quotes";
   return std::nullopt;
 }
 
@@ -68,18 +66,14 @@ class SchemaCheck {
  private:
   void check(const Value& value, const api::Json& schema, const std::string& path) {
     if (!value.present() || schema.is_null()) return;
-    if (const auto expected = type_mismatch(value, api::as_text(api::member(schema, "type")))) {
+    const std::string& type = api::as_text(api::member(schema, "type"));
+    if (const auto expected = type_mismatch(value.json, type)) {
       return refuse(value, path, "must be " + *expected);
     }
-    switch (value.kind) {
-      case Value::Kind::Object: return check_object(value, schema, path);
-      case Value::Kind::List: return check_list(value, schema, path);
-      case Value::Kind::Text: return check_text(value, schema, path);
-      case Value::Kind::Integer:
-      case Value::Kind::Real: return check_number(value, schema, path);
-      case Value::Kind::Null:
-      case Value::Kind::Boolean: break;
-    }
+    if (value.json.is_object()) check_object(value, schema, path);
+    if (value.json.is_array()) check_list(value, schema, path);
+    if (value.json.is_string()) check_text(value, schema, path);
+    if (value.json.is_number()) check_number(value, schema, path);
   }
 
   void check_object(const Value& object, const api::Json& schema, const std::string& path) {
@@ -121,7 +115,7 @@ class SchemaCheck {
   }
 
   void check_number(const Value& number, const api::Json& schema, const std::string& path) {
-    check_range(number, path, "must be", number.to_json(), api::member(schema, "minimum"),
+    check_range(number, path, "must be", number.json, api::member(schema, "minimum"),
                 api::member(schema, "maximum"));
   }
 
@@ -132,9 +126,7 @@ class SchemaCheck {
     }
     const std::string& pattern = api::as_text(api::member(schema, "pattern"));
     const api::Json& longest = api::member(schema, "maxLength");
-    const auto length =
-        std::ranges::count_if(value.text, [](char c) { return (c & 0xc0) != 0x80; });
-    if (longest.is_number() && length > api::as_integer(longest)) {
+    if (longest.is_number() && longest < api::count_characters(value.text)) {
       refuse(value, path, fmt::format("must have at most {} characters", longest.dump()));
     } else if (!choices.empty() && std::ranges::count(choices, value.text) == 0) {
       refuse(value, path,

@@ -2,9 +2,12 @@
 
 #include <vector>
 
-#include "cli/files/value.hpp"
+#include "kube/documents/documents.hpp"
 
 namespace taskworker::cli {
+
+using kube::FileError;
+using kube::Value;
 
 // What the API server would refuse, by the CRDs that this program was built with: unknown keys,
 // types, ranges and patterns. A task's resource specs are left to core/.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/spelling.hpp"
+#include "core/model/spelling.hpp"
 
 namespace taskworker::cli {
 namespace {

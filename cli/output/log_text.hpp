@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/basics.hpp"
+#include "core/model/basics.hpp"
 
 namespace taskworker::cli {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
-#include "core/basics.hpp"
+#include "core/model/basics.hpp"
 
 namespace taskworker::cli {
 

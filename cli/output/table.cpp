@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iostream>
 
+#include "api/text.hpp"
+
 namespace taskworker::cli {
 namespace {
 
@@ -11,8 +13,7 @@ constexpr std::size_t kColumnGap = 3;
 std::size_t width_of(const Table::Cell& cell) {
   std::size_t width = 0;
   for (const Table::Span& span : cell.spans) {
-    const auto starts_character = [](char byte) { return (byte & 0xc0) != 0x80; };
-    width += std::ranges::count_if(Palette().paint(span.text), starts_character);
+    width += api::count_characters(Palette().paint(span.text));
   }
   return width;
 }

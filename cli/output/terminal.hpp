@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/basics.hpp"
-#include "core/task.hpp"
+#include "core/model/basics.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::cli {
 

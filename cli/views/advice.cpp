@@ -7,10 +7,10 @@
 
 #include "api/limits.hpp"
 #include "cli/views/queue_order.hpp"
-#include "core/gang.hpp"
-#include "core/names.hpp"
-#include "core/seniority.hpp"
-#include "core/wording.hpp"
+#include "core/lifecycle/gang.hpp"
+#include "core/model/creation_order.hpp"
+#include "core/model/names.hpp"
+#include "core/model/wording.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -48,24 +48,24 @@ class Adviser {
     const std::string& reason = task_.status.why.reason;
     if (reason.empty()) return unseen();
     if (competes_for_gpus(task_)) find_tenant();
-    if (reason == "Busy") return busy();
-    if (reason == "NamespaceLimit") return at_limit();
-    if (reason == "OverNamespaceLimit") return over_limit();
-    if (reason == "GPUsFenced") return behind_fence();
-    if (reason == "BehindOwner" || reason == "OwnerFenced") return behind_owner();
-    if (reason == "Paused") return paused();
-    if (reason == "ConfigurationMissing") {
+    if (reason == Reason::Busy) return busy();
+    if (reason == Reason::NamespaceLimit) return at_limit();
+    if (reason == Reason::OverNamespaceLimit) return over_limit();
+    if (reason == Reason::GPUsFenced) return behind_fence();
+    if (reason == Reason::BehindOwner || reason == Reason::OwnerFenced) return behind_owner();
+    if (reason == Reason::Paused) return paused();
+    if (reason == Reason::ConfigurationMissing) {
       advice_.waits_for.emplace_back("An administrator, to restart the controller with that flag.");
       return suggest("To give it up", "cancel");
     }
-    if (reason == "FitsNowhere") {
+    if (reason == Reason::FitsNowhere) {
       suggest_kubectl("To see what the nodes have", {"get", "nodeinventories", "-o", "wide"}, "");
       return suggest("To give it up", "cancel");
     }
-    if (reason == "VolumeMissing") {
+    if (reason == Reason::VolumeMissing) {
       return suggest_kubectl("To see which claims exist", {"get", "pvc"}, task_.ref.ns);
     }
-    if (reason == "PodForbidden") {
+    if (reason == Reason::PodForbidden) {
       return suggest_kubectl("To see the namespace's limits",
                              {"describe", "resourcequota,limitrange"}, task_.ref.ns);
     }
@@ -113,7 +113,7 @@ class Adviser {
   void over_limit() {
     const auto lasts = [&](const Holder& holder) {
       return std::ranges::any_of(vicinity_.survey.tasks, [&](const Task& each) {
-        return each.ref.uid == holder.task.uid && each.work->lasting;
+        return each.ref.uid == holder.task.uid && each.spec->lasting;
       });
     };
     name_holders([&](const Holder& each) {
@@ -139,7 +139,8 @@ class Adviser {
       passed = passed || other.ref.uid == task_.ref.uid;
       // Another namespace's limit keeps its tasks out of this one's way.
       const std::string& reason = other.status.why.reason;
-      if (reason != "Busy" && (reason != "NamespaceLimit" || other.ref.ns != task_.ref.ns))
+      if (reason != Reason::Busy &&
+          (reason != Reason::NamespaceLimit || other.ref.ns != task_.ref.ns))
         continue;
       if (take_turns(task_, other, survey)) {
         ++taking_turns;
@@ -169,11 +170,9 @@ class Adviser {
                     task_.ref.ns);
   }
 
-  // Only the message says which of the fences the controller found in the way.
   void behind_fence() {
     const auto in_the_way = [&](const Holder& holder) {
-      return in_doubt(holder) &&
-             task_.status.why.message.find(" " + holder.task.path() + " ") != std::string::npos;
+      return in_doubt(holder) && holder.task.path() == task_.status.blocked_by;
     };
     if (name_holders(in_the_way) > 0) return;
     advice_.waits_for.emplace_back("A fence that you may not see. Ask an administrator.");
@@ -182,13 +181,13 @@ class Adviser {
 
   void behind_owner() {
     const auto same_owner = [&](const Ref& other, const std::string& owner) {
-      return other.ns == task_.ref.ns && other.uid != task_.ref.uid && owner == task_.work->owner;
+      return other.ns == task_.ref.ns && other.uid != task_.ref.uid && owner == task_.spec->owner;
     };
     name_holders([&](const Holder& each) { return same_owner(each.task, each.owner); });
     std::vector<const Task*> elders;
     for (const Task& other : vicinity_.survey.tasks) {
-      if (same_owner(other.ref, other.work->owner) && !is_final(other.status.phase) &&
-          Seniority::of(other) < Seniority::of(task_)) {
+      if (same_owner(other.ref, other.spec->owner) && !is_final(other.status.phase) &&
+          CreationOrder::of(other) < CreationOrder::of(task_)) {
         elders.push_back(&other);
       }
     }
@@ -198,7 +197,7 @@ class Adviser {
                              task_.ref.ns);
     }
     const Task& first =
-        *std::ranges::min(elders, {}, [](const Task* each) { return Seniority::of(*each); });
+        *std::ranges::min(elders, {}, [](const Task* each) { return CreationOrder::of(*each); });
     if (elders.size() > 1 || holders_of(first).empty()) {
       advice_.waits_for.push_back(fmt::format("{} of the same owner, starting with {}.",
                                               counted(std::ssize(elders), "older task"),
@@ -209,7 +208,7 @@ class Adviser {
 
   void reserved() {
     const auto& held = task_.status.reservation;
-    if (task_.work->reserving && held && held->expires_at) {
+    if (task_.spec->reserving && held && held->expires_at) {
       advice_.waits_for.push_back(
           fmt::format("Its spec.template, until {}.", format_instant(*held->expires_at)));
     }
@@ -233,12 +232,13 @@ class Adviser {
     const std::string& node = holder.grant.node;
     advice_.waits_for.push_back(
         fmt::format("Proof that the processes of pod {} are gone.", holder.pod.name));
-    if (holder.reason == "ReportOverdue") {
+    if (holder.reason == Reason::ReportOverdue) {
       suggest_kubectl("To see what delays its stop", {"describe", "pod", holder.pod.name},
                       holder.pod.ns);
     }
-    if (!node.empty() && holder.reason != "NodeDeleted" && holder.reason != "NodeReplaced") {
-      suggest_kubectl(holder.reason == "PodVanished"
+    if (!node.empty() && holder.reason != Reason::NodeDeleted &&
+        holder.reason != Reason::NodeReplaced) {
+      suggest_kubectl(holder.reason == Reason::PodVanished
                           ? "A reboot of the node is proof. To see the node"
                           : "Its kubelet's report is proof. To see why there is none",
                       {"describe", "node", node}, "");
@@ -248,7 +248,7 @@ class Adviser {
 
   void ended() {
     if (task_.status.phase == Phase::Failed) suggest_last_log();
-    if (task_.status.why.reason == "InvalidSpec") {
+    if (task_.status.why.reason == Reason::InvalidSpec) {
       suggest_kubectl("A spec cannot change. To get it for editing",
                       {"get", "tw", task_.ref.name, "-o", "yaml"}, task_.ref.ns);
     }
@@ -305,8 +305,8 @@ class Adviser {
 
 bool competes_for_gpus(const Task& task) {
   const std::string& reason = task.status.why.reason;
-  return reason == "Busy" || reason == "GPUsFenced" || reason == "NamespaceLimit" ||
-         reason == "OverNamespaceLimit";
+  return reason == Reason::Busy || reason == Reason::GPUsFenced ||
+         reason == Reason::NamespaceLimit || reason == Reason::OverNamespaceLimit;
 }
 
 Advice advise(const Task& task, const Vicinity& vicinity, const Shell& shell) {

@@ -7,7 +7,7 @@
 
 #include "api/limits.hpp"
 #include "cli/views/queue_order.hpp"
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -101,8 +101,8 @@ api::Json encode_gpu_map(const GpuMap& map) {
   for (const Task& task : map.queue) {
     queue.push_back({{"namespace", task.ref.ns},
                      {"name", task.ref.name},
-                     {"owner", task.work->owner},
-                     {"nodes", task.work->needs.nodes},
+                     {"owner", task.spec->owner},
+                     {"nodes", task.spec->needs.nodes},
                      {"gpus", task.status.requested_gpus},
                      {"priority", task.priority},
                      {"reason", task.status.why.reason},

@@ -5,8 +5,8 @@
 #include "api/text.hpp"
 #include "cli/output/table.hpp"
 #include "cli/views/gpu_map.hpp"
-#include "core/names.hpp"
-#include "core/wording.hpp"
+#include "core/model/names.hpp"
+#include "core/model/wording.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -63,9 +63,9 @@ void add_holder_cells(std::vector<Table::Cell>& row, const NodeUse& node, std::s
 std::vector<std::string> draw_nodes(const GpuMap& map, const Screen& screen) {
   Table table{"NODE", "STATE", "GPUS", "HELD BY", "IDS", "OWNER", "PHASE", "FOR"};
   for (const NodeUse& node : map.nodes) {
-    const Style style = node.state == "Ready"    ? Style::Plain
-                        : node.state == "Fenced" ? Style::Bad
-                                                 : Style::Waiting;
+    const Style style = node.state == Reason::Ready    ? Style::Plain
+                        : node.state == Reason::Fenced ? Style::Bad
+                                                       : Style::Waiting;
     std::vector<Table::Cell> row{or_none(node.name), {or_none(node.state), style}, map_cell(node)};
     if (node.holders.empty()) table.add(row);
     for (std::size_t index = 0; index < node.holders.size(); ++index) {
@@ -92,7 +92,7 @@ std::vector<std::string> draw_tenants(const GpuMap& map, const Screen& screen) {
 
 // "8", or "4x8" for four nodes.
 std::string gpus_asked_by(const Task& task) {
-  const int nodes = task.work->needs.nodes;
+  const int nodes = task.spec->needs.nodes;
   return (nodes > 1 ? fmt::format("{}x", nodes) : "") + std::to_string(task.status.requested_gpus);
 }
 
@@ -103,7 +103,7 @@ std::vector<std::string> draw_queue(const GpuMap& map, const Screen& screen) {
     table.add({task.ref.path(),
                reason.empty() ? "?" : gpus_asked_by(task),
                std::to_string(task.priority),
-               or_none(api::clip(task.work->owner, kWidestOwner)),
+               or_none(api::clip(task.spec->owner, kWidestOwner)),
                {reason.empty() ? "NotSeenYet" : reason, Style::Waiting},
                format_age(screen.now - task.created_at)});
   }

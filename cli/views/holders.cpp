@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "core/gang.hpp"
+#include "core/lifecycle/gang.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -53,7 +53,7 @@ void number_first_members(std::vector<Holder>& holders) {
 std::vector<Holder> holders_of(const Task& task) {
   const TaskStatus& status = task.status;
   const Holder common{.task = task.ref,
-                      .owner = task.work->owner,
+                      .owner = task.spec->owner,
                       .phase = status.phase,
                       .reason = status.why.reason};
   std::vector<Holder> holders;

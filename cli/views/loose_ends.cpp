@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "core/names.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "core/gang.hpp"
-#include "core/names.hpp"
+#include "core/lifecycle/gang.hpp"
+#include "core/model/names.hpp"
 
 namespace taskworker::cli {
 

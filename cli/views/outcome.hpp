@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/task.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::cli {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "core/seniority.hpp"
+#include "core/model/creation_order.hpp"
 
 namespace taskworker::cli {
 
@@ -22,7 +22,7 @@ std::vector<Task> queue_of(const Survey& survey) {
   std::ranges::sort(queue, {}, [&](const Task& task) {
     const auto tenant = survey.may_be_shared() ? std::string_view(task.ref.ns) : std::string_view();
     return std::tuple(-effective_priority(task.priority, task.ref.ns, survey), tenant,
-                      -task.priority, Seniority::of(task));
+                      -task.priority, CreationOrder::of(task));
   });
   return queue;
 }

@@ -2,13 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "api/dns_name.hpp"
+
 namespace taskworker::cli {
 
 Remedy attest_remedy(const Holder& holder, const Shell& shell) {
   const std::string& node = holder.grant.node;
   const std::string fact = node.empty()
                                ? fmt::format("the processes of pod {} are gone", holder.pod.name)
-                           : holder.reason == "NodeReplaced"
+                           : holder.reason == Reason::NodeReplaced
                                ? fmt::format("the machine that was node {} is powered off", node)
                                : fmt::format("node {} is powered off", node);
   Shell::Words flags{"--reason", fact};
@@ -18,7 +20,7 @@ Remedy attest_remedy(const Holder& holder, const Shell& shell) {
     flags.insert(flags.begin(), {"--member", std::to_string(*holder.member)});
   }
   // A damaged pod may not say which task it worked for.
-  const bool named = is_object_name(holder.task.name);
+  const bool named = api::is_dns_subdomain(holder.task.name);
   if (!named) flags.insert(flags.begin(), {"taskworker", "attest", "--node", node});
   const std::string command =
       named ? shell.on_task("attest", holder.task, flags) : shell.kubectl(flags);

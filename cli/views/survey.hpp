@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "core/node_inventory.hpp"
-#include "core/pod.hpp"
-#include "core/sharing.hpp"
-#include "core/task.hpp"
+#include "core/capacity/sharing.hpp"
+#include "core/model/node_inventory.hpp"
+#include "core/model/pod.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::cli {
 

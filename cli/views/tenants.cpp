@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/views/holders.hpp"
-#include "core/wording.hpp"
+#include "core/model/wording.hpp"
 
 namespace taskworker::cli {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/gang.hpp"
-#include "core/names.hpp"
-#include "core/wording.hpp"
+#include "core/lifecycle/gang.hpp"
+#include "core/model/names.hpp"
+#include "core/model/wording.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -26,8 +26,8 @@ void add_to_story(std::vector<Moment>& story, const Attempt& attempt, const std:
   add(attempt.granted_at,
       fmt::format("got {}, in pod {}.", describe(attempt.grant), attempt.pod_name));
   if (attempt.started_at) add(*attempt.started_at, "started.");
-  if (const auto& stop = attempt.stop; stop && stop->cause != Stop::Cause::WorkerExited) {
-    add(stop->at, fmt::format("is to stop ({}). {}", name_of(stop->cause), stop->message));
+  if (const auto& stop = attempt.stop; stop && stop->reason != Reason::WorkerExited) {
+    add(stop->at, fmt::format("is to stop ({}). {}", name_of(stop->reason), stop->message));
   }
   if (attempt.exit && attempt.finished_at) {
     add(*attempt.finished_at, describe_exit(*attempt.exit) + ".");

@@ -11,7 +11,7 @@ namespace taskworker::cli {
 std::vector<OwnerUsage> tally_usage(const std::vector<Task>& tasks, Time now) {
   std::map<std::pair<std::string, std::string>, OwnerUsage> owners;
   for (const Task& task : tasks) {
-    const std::string& owner = task.work->owner;
+    const std::string& owner = task.spec->owner;
     OwnerUsage& usage =
         owners.try_emplace({task.ref.ns, owner}, OwnerUsage{task.ref.ns, owner}).first->second;
     ++usage.tasks;

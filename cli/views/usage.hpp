@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/task.hpp"
+#include "core/model/task.hpp"
 
 namespace taskworker::cli {
 

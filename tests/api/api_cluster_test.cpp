@@ -1,5 +1,5 @@
 // The answers that a real API server cannot be made to give; live_test.cpp has the rest.
-#include "controller/api_cluster.hpp"
+#include "controller/apiserver/api_cluster.hpp"
 
 #include <gmock/gmock.h>
 
@@ -56,9 +56,9 @@ TEST_F(ApiClusterTest, OnlyTheApiServerCanSayThatAPodIsGone) {
 
 TEST_F(ApiClusterTest, ATemplateThatSlippedPastTheChecksFailsOnlyItsTask) {
   Task task = TaskBuilder().decode();
-  Work work = *task.work;
+  TaskSpec work = *task.spec;
   work.pod_template = R"({"spec": {"schedulingGates": "x"}})";
-  task.work = std::make_shared<const Work>(work);
+  task.spec = std::make_shared<const TaskSpec>(work);
   const Handle create = cluster.create_pod(task, assignment_for(task), {}, keep_in(creation));
   EXPECT_EQ(refusal(), RefusalKind::Invalid);
 }
@@ -101,7 +101,7 @@ TEST_F(ApiClusterTest, AReadTellsWhyAWriteWasRefused) {
            {404, 200, same, 503},
            {422, 500, "", 500},
        }) {
-    const Handle write = cluster.lift_gate(pod, "", keep_in(result));
+    const Handle write = cluster.patch_pod(pod, patch::LiftGate{}, keep_in(result));
     server.last().answer(refusal, status_body("Refused", "no"));
     ASSERT_EQ(server.last().request.method, "GET");
     server.last().answer(status, body);
@@ -110,7 +110,7 @@ TEST_F(ApiClusterTest, AReadTellsWhyAWriteWasRefused) {
 }
 
 TEST_F(ApiClusterTest, DroppingTheHandleDropsThatReadToo) {
-  Handle write = cluster.release_pod(pod, keep_in(result));
+  Handle write = cluster.patch_pod(pod, patch::Release{}, keep_in(result));
   server.last().answer(409, "");
   kube::test::Sent& read = server.last();
   write = {};
@@ -120,7 +120,7 @@ TEST_F(ApiClusterTest, DroppingTheHandleDropsThatReadToo) {
 
 TEST_F(ApiClusterTest, AHandleMayBeDroppedInsideItsReply) {
   Handle write;
-  write = cluster.release_pod(pod, [&](kube::Result<Pod> answer) {
+  write = cluster.patch_pod(pod, patch::Release{}, [&](kube::Result<Pod> answer) {
     write = {};
     result = std::move(answer);
   });
@@ -205,10 +205,10 @@ TEST(TaskDecoder, ResolvesASpecAgainOnlyInANewGeneration) {
   TaskBuilder stored;
   stored.json["metadata"]["generation"] = 1;
   const Task first = decode(stored.json);
-  EXPECT_EQ(decode(stored.json).work, first.work);
+  EXPECT_EQ(decode(stored.json).spec, first.spec);
   stored.json["metadata"]["generation"] = 2;
   stored.json["spec"]["retries"] = 7;
-  EXPECT_EQ(decode(stored.json).work->retries, 7);
+  EXPECT_EQ(decode(stored.json).spec->retries, 7);
 }
 
 }  // namespace

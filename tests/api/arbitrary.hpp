@@ -8,8 +8,8 @@
 #include <functional>
 
 #include "api/limits.hpp"
-#include "core/names.hpp"
-#include "core/pod.hpp"
+#include "core/model/names.hpp"
+#include "core/model/pod.hpp"
 
 namespace taskworker::api::test {
 
@@ -94,7 +94,7 @@ inline Attempt any_attempt() {
           maybe(any_time),
           maybe([] { return Exit{below(3) - 1, below(2) * 9, any_text(kMaxReason)}; }),
           {maybe(any_result), any_text(kMaxReason)},
-          maybe([] { return Stop{any_enum<Stop::Cause>(), any_text(kMaxMessage), any_time()}; }),
+          maybe([] { return Stop{any_enum<Reason>(), any_text(kMaxMessage), any_time()}; }),
           maybe(any_explanation),
           maybe([] {
             return Evidence{any_enum<Evidence::Kind>(), any_text(kMaxMessage), any_text(kMaxName),

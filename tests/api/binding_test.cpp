@@ -69,7 +69,7 @@ TEST(Passthrough, AvoidsFencedNodesAndEnforcesGpuMemoryByAffinity) {
 
   const Task constrained =
       TaskBuilder().spec(R"({"constraints": {"properties": ["a100"]}})").decode(passthrough);
-  EXPECT_THAT(constrained.work->problem.value(), HasSubstr("spec.constraints"));
+  EXPECT_THAT(constrained.spec->problem.value(), HasSubstr("spec.constraints"));
 }
 
 TEST(Roles, ACoordinatorIgnoresResourceSpecAndItsOwner) {
@@ -80,19 +80,19 @@ TEST(Roles, ACoordinatorIgnoresResourceSpecAndItsOwner) {
           .spec(
               R"({"role": "Coordinator", "owner": "job", "resource_spec": {"@default": {"typo": 1}}})")
           .decode();
-  EXPECT_EQ(task.work->problem, std::nullopt);
-  EXPECT_EQ(task.work->owner, "");
-  EXPECT_EQ(task.work->needs.load, (Load{0, 250, kGi / 2, 1}));
+  EXPECT_EQ(task.spec->problem, std::nullopt);
+  EXPECT_EQ(task.spec->owner, "");
+  EXPECT_EQ(task.spec->needs.load, (Resources{0, 250, kGi / 2, 1}));
 }
 
 TEST(Reservations, KeepTheirHashWhenTheTemplateArrives) {
   const Task with = TaskBuilder().spec(R"({"reservation": {"seconds": 30}})").decode();
   const Task without =
       TaskBuilder().spec(R"({"reservation": {"seconds": 30}, "template": null})").decode();
-  EXPECT_EQ(without.work->reserving, Seconds(30));
-  EXPECT_EQ(with.work->reserving, std::nullopt);
-  EXPECT_EQ(with.work->hash, without.work->hash);
-  EXPECT_EQ(with.work->needs, without.work->needs);
+  EXPECT_EQ(without.spec->reserving, Seconds(30));
+  EXPECT_EQ(with.spec->reserving, std::nullopt);
+  EXPECT_EQ(with.spec->hash, without.spec->hash);
+  EXPECT_EQ(with.spec->needs, without.spec->needs);
 }
 
 TEST(InventoryCodec, ReadsOneRankAndNamesWhatIsWrongWithOthers) {

@@ -21,7 +21,7 @@ TEST(PodCodec, ReadsANewPod) {
   EXPECT_EQ(pod.ref, (Ref{"team", "round-3-0f8fad5bd9cb-1", Uid(kPodUid)}));
   EXPECT_EQ(pod.version, 23U);
   EXPECT_EQ(pod.assignment, assignment_for(TaskBuilder().decode()));
-  EXPECT_TRUE(pod.labelled && pod.guarded && pod.gated);
+  EXPECT_TRUE(pod.labelled && pod.has_finalizer && pod.gated);
   EXPECT_FALSE(pod.released || pod.terminal || pod.deletion || pod.bound_at || pod.unschedulable ||
                pod.sandbox_ready || pod.rejection || pod.disruption);
 }
@@ -35,7 +35,7 @@ TEST(PodCodec, ReadsAnEvictedPod) {
       {"type": "PodScheduled", "status": "True", "lastTransitionTime": "1970-01-01T00:00:05Z"},
       {"type": "PodReadyToStartContainers", "status": "False"},
       {"type": "DisruptionTarget", "status": "True", "reason": "ByKubelet", "message": "disk"}]}})");
-  EXPECT_FALSE(pod.labelled || pod.guarded || pod.gated);
+  EXPECT_FALSE(pod.labelled || pod.has_finalizer || pod.gated);
   ASSERT_TRUE(pod.deletion);
   EXPECT_EQ(pod.deletion->deadline, Time(Seconds(60)));
   EXPECT_EQ(pod.deletion->grace, Seconds(30));
@@ -111,7 +111,7 @@ TEST(PodCodec, OnlyNamesTheTaskIfTheAssignmentIsDamaged) {
 TEST(PodCodec, ACopyIsNeitherReleasedNorInAnotherNamespace) {
   Json object = stored_pod();
   object["metadata"]["annotations"].update(
-      release_patch(decode_pod(object))["metadata"]["annotations"]);
+      encode_patch(decode_pod(object), patch::Release{})["metadata"]["annotations"]);
   EXPECT_TRUE(decode_pod(object).released);
 
   object["metadata"].update(parsed(R"({"uid": "another", "namespace": "elsewhere"})"));
@@ -194,7 +194,7 @@ TEST(NodeCodec, ReadsWhatPlacementAndProofNeed) {
   EXPECT_TRUE(node.ready && node.cordoned);
   EXPECT_EQ(node.labels, (Labels{{"zone", "a"}}));
   EXPECT_EQ(node.taints, (std::vector<Taint>{{"k", "v", "NoExecute"}}));
-  EXPECT_EQ(node.allocatable, (Load{4, 7500, kGi, 110}));
+  EXPECT_EQ(node.allocatable, (Resources{4, 7500, kGi, 110}));
   EXPECT_FALSE(decode_node(Json::object(), kDefaultGpuResource).ready);
 }
 

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "api/pod.hpp"
-#include "controller/api_cluster.hpp"
+#include "controller/apiserver/api_cluster.hpp"
 #include "kube/event_loop.hpp"
 #include "tests/api/arbitrary.hpp"
 #include "tests/api/samples.hpp"
@@ -77,10 +77,10 @@ struct LiveTest : testing::Test {
 
   // The first list of a watch.
   template <class T>
-  std::vector<T> listed(Handle (Cluster::*watch)(Feed<T>)) {
+  std::vector<T> listed(const Source<T>& watch) {
     return value<std::vector<T>>([&](auto reply) {
       const auto ignore = [](const T&) {};
-      return (cluster.*watch)(
+      return watch(
           {[reply](std::vector<T> all, Version) { reply(std::move(all)); }, ignore, ignore});
     });
   }
@@ -91,13 +91,13 @@ struct LiveTest : testing::Test {
 TEST_F(LiveTest, AnyStatusComesBackExactlyAndLeavesTheSpec) {
   Task task = create_task(TaskBuilder().spec(
       R"({"resource_spec": {"a": {"mem_per_gpu_in_GiB": 7.5}}, "owner": "<é>"})"));
-  const std::string hash = task.work->hash;
+  const std::string hash = task.spec->hash;
   EXPECT_TRUE(always([&] {
     const TaskStatus status = any_status();
     value<Task>(CALL(write_status, task, status));
     task = value<Task>(CALL(read_task, task.ref));
     RC_ASSERT(task.status == status);
-    RC_ASSERT(task.work->hash == hash);
+    RC_ASSERT(task.spec->hash == hash);
   }));
 }
 
@@ -108,20 +108,20 @@ TEST_F(LiveTest, TaskWritesAreConditional) {
   Task namesake = task;
   namesake.ref.uid = Uid(kTaskUid);
   for (const auto& refused : {std::pair(stale, 409), std::pair(namesake, 404)}) {
-    EXPECT_EQ(error<Task>(CALL(guard_task, refused.first)).code, refused.second);
+    EXPECT_EQ(error<Task>(CALL(add_finalizer, refused.first)).code, refused.second);
     EXPECT_EQ(error<Task>(CALL(write_status, refused.first, TaskStatus{})).code, refused.second);
-    EXPECT_EQ(error<Done>(CALL(release_task, refused.first)).code, refused.second);
+    EXPECT_EQ(error<Done>(CALL(remove_finalizer, refused.first)).code, refused.second);
     EXPECT_EQ(error<Done>(CALL(delete_task, refused.first)).code, refused.second);
   }
 
-  task = value<Task>(CALL(guard_task, task));
-  EXPECT_TRUE(task.guarded && task.sequence_stored);
-  EXPECT_THAT(listed(&Cluster::watch_tasks), Contains(testing::Field(&Task::ref, task.ref)));
+  task = value<Task>(CALL(add_finalizer, task));
+  EXPECT_TRUE(task.has_finalizer && task.sequence_stored);
+  EXPECT_THAT(listed(cluster.sources().tasks), Contains(testing::Field(&Task::ref, task.ref)));
   value<Done>(CALL(delete_task, task));
   task = value<Task>(CALL(read_task, task.ref));
-  value<Done>(CALL(release_task, task));
+  value<Done>(CALL(remove_finalizer, task));
   task = value<Task>(CALL(read_task, task.ref));
-  EXPECT_TRUE(task.deleting && !task.guarded);
+  EXPECT_TRUE(task.deleting && !task.has_finalizer);
   patch(path, R"({"metadata": {"finalizers": null}})");
   EXPECT_EQ(error<Task>(CALL(read_task, task.ref)).code, 404);
   EXPECT_EQ(error<Task>(CALL(write_status, task, TaskStatus{})).code, 404);
@@ -134,7 +134,7 @@ TEST_F(LiveTest, FieldManagersAreKeptOnlyForServerSideApply) {
   };
   Task task = create_task();
   EXPECT_EQ(managers(), 1);
-  value<Task>(CALL(guard_task, task));
+  value<Task>(CALL(add_finalizer, task));
   EXPECT_EQ(managers(), 0);
 
   const Json applied{
@@ -142,7 +142,7 @@ TEST_F(LiveTest, FieldManagersAreKeptOnlyForServerSideApply) {
   const kube::Request apply{
       "PATCH", path, {{"fieldManager", "gitops"}}, applied.dump(), "application/apply-patch+yaml"};
   task = decode_task(value<Json>([&](auto reply) { return client.send(apply, reply); }), {});
-  value<Task>(CALL(guard_task, task));
+  value<Task>(CALL(add_finalizer, task));
   EXPECT_GT(managers(), 0);
 }
 
@@ -152,18 +152,18 @@ TEST_F(LiveTest, PodWritesLeaveOtherGatesAndFinalizers) {
   EXPECT_EQ(pod.assignment, assignment_for(task));
   EXPECT_EQ(std::get<Refusal>(value<Creation>(CALL(create_pod, task, pod.assignment, {}))).kind,
             RefusalKind::NameTaken);
-  EXPECT_THAT(listed(&Cluster::watch_pods), Contains(testing::Field(&Pod::ref, pod.ref)));
+  EXPECT_THAT(listed(cluster.sources().pods), Contains(testing::Field(&Pod::ref, pod.ref)));
 
   const kube::Path path{"v1", "pods", "default", pod.ref.name};
   patch(path, R"({"metadata": {"finalizers": ["a.org/x"], "labels": null}})");
   EXPECT_EQ(error<Pod>(CALL(delete_pod, pod, DeleteMode::IfUnchanged)).code, 409);
-  pod = value<Pod>(CALL(guard_pod, pod, task.ref.uid));
-  EXPECT_TRUE(pod.guarded && pod.labelled);
-  EXPECT_FALSE(value<Pod>(CALL(lift_gate, pod, "")).gated);
+  pod = value<Pod>(CALL(patch_pod, pod, patch::AddFinalizer{task.ref.uid}));
+  EXPECT_TRUE(pod.has_finalizer && pod.labelled);
+  EXPECT_FALSE(value<Pod>(CALL(patch_pod, pod, patch::LiftGate{})).gated);
   EXPECT_TRUE(value<Pod>(CALL(delete_pod, pod, DeleteMode::Graceful)).deletion);
-  pod = value<Pod>(CALL(release_pod, pod));
-  EXPECT_TRUE(pod.released && !pod.guarded);
-  EXPECT_FALSE(value<Pod>(CALL(guard_pod, pod, task.ref.uid)).guarded);
+  pod = value<Pod>(CALL(patch_pod, pod, patch::Release{}));
+  EXPECT_TRUE(pod.released && !pod.has_finalizer);
+  EXPECT_FALSE(value<Pod>(CALL(patch_pod, pod, patch::AddFinalizer{task.ref.uid})).has_finalizer);
 
   const Json left = patch(path, "{}");
   EXPECT_EQ(left["metadata"]["finalizers"], parsed(R"(["a.org/x"])"));
@@ -176,14 +176,14 @@ TEST_F(LiveTest, PodWritesCanBeRepeatedButSpareANamesake) {
   Pod namesake = pod;
   namesake.ref.uid = Uid(kPodUid);
   EXPECT_EQ(error<Pod>(CALL(read_pod, namesake.ref)).code, 404);
-  EXPECT_EQ(error<Pod>(CALL(lift_gate, namesake, "")).code, 404);
-  EXPECT_EQ(error<Pod>(CALL(guard_pod, namesake, task.ref.uid)).code, 404);
-  EXPECT_EQ(error<Pod>(CALL(release_pod, namesake)).code, 404);
+  EXPECT_EQ(error<Pod>(CALL(patch_pod, namesake, patch::LiftGate{})).code, 404);
+  EXPECT_EQ(error<Pod>(CALL(patch_pod, namesake, patch::AddFinalizer{task.ref.uid})).code, 404);
+  EXPECT_EQ(error<Pod>(CALL(patch_pod, namesake, patch::Release{})).code, 404);
   EXPECT_EQ(error<Pod>(CALL(delete_pod, namesake, DeleteMode::Force)).code, 404);
 
   for (int repeat = 0; repeat < 2; ++repeat) {
-    EXPECT_FALSE(value<Pod>(CALL(lift_gate, pod, "")).gated);
-    EXPECT_FALSE(value<Pod>(CALL(release_pod, pod)).guarded);
+    EXPECT_FALSE(value<Pod>(CALL(patch_pod, pod, patch::LiftGate{})).gated);
+    EXPECT_FALSE(value<Pod>(CALL(patch_pod, pod, patch::Release{})).has_finalizer);
   }
   EXPECT_EQ(value<Pod>(CALL(delete_pod, pod, DeleteMode::Force)).ref, pod.ref);
   EXPECT_EQ(error<Pod>(CALL(read_pod, pod.ref)).code, 404);
@@ -194,7 +194,7 @@ TEST_F(LiveTest, FindsAPodByItsAttemptAndAmendsItsAssignment) {
   const Pod pod = create_pod(task);
   Assignment amended = pod.assignment;
   amended.machine = {"another-machine", "another-boot"};
-  value<Pod>(CALL(record_assignment, pod, amended));
+  value<Pod>(CALL(patch_pod, pod, patch::RecordAssignment{amended}));
   EXPECT_EQ(value<Pod>(CALL(find_pod, task.ref, amended.attempt, 0)).assignment, amended);
   EXPECT_EQ(error<Pod>(CALL(find_pod, task.ref, amended.attempt, 1)).code, 404);
 }
@@ -207,7 +207,7 @@ TEST_F(LiveTest, RefusalsSpeakOfTheTemplate) {
            std::pair(R"({"command": "ls"})", "spec.template.spec.containers.command: "),
            std::pair(R"({"image": null, "name": "A"})", ", spec.template.spec.containers[0]."),
        }) {
-    task.work = TaskBuilder().worker(worker).decode().work;
+    task.spec = TaskBuilder().worker(worker).decode().spec;
     const auto refusal = std::get<Refusal>(value<Creation>(CALL(check_template, task)));
     EXPECT_EQ(refusal.kind, RefusalKind::Invalid);
     EXPECT_THAT(refusal.message, HasSubstr(path));
@@ -222,7 +222,7 @@ TEST_F(LiveTest, KeepsTombstonesAndAttestations) {
   tombstone.last_boot = Machine{};
   EXPECT_TRUE(value<Tombstone>(CALL(write_tombstone, tombstone)).last_boot);
   EXPECT_EQ(error<Tombstone>(CALL(write_tombstone, tombstone)).code, 409);
-  EXPECT_THAT(listed(&Cluster::watch_tombstones),
+  EXPECT_THAT(listed(cluster.sources().tombstones),
               Contains(testing::Field(&Tombstone::assignment, pod.assignment)));
   value<Done>(CALL(delete_tombstone, tombstone));
   EXPECT_EQ(error<Done>(CALL(delete_tombstone, tombstone)).code, 404);
@@ -232,7 +232,7 @@ TEST_F(LiveTest, KeepsTombstonesAndAttestations) {
   const Attestation::Status status{Attestation::State::Accepted, {"Why", "so"}, "a/b", "n1"};
   EXPECT_EQ(value<Attestation>(CALL(write_status, created, status)).reason, wanted.reason);
   EXPECT_EQ(error<Attestation>(CALL(write_status, created, status)).code, 409);
-  EXPECT_THAT(listed(&Cluster::watch_attestations),
+  EXPECT_THAT(listed(cluster.sources().attestations),
               Contains(testing::Field(&Attestation::status, status)));
 }
 
@@ -240,7 +240,7 @@ TEST_F(LiveTest, SeesNodesVolumesAndOnlyBoundNeighbours) {
   EXPECT_EQ(error<Node>(CALL(read_node, name)).code, 404);
   create({"v1", "nodes"}, parsed(R"({"status": {"allocatable": {"nvidia.com/gpu": "8"}}})"));
   EXPECT_EQ(value<Node>(CALL(read_node, name)).allocatable.gpus, 8);
-  EXPECT_THAT(listed(&Cluster::watch_nodes), Contains(testing::Field(&Node::name, name)));
+  EXPECT_THAT(listed(cluster.sources().nodes), Contains(testing::Field(&Node::name, name)));
 
   Json disk = parsed(R"({"spec": {"accessModes": ["ReadWriteOnce"],
                                   "resources": {"requests": {"storage": "1"}}}})");
@@ -248,19 +248,19 @@ TEST_F(LiveTest, SeesNodesVolumesAndOnlyBoundNeighbours) {
   disk.merge_patch(parsed(R"({"spec": {"resources": null, "capacity": {"storage": "1"},
                                        "csi": {"driver": "a.org", "volumeHandle": "a"}}})"));
   create({"v1", "persistentvolumes"}, disk);
-  EXPECT_THAT(listed(&Cluster::watch_volume_claims),
+  EXPECT_THAT(listed(cluster.sources().volume_claims),
               Contains(testing::Field(&VolumeClaim::name, name)));
-  EXPECT_THAT(listed(&Cluster::watch_volumes), Contains(testing::Field(&Volume::name, name)));
+  EXPECT_THAT(listed(cluster.sources().volumes), Contains(testing::Field(&Volume::name, name)));
 
   Json pod = parsed(R"({"spec": {"containers": [{"name": "a", "image": "a"}]}})");
   pod["spec"]["nodeName"] = name;
   const Neighbour bound = decode_neighbour(create({"v1", "pods", "default"}, pod), "");
   create_pod(create_task());
   EXPECT_THAT(
-      listed(&Cluster::watch_neighbours),
+      listed(cluster.sources().neighbours),
       AllOf(testing::Contains(bound), Each(testing::Field(&Neighbour::node, testing::Ne("")))));
   patch({"v1", "pods", "default", name, "status"}, R"({"status": {"phase": "Failed"}})");
-  EXPECT_THAT(listed(&Cluster::watch_neighbours), testing::Not(testing::Contains(bound)));
+  EXPECT_THAT(listed(cluster.sources().neighbours), testing::Not(testing::Contains(bound)));
   value<Json>([&](auto reply) { return client.remove({"v1", "nodes", "", name}, nullptr, reply); });
 }
 

@@ -87,14 +87,14 @@ TEST(PodBuilder, NeedsMirrorThePod) {
           .pod(R"({"nodeSelector": {"zone": "a"}, "tolerations": [{"key": "spot", "value": "yes"}],
                    "volumes": [{"emptyDir": {}}, {"persistentVolumeClaim": {"claimName": "data"}}]})")
           .decode({.gpu_resource = "amd.com/gpu"});
-  const Needs& needs = task.work->needs;
-  EXPECT_EQ(needs.load, (Load{2, 4250, 8 * kGi, 1}));
+  const SchedulingSpec& needs = task.spec->needs;
+  EXPECT_EQ(needs.load, (Resources{2, 4250, 8 * kGi, 1}));
   EXPECT_EQ(needs.load, pod_load(build_pod(task, assignment_for(task)), "amd.com/gpu"));
   EXPECT_EQ(needs.tolerations, (std::vector<Toleration>{{"spot", false, "yes", ""},
                                                         {"amd.com/gpu", true, "", "NoSchedule"}}));
   EXPECT_EQ(needs.selectors.at(0).terms.at(0).labels.at(0),
             (Requirement{"zone", Requirement::Operator::In, {"a"}}));
-  EXPECT_THAT(task.work->volume_claims, testing::ElementsAre("data"));
+  EXPECT_THAT(task.spec->volume_claims, testing::ElementsAre("data"));
 }
 
 TEST(PodBuilder, MakesValidNamesFromAnyTaskName) {

@@ -63,7 +63,7 @@ inline Assignment assignment_for(const Task& task) {
                     .rank = 3,
                     .gpus = rv1::IdSet::parse("0,2"),
                     .cores = rv1::IdSet::parse("4-7"),
-                    .load = task.work->needs.load},
+                    .load = task.spec->needs.load},
           .machine = {.system_uuid = "system", .boot_id = "boot", .seen_at = 9}};
 }
 

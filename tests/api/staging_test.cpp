@@ -34,14 +34,14 @@ TEST(Staging, WrapsTheCommandAndKeepsTheOwnerOutOfIt) {
 
 TEST(Staging, AddsAClaimToPlaceByAndNothingToThePodsSize) {
   const Task task = staged_task().decode(kWithRunner);
-  EXPECT_THAT(task.work->volume_claims, ::testing::ElementsAre("results"));
-  EXPECT_EQ(task.work->needs.load, TaskBuilder().decode().work->needs.load);
+  EXPECT_THAT(task.spec->volume_claims, ::testing::ElementsAre("results"));
+  EXPECT_EQ(task.spec->needs.load, TaskBuilder().decode().spec->needs.load);
   const Json installer = build_pod(task, assignment_for(task))["spec"]["initContainers"][0];
   EXPECT_EQ(find_element(installer["env"], "name", "NVIDIA_VISIBLE_DEVICES")["value"], "void");
 }
 
 TEST(Staging, NamesWhatStandsInItsWay) {
-  EXPECT_THAT(staged_task().decode().work->missing.value(), HasSubstr("--runner-image"));
+  EXPECT_THAT(staged_task().decode().spec->missing.value(), HasSubstr("--runner-image"));
   for (const auto& [builder, field] : std::initializer_list<std::pair<TaskBuilder, const char*>>{
            {staged_task().worker(R"({"command": null})"), "containers[0].command"},
            {staged_task().worker(R"({"volumeMounts": [{"mountPath": "/taskworker"}]})"),
@@ -52,7 +52,7 @@ TEST(Staging, NamesWhatStandsInItsWay) {
                                     {"claimName": "results", "readOnly": true}}]})"),
             "volumes[0].persistentVolumeClaim.readOnly"},
        }) {
-    EXPECT_THAT(builder.decode(kWithRunner).work->problem.value(), HasSubstr(field));
+    EXPECT_THAT(builder.decode(kWithRunner).spec->problem.value(), HasSubstr(field));
   }
 }
 

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "api/limits.hpp"
-#include "api/work.hpp"
+#include "api/spec.hpp"
 #include "tests/api/samples.hpp"
 
 namespace taskworker::api::test {
@@ -24,17 +24,17 @@ TEST(TaskCodec, ReadsMetadataAndSpec) {
   EXPECT_EQ(task.ref, (Ref{"team", "round-3", Uid(kTaskUid)}));
   EXPECT_EQ(task.version, 17U);
   EXPECT_EQ(task.created_at, Time(Seconds(1'000'000'000)));
-  EXPECT_TRUE(task.deleting && task.guarded && task.cancel);
+  EXPECT_TRUE(task.deleting && task.has_finalizer && task.cancel);
   EXPECT_THAT(task.other_finalizers, testing::ElementsAre("a.org/x"));
   EXPECT_EQ(task.priority, -5);
   EXPECT_EQ(task.ttl, Seconds(0));
   EXPECT_EQ(task.status, TaskStatus{});
-  EXPECT_EQ(task.work->owner, "job");
-  EXPECT_EQ(task.work->retries, 2);
-  EXPECT_EQ(task.work->timeouts.queue, Seconds(1));
-  EXPECT_EQ(task.work->timeouts.start, std::nullopt);
-  EXPECT_EQ(task.work->timeouts.run, Seconds(3));
-  EXPECT_EQ(task.work->needs.load, (Load{2, 4000, 8 * kGi, 1}));
+  EXPECT_EQ(task.spec->owner, "job");
+  EXPECT_EQ(task.spec->retries, 2);
+  EXPECT_EQ(task.spec->timeouts.queue, Seconds(1));
+  EXPECT_EQ(task.spec->timeouts.start, std::nullopt);
+  EXPECT_EQ(task.spec->timeouts.run, Seconds(3));
+  EXPECT_EQ(task.spec->needs.load, (Resources{2, 4000, 8 * kGi, 1}));
 }
 
 TEST(TaskCodec, KeepsTheSequenceButNotOnACopy) {
@@ -42,11 +42,11 @@ TEST(TaskCodec, KeepsTheSequenceButNotOnACopy) {
   Task seen = builder.decode();
   EXPECT_FALSE(seen.sequence_stored);
   seen.sequence = 12;
-  builder.json.merge_patch(guard_patch(seen, {}));
+  builder.json.merge_patch(add_finalizer_patch(seen, {}));
 
-  const Task guarded = builder.decode();
-  EXPECT_TRUE(guarded.guarded && guarded.sequence_stored);
-  EXPECT_EQ(guarded.sequence, 12U);
+  const Task has_finalizer = builder.decode();
+  EXPECT_TRUE(has_finalizer.has_finalizer && has_finalizer.sequence_stored);
+  EXPECT_EQ(has_finalizer.sequence, 12U);
 
   const Task copy = builder.metadata(R"({"uid": "another"})").decode();
   EXPECT_FALSE(copy.sequence_stored);
@@ -54,7 +54,7 @@ TEST(TaskCodec, KeepsTheSequenceButNotOnACopy) {
 }
 
 TaskBuilder first_seen_under(const Settings& settings, TaskBuilder builder = {}) {
-  builder.json.merge_patch(guard_patch(builder.decode(settings), settings));
+  builder.json.merge_patch(add_finalizer_patch(builder.decode(settings), settings));
   return builder;
 }
 
@@ -79,26 +79,26 @@ TEST(TaskCodec, KeepsItsMeaningUnderOtherFlags) {
            {{.passthrough = true}, "--admission"},
        }) {
     const Task task = seen.decode(settings);
-    EXPECT_EQ(task.work->problem, std::nullopt);
-    EXPECT_THAT(task.work->missing.value_or("nothing"), HasSubstr(missing));
-    EXPECT_EQ(task.work->needs.demand.gpus, 3);
-    EXPECT_EQ(task.work->needs.nodes, 2);
+    EXPECT_EQ(task.spec->problem, std::nullopt);
+    EXPECT_THAT(task.spec->missing.value_or("nothing"), HasSubstr(missing));
+    EXPECT_EQ(task.spec->needs.demand.gpus, 3);
+    EXPECT_EQ(task.spec->needs.nodes, 2);
   }
-  EXPECT_THAT(gang.decode({.passthrough = true}).work->problem, Optional(HasSubstr("spec.nodes")));
+  EXPECT_THAT(gang.decode({.passthrough = true}).spec->problem, Optional(HasSubstr("spec.nodes")));
 }
 
 TEST(TaskCodec, RefusesEntriesForSitesWhereNoSiteIsSet) {
   TaskBuilder builder;
   builder.spec(R"({"resource_spec": {"@default": null, "a": {"num_of_gpus": 3}}})");
-  EXPECT_THAT(builder.decode().work->problem, Optional(HasSubstr("set spec.site")));
+  EXPECT_THAT(builder.decode().spec->problem, Optional(HasSubstr("set spec.site")));
 }
 
 TEST(TaskCodec, PrefersItsOwnSiteToTheControllers) {
   TaskBuilder builder;
   builder.spec(R"({"resource_spec": {"a": {"num_of_gpus": 3}, "b": {"num_of_gpus": 4}}})");
-  EXPECT_EQ(builder.decode().work->needs.demand.gpus, 2);
-  EXPECT_EQ(builder.decode({.site = "a"}).work->needs.demand.gpus, 3);
-  EXPECT_EQ(builder.spec(R"({"site": "b"})").decode({.site = "a"}).work->needs.demand.gpus, 4);
+  EXPECT_EQ(builder.decode().spec->needs.demand.gpus, 2);
+  EXPECT_EQ(builder.decode({.site = "a"}).spec->needs.demand.gpus, 3);
+  EXPECT_EQ(builder.spec(R"({"site": "b"})").decode({.site = "a"}).spec->needs.demand.gpus, 4);
 }
 
 TEST(TaskCodec, AgreesWithEveryResourceSpecVector) {
@@ -110,8 +110,8 @@ TEST(TaskCodec, AgreesWithEveryResourceSpecVector) {
     builder.json["spec"]["resource_spec"] = member(vector, "resource_spec");
     const Task task = builder.decode({.site = vector["site"]});
     const bool refused = vector.contains("error") || vector.contains("warning");
-    EXPECT_EQ(task.work->problem.has_value(), refused) << line;
-    EXPECT_EQ(task.work->needs.load.gpus, refused ? 0 : as_int(member(vector, "expect", "gpus")))
+    EXPECT_EQ(task.spec->problem.has_value(), refused) << line;
+    EXPECT_EQ(task.spec->needs.load.gpus, refused ? 0 : as_int(member(vector, "expect", "gpus")))
         << line;
   }
 }
@@ -122,10 +122,10 @@ TEST(TaskCodec, SeesANullThatKubectlApplyDropped) {
   written["spec"]["resource_spec"]["a"]["num_of_gpus"] = nullptr;
   builder.json["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] =
       written.dump();
-  EXPECT_EQ(builder.decode().work->problem, std::nullopt) << "the annotation is of another spec";
+  EXPECT_EQ(builder.decode().spec->problem, std::nullopt) << "the annotation is of another spec";
 
   builder.spec(R"({"resource_spec": {"a": {}}})");
-  EXPECT_THAT(builder.decode().work->problem,
+  EXPECT_THAT(builder.decode().spec->problem,
               Optional(AllOf(HasSubstr("num_of_gpus"), HasSubstr("null"))));
 }
 
@@ -208,7 +208,7 @@ TEST(TemplateChecks, NameTheFieldAndTheFix) {
       {task().worker(R"({"env": [{"name": "TASKWORKER_ATTEMPT"}]})"), "spec.containers[0].env[0]"},
   };
   for (const auto& [builder, path] : cases) {
-    EXPECT_THAT(builder.decode().work->problem,
+    EXPECT_THAT(builder.decode().spec->problem,
                 Optional(AllOf(StartsWith("spec.template." + path + ": "), HasSubstr("; "))));
   }
 }
@@ -225,19 +225,19 @@ TEST(TemplateChecks, AcceptWhatAgreesWithTheGrant) {
            task().worker(R"({"env": [{"name": "CUDA_VISIBLE_DEVICES", "value": "1,0"}]})"),
            task().helper(R"({"env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]})"),
        }) {
-    EXPECT_EQ(builder.decode().work->problem, std::nullopt) << builder.json;
+    EXPECT_EQ(builder.decode().spec->problem, std::nullopt) << builder.json;
   }
 }
 
 TEST(TemplateChecks, RefuseWhatIsTooLargeOrTooDeep) {
   TaskBuilder large;
   large.json["spec"]["template"]["spec"]["hostname"] = std::string(kMaxTemplateBytes, 'x');
-  EXPECT_THAT(large.decode().work->problem, Optional(HasSubstr("256 KiB")));
+  EXPECT_THAT(large.decode().spec->problem, Optional(HasSubstr("256 KiB")));
 
   TaskBuilder deep;
   deep.json["spec"]["template"]["spec"]["x"] =
       parsed(std::string(1000, '[') + std::string(1000, ']'));
-  EXPECT_THAT(deep.decode().work->problem, Optional(HasSubstr("64 deep")));
+  EXPECT_THAT(deep.decode().spec->problem, Optional(HasSubstr("64 deep")));
 }
 
 // Puts a value of every type in every place of a template that has all that we read.
@@ -256,7 +256,7 @@ TEST(TemplateChecks, LeaveNoWrongTypeForTheBuilder) {
                     "matchFields": [{"operator": "In", "values": ["a"]}]}]}}}})")
       .spec(R"({"owner": "job", "nodes": 2, "staging": {"claimName": "a"}})");
   const Settings settings{.runner_image = "runner:1"};
-  ASSERT_EQ(full.decode(settings).work->problem, std::nullopt);
+  ASSERT_EQ(full.decode(settings).spec->problem, std::nullopt);
   const Json leaves = full.json["spec"]["template"].flatten();
   const Json::json_pointer root("/spec/template");
   for (const auto& leaf : leaves.items()) {
@@ -265,8 +265,8 @@ TEST(TemplateChecks, LeaveNoWrongTypeForTheBuilder) {
         TaskBuilder broken = full;
         broken.json[root / place] = wrong;
         const Task task = broken.decode(settings);
-        EXPECT_EQ(task.work->owner, "job");
-        if (task.work->problem) continue;
+        EXPECT_EQ(task.spec->owner, "job");
+        if (task.spec->problem) continue;
         for (const Binding binding : {Binding::DevicePlugin, Binding::Visibility, Binding::Dra}) {
           Assignment assignment = assignment_for(task);
           assignment.grant.binding = binding;

@@ -36,7 +36,8 @@ TEST(Arguments, TakesNamesWithOrWithoutTheirKind) {
 }
 
 TEST(Arguments, RefusesNamesThatCouldMeanMoreInAPathOrASelector) {
-  for (const char* bad : {"", "tw/", "pod/a", "..", "a,spec.owner=b", "a?watch=1", "A", "a..b"}) {
+  for (const char* bad : {"", "tw/", "pod/a", "..", "a,spec.owner=b", "a?watch=1", "A", "a..b",
+                          "-a", "a.", "a-.b", "a.-b"}) {
     EXPECT_THROW(std::ignore = Arguments{.operands = {bad}}.task_names(), UsageError) << bad;
   }
 }
@@ -87,7 +88,7 @@ TEST(RunExitStatus, IsThatOfTheMemberThatBroughtItsGangDown) {
     return Attempt{.member = member,
                    .started_at = Time{},
                    .exit = Exit{143},
-                   .stop = Stop{Stop::Cause::PeerFailed},
+                   .stop = Stop{Reason::PeerFailed},
                    .failure = Explanation{"PeerFailed"}};
   };
   EXPECT_EQ(exit_status_of({.phase = Phase::Failed,

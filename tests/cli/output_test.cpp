@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/files/documents.hpp"
 #include "cli/output/log_text.hpp"
 #include "cli/output/shell.hpp"
 #include "cli/output/structured.hpp"
 #include "cli/output/table.hpp"
+#include "kube/documents/documents.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -46,7 +46,7 @@ TEST(Ages, AreAsShortAsKubectls) {
 TEST(Yaml, ComesBackAsItWent) {
   const Json value = Json::parse(R"({"no": ["on", "1e3", "0-1", "", "null", "a: b", "é\u001b\n😀"],
                                      "@x": [{}, [], null, true, 1.5, {"k": [7]}]})");
-  EXPECT_EQ(read_yaml(to_yaml(value)).front().to_json(), value);
+  EXPECT_EQ(kube::read_yaml(to_yaml(value)).front().to_json(), value);
 }
 
 TEST(LogCursor, LosesAndRepeatsNothingWhereverTheStreamBreaks) {

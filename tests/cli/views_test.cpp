@@ -27,7 +27,7 @@ Grant grant_on_n1(const char* ids) {
 Task queued_task(const std::string& name, const char* reason, int age, int priority = 0) {
   return {.ref = {"lab", name, Uid(name)},
           .created_at = kNoon - Seconds(age),
-          .work = std::make_shared<const Work>(Work{.owner = "job"}),
+          .spec = std::make_shared<const TaskSpec>(TaskSpec{.owner = "job"}),
           .priority = priority,
           .status = {.why = {reason}, .requested_gpus = 1}};
 }
@@ -87,7 +87,7 @@ Survey two_tenants() {
   Task done = in_namespace("clinic", holding_task("done", Phase::Succeeded, "3"));
   done.status.attempts.front().evidence = Evidence{.at = kNoon};
   Task gang = in_namespace("clinic", queued_task("gang", "Busy", 1));
-  gang.work = std::make_shared<const Work>(Work{.needs = {.nodes = 4}});
+  gang.spec = std::make_shared<const TaskSpec>(TaskSpec{.needs = {.nodes = 4}});
   return {
       .tasks = {holding_task("run", Phase::Running, "0-2"), done, gang,
                 queued_task("old", "NamespaceLimit", 9), queued_task("new", "NamespaceLimit", 5)},

@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "core/custody.hpp"
-#include "core/fleet.hpp"
-#include "core/placement.hpp"
-#include "core/task.hpp"
+#include "core/capacity/fleet.hpp"
+#include "core/lifecycle/worker_state.hpp"
+#include "core/model/task.hpp"
+#include "core/scheduler/placement.hpp"
 
 namespace taskworker::test {
 
@@ -21,7 +21,7 @@ inline Node node_with(const std::string& name, int gpus) {
           .allocatable = {gpus, 16'000, 64 * kGi, 110}};
 }
 
-inline Needs needs_of(int gpus, int cpus = 0, std::int64_t memory = 0) {
+inline SchedulingSpec needs_of(int gpus, int cpus = 0, std::int64_t memory = 0) {
   const std::int64_t milli_cpus = cpus * std::int64_t{1000};
   return {.demand = {.gpus = gpus, .milli_cpus = milli_cpus, .memory_bytes = memory},
           .load = {gpus, milli_cpus, memory, 1}};
@@ -36,7 +36,7 @@ inline Ref ref_of(const std::string& name) { return {"lab", name, Uid("uid-" + n
 
 inline Hold hold_of(const std::string& task, Grant grant, bool fenced = false,
                     const std::string& owner = "") {
-  return {ref_of(task), Turn(ref_of(task), owner), std::move(grant), fenced};
+  return {ref_of(task), OwnerLock(ref_of(task), owner), std::move(grant), fenced};
 }
 
 class PodBuilder {
@@ -102,7 +102,7 @@ class PodBuilder {
            .assignment = {ref_of("task"), 1, "", grant_of("n1", "0"), node_with("n1", 1).machine}};
 };
 
-inline std::optional<Grant> place_one(const Fleet& fleet, const Needs& needs) {
+inline std::optional<Grant> place_one(const Fleet& fleet, const SchedulingSpec& needs) {
   const std::vector<Grant> grants = place(fleet, needs, {});
   return grants.empty() ? std::nullopt : std::optional(grants.front());
 }
@@ -113,17 +113,17 @@ inline Worker worker_with(const Pod& pod) {
   return worker;
 }
 
-inline Task task_with(const std::string& name, Work work = {}) {
-  work.hash = "hash";
-  work.container = "worker";
-  if (work.needs == Needs{}) work.needs = needs_of(1);
+inline Task task_with(const std::string& name, TaskSpec spec = {}) {
+  spec.hash = "hash";
+  spec.container = "worker";
+  if (spec.needs == SchedulingSpec{}) spec.needs = needs_of(1);
   return {.ref = ref_of(name),
           .version = 5,
           .created_at = kStart,
           .sequence = 5,
           .sequence_stored = true,
-          .guarded = true,
-          .work = std::make_shared<const Work>(std::move(work))};
+          .has_finalizer = true,
+          .spec = std::make_shared<const TaskSpec>(std::move(spec))};
 }
 
 }  // namespace taskworker::test

@@ -1,12 +1,12 @@
-#include "core/inventory.hpp"
+#include "core/capacity/inventory.hpp"
 
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
 
-#include "core/diagnosis.hpp"
-#include "core/placement.hpp"
-#include "core/reservation.hpp"
+#include "core/scheduler/diagnosis.hpp"
+#include "core/scheduler/placement.hpp"
+#include "core/scheduler/reservation.hpp"
 #include "tests/core/builders.hpp"
 
 namespace taskworker::test {
@@ -188,7 +188,7 @@ TEST_F(Inventories, SharedGpusAreNeverCounted) {
 }
 
 TEST_F(Inventories, LabelsAndFeaturesAreProperties) {
-  Needs needs = needs_of(1);
+  SchedulingSpec needs = needs_of(1);
   const auto wanted = nlohmann::json::parse(R"({"properties": ["a100", "zone=a", "ssd"]})");
   needs.constraints = {"text", std::make_shared<rv1::Constraint>(rv1::Constraint::parse(wanted))};
   EXPECT_FALSE(place_one(fleet, needs));
@@ -203,7 +203,7 @@ TEST_F(Inventories, LabelsAndFeaturesAreProperties) {
 }
 
 TEST_F(Inventories, GpuMemoryMustBeKnownAndEnough) {
-  Needs needs = needs_of(1);
+  SchedulingSpec needs = needs_of(1);
   needs.demand.gpu_memory_mib = 16'384;
   EXPECT_FALSE(place_one(fleet, needs));
   EXPECT_THAT(explain_no_room(fleet, needs).message, HasSubstr("unknown GPU memory"));
@@ -231,16 +231,16 @@ TEST_F(Inventories, NobodyWaitsOnANodeForAResident) {
   Hold resident = hold_of("resident", grant_of("n1", "0"));
   resident.lasting = true;
   fleet.hold(Uid("resident"), resident);
-  Earmarks earmarks;
-  EXPECT_FALSE(await_room(fleet, needs_of(4), earmarks));
-  EXPECT_TRUE(earmarks.empty());
+  Nominations nominations;
+  EXPECT_FALSE(await_room(fleet, needs_of(4), nominations));
+  EXPECT_TRUE(nominations.empty());
 }
 
 TEST_F(Inventories, AReservationGrowsInPlaceOrIsLost) {
   const Grant reserved = place_one(fleet, needs_of(2)).value();
   fleet.put(node_with("a-smaller", 0));
   fleet.hold(Uid("task"), hold_of("task", reserved));
-  Needs needs = needs_of(2);
+  SchedulingSpec needs = needs_of(2);
   needs.load.memory_bytes = 8 * kGi;
   const Grant more = place_one(fleet, needs_beyond(reserved, needs, fleet).value()).value();
   EXPECT_EQ(more.node, "n1");

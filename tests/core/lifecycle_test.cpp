@@ -1,11 +1,11 @@
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 
 #include <gmock/gmock.h>
 
 #include <functional>
 
-#include "core/progress.hpp"
-#include "core/retries.hpp"
+#include "core/lifecycle/progress.hpp"
+#include "core/lifecycle/retries.hpp"
 #include "tests/core/builders.hpp"
 
 namespace taskworker::test {
@@ -16,31 +16,31 @@ using ::testing::HasSubstr;
 // Plays the controller for one task: shows it a pod, and stores the status that it asks for.
 class Lifecycle : public ::testing::Test {
  protected:
-  void submit(Work work) { task = task_with("task", std::move(work)); }
+  void submit(TaskSpec spec) { task = task_with("task", std::move(spec)); }
 
   TaskStep look() {
-    Alarm alarm(now);
-    Situation situation{task, launch};
-    if (custody) {
-      custody->worker.see_reading(node);
-      custody->assess(&task, false, &node, {}, alarm);
-      if (!custody->discharged) situation.current = {{&*custody, &node}};
+    RequeueAt requeue(now);
+    TaskView view{leader};
+    if (state) {
+      state->worker.see_live_node(node);
+      state->assess(&task, false, &node, {}, requeue);
+      if (!state->discharged) view.current = {{&*state, &node}};
     }
-    if (wants_grant(situation, alarm)) situation.waiting = waiting;
-    const Decision decision = decide(situation, alarm);
+    if (wants_grant(view, requeue)) view.waiting = waiting;
+    const Decision decision = decide(view, requeue);
     if (decision.step == TaskStep::FindPod) {
-      launch.sought = {decision.sought.attempt, 1};
+      leader.sought = {decision.sought.attempt, 1};
       return look();
     }
     if (decision.step == TaskStep::WriteStatus) task.status = decision.status;
-    wake_at = alarm.next();
+    wake_at = requeue.next();
     return decision.step;
   }
 
   void show(Pod pod) {
     pod.version = ++version;
-    pod.ref.uid = *launch.pods.begin();
-    custody.value().worker.see_pod(pod, now);
+    pod.ref.uid = state.value().worker.ref.uid;
+    state.value().worker.see_pod(pod, now);
     look();
   }
 
@@ -48,21 +48,22 @@ class Lifecycle : public ::testing::Test {
     Pod pod = PodBuilder();
     pod.assignment.attempt = ++pods;
     pod.ref.uid = Uid("pod-" + std::to_string(pods));
-    launch.pods = {pod.ref.uid};
-    custody = Custody{worker_with(pod)};
-    launch.confirmed = false;
+    leader.launch.withdraw();
+    leader.launch.offer_pods({pod.assignment}, now);
+    leader.launch.adopt(pod.ref.uid, pod.assignment, now);
+    state = WorkerState{worker_with(pod)};
   }
 
-  void start(Work work = {}) {
-    if (pods == 0) submit(std::move(work));
+  void start(TaskSpec spec = {}) {
+    if (pods == 0) submit(std::move(spec));
     create_pod();
-    launch.confirmed = true;
+    leader.launch.confirm(leader.launch.pods(), task.version);
     look();
   }
 
   WorkerStep pod_step() {
     look();
-    return next_step(custody.value(), &node, {});
+    return next_step(state.value(), &node, {});
   }
 
   [[nodiscard]] bool holds(Condition::Type type) const {
@@ -76,10 +77,10 @@ class Lifecycle : public ::testing::Test {
     EXPECT_EQ(holds(Condition::Type::Settled), is_final(phase));
   }
 
-  Task task = task_with("task");
-  Launch launch{.template_checked = true};
-  std::optional<Custody> custody;
-  std::optional<Explanation> waiting;
+  TaskState leader{.task = task_with("task"), .template_checked = true};
+  Task& task = leader.task;
+  std::optional<WorkerState> state;
+  std::optional<Wait> waiting;
   Node node = node_with("n1", 1);
   Time now = kStart;
   std::optional<Time> wake_at;
@@ -88,17 +89,16 @@ class Lifecycle : public ::testing::Test {
 };
 
 TEST_F(Lifecycle, TakesItsStepsInOrder) {
-  task.guarded = false;
-  launch.offers = {Pod(PodBuilder()).assignment};
-  EXPECT_EQ(look(), TaskStep::Guard);
-  task.guarded = true;
+  task.has_finalizer = false;
+  leader.launch.offer_pods({Pod(PodBuilder()).assignment}, now);
+  EXPECT_EQ(look(), TaskStep::AddFinalizer);
+  task.has_finalizer = true;
   EXPECT_EQ(look(), TaskStep::CreatePod);
 
-  launch.offers.clear();
   create_pod();
   EXPECT_EQ(look(), TaskStep::ConfirmLeadership);
   EXPECT_EQ(pod_step(), WorkerStep::None) << "an unrecorded pod stays gated";
-  launch.confirmed = true;
+  leader.launch.confirm(leader.launch.pods(), task.version);
   EXPECT_EQ(look(), TaskStep::WriteStatus);
   expect_status(Phase::Starting, "Granted");
   EXPECT_EQ(pod_step(), WorkerStep::LiftGate);
@@ -201,7 +201,7 @@ TEST_F(Lifecycle, AnExitThatNoReportFollowsBecomesOverdueAndFencesOnlyItself) {
   EXPECT_LE(now, kStart + Policy{}.max_grace + Seconds(21));
   EXPECT_EQ(pod_step(), WorkerStep::Delete);
   expect_status(Phase::Fenced, "ReportOverdue");
-  EXPECT_TRUE(custody.value().verdict.counted);
+  EXPECT_TRUE(state.value().verdict.counted);
 }
 
 TEST_F(Lifecycle, ATimeoutStopsTheWorkerButReleasesNothing) {
@@ -262,18 +262,18 @@ TEST_F(Lifecycle, RefusedPodsCostNoRetryAndTheirRecordStaysBounded) {
   EXPECT_EQ(task.status.attempts.size(), 8U);
   EXPECT_EQ(task.status.attempts.back().number, 20);
 
-  Needs needs;
-  Alarm alarm(now);
-  avoid_refused_nodes(task.status, needs, alarm);
+  SchedulingSpec needs;
+  RequeueAt requeue(now);
+  avoid_refused_nodes(task.status, needs, requeue);
   EXPECT_FALSE(needs.selectors.at(0).matches(node));
 }
 
 TEST_F(Lifecycle, AWaitingTaskIsCheckedOnceAndTimesOut) {
   submit({.timeouts = {.queue = Seconds(60)}});
-  waiting = {"Busy", "All busy."};
-  launch.template_checked = false;
+  waiting = Wait(Reason::Busy, "All busy.");
+  leader.template_checked = false;
   EXPECT_EQ(look(), TaskStep::CheckTemplate);
-  launch.template_checked = true;
+  leader.template_checked = true;
   look();
   expect_status(Phase::Queued, "Busy");
   now = wake_at.value();
@@ -284,7 +284,7 @@ TEST_F(Lifecycle, AWaitingTaskIsCheckedOnceAndTimesOut) {
 
 TEST_F(Lifecycle, BadInputFailsWithoutAFinalizerAndExpiresAfterItsTtl) {
   submit({.problem = "spec.template.spec.hostPID: remove it."});
-  task.guarded = false;
+  task.has_finalizer = false;
   task.ttl = Seconds(30);
   EXPECT_EQ(look(), TaskStep::WriteStatus);
   expect_status(Phase::Failed, "InvalidSpec");
@@ -312,7 +312,7 @@ TEST_F(Lifecycle, StagedSettledPublishedAndAcceptedComeOneByOne) {
 
   show(PodBuilder().reported(0).with(staged));
   expect_status(Phase::Succeeded, "Succeeded");
-  task.guarded = false;
+  task.has_finalizer = false;
   now += Seconds(3600);
   EXPECT_EQ(look(), TaskStep::None) << "the TTL waits for the receipt";
   EXPECT_FALSE(holds(Condition::Type::Published));
@@ -342,23 +342,23 @@ TEST(Member, ThatIsStillGatedDoesNotTimeOutBeforeMemberZeroHasStarted) {
                           {.number = 1, .member = 1, .granted_at = kStart}};
   const auto stop_after = [&](int seconds) {
     Attempt peer = task.status.attempts.back();
-    Alarm alarm(kStart + Seconds(seconds));
-    advance(peer, task, worker_with(PodBuilder()), {}, nullptr, alarm);
+    RequeueAt requeue(kStart + Seconds(seconds));
+    advance(peer, task, worker_with(PodBuilder()), {}, nullptr, requeue);
     return peer.stop;
   };
   EXPECT_FALSE(stop_after(15));
   task.status.attempts.front().started_at = kStart + Seconds(15);
-  EXPECT_EQ(stop_after(30).value().cause, Stop::Cause::StartTimeout);
+  EXPECT_EQ(stop_after(30).value().reason, Reason::StartTimeout);
 }
 
 TEST(Member, ThatWasInterruptedHasFailedThoughItStagesNothing) {
   const auto failure_after = [](const std::string& error) {
     Attempt peer{.number = 1, .member = 1};
-    Alarm alarm(kStart);
+    RequeueAt requeue(kStart);
     const Pod pod =
         PodBuilder().reported(0).with([&](Pod& each) { each.containers[0].report.error = error; });
     advance(peer, task_with("gang", {.staging = "results"}), worker_with(pod),
-            {.evidence = Evidence{}}, nullptr, alarm);
+            {.evidence = Evidence{}}, nullptr, requeue);
     return peer.failure;
   };
   EXPECT_FALSE(failure_after(""));

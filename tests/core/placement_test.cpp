@@ -1,11 +1,11 @@
-#include "core/placement.hpp"
+#include "core/scheduler/placement.hpp"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "core/diagnosis.hpp"
-#include "core/volumes.hpp"
+#include "core/capacity/volumes.hpp"
+#include "core/scheduler/diagnosis.hpp"
 #include "tests/core/builders.hpp"
 
 namespace taskworker::test {
@@ -17,7 +17,7 @@ using Operator = Requirement::Operator;
 class Placement : public ::testing::Test {
  protected:
   // "n1:0-1", or "" if it fits nowhere now.
-  std::string placed(const Needs& needs) {
+  std::string placed(const SchedulingSpec& needs) {
     const auto grant = place_one(fleet, needs);
     return grant ? grant->node + ":" + grant->gpus.str() : "";
   }
@@ -97,7 +97,7 @@ TEST_F(Placement, RespectsTaints) {
            {{.key = "other", .any_value = true}, false},
            {{.any_value = true}, true},
        }) {
-    Needs needs = needs_of(1);
+    SchedulingSpec needs = needs_of(1);
     needs.tolerations = {toleration};
     EXPECT_EQ(!placed(needs).empty(), fits) << toleration.key << "=" << toleration.value;
   }
@@ -119,7 +119,7 @@ TEST_F(Placement, RespectsSelectors) {
            {{.names = {{"metadata.name", Operator::In, {"n1"}}}}, true},
            {{}, false},
        }) {
-    Needs needs = needs_of(1);
+    SchedulingSpec needs = needs_of(1);
     needs.selectors = {{"affinity", {term}}};
     EXPECT_EQ(!placed(needs).empty(), fits) << (term.labels.empty() ? "" : term.labels[0].key);
   }
@@ -130,7 +130,7 @@ TEST_F(Placement, FollowsAVolumeAndWaitsForAMissingClaim) {
   fleet.put(node_with("n2", 1));
   const Task task = task_with("task", {.volume_claims = {"data"}});
   Volumes volumes;
-  Needs needs = needs_of(1);
+  SchedulingSpec needs = needs_of(1);
   EXPECT_EQ(volumes.restrict(task, needs).value().reason, "VolumeMissing");
 
   volumes.claims["lab/data"] = {"lab", "data", "disk"};

@@ -1,8 +1,8 @@
-#include "core/queue.hpp"
+#include "core/scheduler/queue.hpp"
 
 #include <gmock/gmock.h>
 
-#include "core/turns.hpp"
+#include "core/scheduler/owner_queues.hpp"
 #include "tests/core/builders.hpp"
 
 namespace taskworker::test {
@@ -20,7 +20,7 @@ class Queueing : public ::testing::Test {
     submit(name, needs_of(gpus), priority, tenant);
   }
 
-  void submit(const std::string& name, const Needs& needs, int priority,
+  void submit(const std::string& name, const SchedulingSpec& needs, int priority,
               const std::string& tenant) {
     tenants[Uid(name)] = tenant;
     queue.put({kStart, ++sequence, Uid(name)}, priority, needs, tenant);
@@ -151,7 +151,7 @@ TEST_F(Queueing, AGangIsToldOfAFenceOnlyIfItsEndWouldHelp) {
   fleet.put(node_with("n2", 2));
   fleet.hold(Uid("lost"), hold_of("lost", grant_of("n1", "0"), true));
   for (const int nodes : {2, 3}) {
-    Needs needs = needs_of(2);
+    SchedulingSpec needs = needs_of(2);
     needs.nodes = nodes;
     submit(std::to_string(nodes), needs, 0, "");
   }
@@ -184,7 +184,7 @@ TEST_F(Queueing, SmallTasksLeaveTheLargeGpusThatAnEarlierOneWaitsFor) {
   fleet.put(slice);
   submit("running", 1);
   EXPECT_THAT(pass(), ElementsAre("running"));
-  Needs large = needs_of(2);
+  SchedulingSpec large = needs_of(2);
   large.demand.gpu_memory_mib = 80 << 10;
   submit("large", large, 0, "");
   for (const char* name : {"small-1", "small-2", "small-3"}) submit(name, 1);
@@ -230,7 +230,7 @@ TEST(OwnersTurn, GoesByCreationAndWaitsForSettlement) {
   younger.sequence = older.sequence + 1;
   younger.priority = 100;
   elsewhere.ref.ns = "other";
-  Turns turns;
+  OwnerQueues turns;
   Ledger ledger;
   for (const Task& task : {younger, older, elsewhere}) turns.enter(task);
 

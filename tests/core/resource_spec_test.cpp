@@ -1,4 +1,4 @@
-#include "core/resource_spec.hpp"
+#include "core/model/resource_spec.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

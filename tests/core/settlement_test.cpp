@@ -1,8 +1,8 @@
-#include "core/settlement.hpp"
+#include "core/settlement/settlement.hpp"
 
 #include <gmock/gmock.h>
 
-#include "core/review.hpp"
+#include "core/settlement/attestations.hpp"
 #include "tests/core/builders.hpp"
 
 namespace taskworker::test {
@@ -16,10 +16,10 @@ class Settlement : public ::testing::Test {
  protected:
   // Judges as the controller does, with the live read of the node if one is asked for.
   Verdict verdict_on(Worker& worker, Seconds later = Seconds(0)) {
-    Alarm alarm(kStart + later);
+    RequeueAt requeue(kStart + later);
     const Node* cached = node ? &*node : nullptr;
-    if (judge(worker, cached, alarm).wants_reading) worker.see_reading(node);
-    return judge(worker, cached, alarm);
+    if (judge(worker, cached, requeue).wants_live_node) worker.see_live_node(node);
+    return judge(worker, cached, requeue);
   }
 
   Verdict verdict_on(const Pod& pod, Seconds later = Seconds(0)) {
@@ -162,7 +162,7 @@ TEST_F(Settlement, AStaleNodeCacheIsNoReboot) {
   Worker worker = vanished();
   const Node stale = node.value();
   boot("boot-2");
-  worker.see_reading(node);
+  worker.see_live_node(node);
   node = stale;
   EXPECT_EQ(verdict_on(worker).state, State::Uncertain);
 }
@@ -181,7 +181,7 @@ TEST_F(Settlement, AnAttestationCountsOnceThePodCannotStart) {
   const auto attestation =
       std::make_shared<Attestation>(Attestation{.name = "off", .reason = "Powered off."});
   worker.attestation = attestation;
-  attestation->status = review(worker, verdict_on(worker));
+  attestation->status = review_attestation(worker, verdict_on(worker));
   EXPECT_EQ(verdict_on(worker).state, State::Uncertain);
   EXPECT_TRUE(verdict_on(worker).wants_deletion);
 
@@ -192,7 +192,7 @@ TEST_F(Settlement, AnAttestationCountsOnceThePodCannotStart) {
 
 TEST_F(Settlement, AnAttestationOfARunningAttemptIsRefused) {
   Worker worker = worker_with(PodBuilder().bound().running());
-  EXPECT_EQ(review(worker, verdict_on(worker)).state, Attestation::State::Refused);
+  EXPECT_EQ(review_attestation(worker, verdict_on(worker)).state, Attestation::State::Refused);
 }
 
 TEST_F(Settlement, PoliciesApplyOnlyWhenSet) {

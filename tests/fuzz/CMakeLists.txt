@@ -4,7 +4,7 @@ find_package(OpenSSL REQUIRED)
 # It takes single files from core/ and api/, since the whole libraries take minutes to compile.
 add_executable(fuzz_parsers EXCLUDE_FROM_ALL
   parsers.cpp ../../api/json.cpp ../../api/quantity.cpp ../../api/text.cpp
-  ../../core/resource_spec.cpp ../../kube/rfc3339.cpp)
+  ../../core/model/resource_spec.cpp ../../kube/rfc3339.cpp)
 target_link_libraries(fuzz_parsers PRIVATE rv1::rv1 fmt::fmt OpenSSL::Crypto)
 target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
 set_target_properties(fuzz_parsers PROPERTIES UNITY_BUILD ON

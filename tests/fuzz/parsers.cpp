@@ -12,7 +12,7 @@
 
 #include "api/limits.hpp"
 #include "api/quantity.hpp"
-#include "core/resource_spec.hpp"
+#include "core/model/resource_spec.hpp"
 #include "core/rv1/json_text.hpp"
 #include "core/rv1/resource_set.hpp"
 

@@ -1,8 +1,8 @@
 #include "tests/sim/history.hpp"
 
-#include "tests/sim/chaos.hpp"
-#include "tests/sim/ending.hpp"
-#include "tests/sim/isolation.hpp"
+#include "tests/sim/checkers/ending.hpp"
+#include "tests/sim/checkers/isolation.hpp"
+#include "tests/sim/faults/chaos.hpp"
 
 namespace taskworker::sim {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tests/sim/journal.hpp"
-#include "tests/sim/referee.hpp"
+#include "tests/sim/checkers/referee.hpp"
+#include "tests/sim/model/journal.hpp"
 
 namespace taskworker::sim {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tests/sim/narrator.hpp"
-#include "tests/sim/people.hpp"
+#include "tests/sim/model/narrator.hpp"
+#include "tests/sim/model/people.hpp"
 
 namespace taskworker::sim {
 

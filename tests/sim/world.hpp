@@ -3,10 +3,10 @@
 #include <list>
 #include <vector>
 
-#include "tests/sim/computer.hpp"
-#include "tests/sim/control_plane.hpp"
-#include "tests/sim/placement_referee.hpp"
-#include "tests/sim/replica.hpp"
+#include "tests/sim/checkers/placement_referee.hpp"
+#include "tests/sim/model/computer.hpp"
+#include "tests/sim/model/control_plane.hpp"
+#include "tests/sim/model/replica.hpp"
 
 namespace taskworker::sim {
 

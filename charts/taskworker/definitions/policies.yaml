@@ -2,7 +2,7 @@
 #
 # The API server drops an unknown key in silence unless the client asks for strict validation, so
 # `resourceSpec` would run with no GPU. The CRDs therefore keep such keys, and this refuses them.
-# It reads the known ones from the CRD itself.
+# It reads the known ones from the CRD itself, and also which cannot be added or removed later.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -37,7 +37,17 @@ spec:
       'unknown field ' + strings.quote(string(place[0]) + string(place[1].filter(key, !(key in place[2]))[0])) +
       '; check its spelling and its indentation. The fields there are: ' +
       place[2].map(key, string(key)).join(', '))
+  - name: addedOrRemoved
+    expression: >-
+      oldObject == null || request.kind.kind != 'TaskWorker' ? [] :
+      variables.schema.spec.properties.filter(key, (key in object.spec) != (key in oldObject.spec) &&
+      variables.schema.spec.properties[key][?'x-kubernetes-validations'].orValue([])
+      .exists(each, each.rule == 'self == oldSelf'))
   validations:
+  - expression: size(variables.addedOrRemoved) == 0
+    messageExpression: >-
+      variables.addedOrRemoved.map(key, string(key) + ' cannot change').join(', ') + '; create a new TaskWorker instead'
+    message: this field cannot change; create a new TaskWorker instead
   - expression: size(variables.complaints) == 0
     messageExpression: string(variables.complaints[0])
     message: it has an unknown field; see kubectl explain

@@ -53,19 +53,9 @@ spec:
               and a reservation can be given its template.
             type: object
             x-kubernetes-preserve-unknown-fields: true
-            # A rule on a field does not see it being added or removed, so that is checked here. Each
-            # look at a field costs every write of the status too, hence the quick ways out.
+            # A field's own rule does not see it being added or removed. policies.yaml refuses that for
+            # each field that has the rule "self == oldSelf".
             x-kubernetes-validations:
-            - rule: >-
-                self == oldSelf ||
-                ['resource_spec', 'site', 'owner', 'role', 'cj_resource_spec', 'constraints', 'nodes',
-                'topologyKey', 'reservation', 'staging', 'retries', 'timeouts']
-                .all(field, (field in dyn(self)) == (field in dyn(oldSelf)))
-              messageExpression: >-
-                ['resource_spec', 'site', 'owner', 'role', 'cj_resource_spec', 'constraints', 'nodes',
-                'topologyKey', 'reservation', 'staging', 'retries', 'timeouts']
-                .filter(field, (field in dyn(self)) != (field in dyn(oldSelf)))[0] +
-                ' cannot change; create a new TaskWorker instead'
             - rule: has(self.template) || has(self.reservation)
               fieldPath: .template
               message: template is required; only a reservation can wait for one
@@ -328,6 +318,17 @@ spec:
                 enum: [Queued, Reserved, Starting, Running, Settling, Fenced, Succeeded, Failed, Cancelled]
               reason: &reason {description: "Why, in one word for programs.", type: string, maxLength: 256}
               message: &message {description: "Why, in a sentence for people.", type: string, maxLength: 4096}
+              blockedBy:
+                description: The TaskWorker that it waits for, as namespace/name, with the reasons
+                  BehindOwner, OwnerFenced and GPUsFenced.
+                type: string
+                maxLength: 317
+              failedMember:
+                description: With several nodes, the member whose failure stopped the others in the
+                  latest attempt, once that has settled.
+                type: integer
+                minimum: 0
+                maximum: 63
               conditions:
                 description: Admitted (it was granted resources), Completed (the worker exited with 0 unasked),
                   Staged (its result is durable; with staging only), Settled (its processes are proven

@@ -1,0 +1,111 @@
+#include "controller/cache/cluster_cache.hpp"
+
+#include "kube/informer.hpp"
+
+namespace taskworker {
+
+template <class T, class Store, class KeyOf, class Put, class Remove>
+void ClusterCache::inform(const Source<T>& source, const Store& store, KeyOf key_of, Put put,
+                          Remove remove, const Signal<>& changed) {
+  ++unlisted_;
+  watches_.push_back(source(kube::keep_in_sync<T>(
+      store, key_of,
+      [put, &changed](T object) {
+        put(std::move(object));
+        changed();
+      },
+      [remove, &changed](const typename Store::key_type& key) {
+        remove(key);
+        changed();
+      },
+      [this, first = std::make_shared<bool>(true)] {
+        if (std::exchange(*first, false) && --unlisted_ == 0) synced_();
+      })));
+}
+
+ClusterCache::ClusterCache(kube::Loop& loop, const Sources& sources, const Policy& policy,
+                           std::function<void()> synced)
+    : loop_(loop), max_grace_(policy.max_grace), synced_(std::move(synced)) {
+  const auto name_of = [](const auto& object) { return object.name; };
+  const auto path_of = [](const auto& object) { return object.ns + "/" + object.name; };
+  const auto uid_of = [](const auto& object) { return object.uid; };
+  const auto into_fleet = [this](const auto& source, const auto& store, auto key_of, auto remove) {
+    inform(
+        source, store, key_of, [this](auto object) { fleet.put(std::move(object)); },
+        std::bind_front(remove, &fleet), changes.capacity);
+  };
+  const auto into_map = [this](const auto& source, auto& store, auto key_of,
+                               const Signal<>& changed) {
+    inform(
+        source, store, key_of,
+        [&store, key_of](const auto& object) { store[key_of(object)] = object; },
+        [&store](const std::string& key) { store.erase(key); }, changed);
+  };
+
+  inform(
+      sources.nodes, fleet.hosts(), name_of,
+      [this](Node node) {
+        const std::string name = node.name;
+        fleet.put(std::move(node));
+        changes.node(name);
+      },
+      [this](const std::string& name) {
+        fleet.remove_node(name);
+        changes.node(name);
+      },
+      changes.capacity);
+  inform(
+      sources.neighbours, fleet.neighbours(), uid_of,
+      std::bind_front(&ClusterCache::put_neighbour, this),
+      [this](const Uid& uid) {
+        if (const Neighbour* known = lookup(fleet.neighbours(), uid)) wait_out(*known);
+      },
+      changes.capacity);
+  inform(
+      sources.shares, fleet.shares(), std::mem_fn(&GpuShare::ns),
+      [this](const GpuShare& share) { change_shares([&] { fleet.put(share); }); },
+      [this](const std::string& ns) { change_shares([&] { fleet.remove_share(ns); }); },
+      changes.capacity);
+  into_fleet(sources.inventories, fleet.stored(), name_of, &Fleet::remove_inventory);
+  into_fleet(sources.device_slices, fleet.devices().slices(), name_of, &Fleet::remove_slice);
+  into_fleet(sources.device_claims, fleet.devices().claims(), uid_of, &Fleet::remove_claim);
+  into_map(sources.volume_claims, volumes.claims, path_of, changes.volumes);
+  into_map(sources.volumes, volumes.volumes, name_of, changes.volumes);
+  // A task that a quota holds back asks again by itself.
+  static const Signal<> unheard;
+  into_map(sources.quotas, quotas.by_path, path_of, unheard);
+}
+
+void ClusterCache::change_shares(const std::function<void()>& change) {
+  const bool had_none = fleet.shares().empty();
+  change();
+  if (had_none != fleet.shares().empty()) changes.sharing();
+}
+
+void ClusterCache::put_neighbour(const Neighbour& neighbour) {
+  if (neighbour.state == Neighbour::State::Stopped) return let_go(neighbour.uid);
+  if (neighbour.state == Neighbour::State::WrittenOff) return wait_out(neighbour);
+  dying_.erase(neighbour.uid);
+  fleet.put(neighbour);
+}
+
+// No proof will come for a pod that is not ours, but its kubelet kills it within its grace.
+void ClusterCache::wait_out(const Neighbour& neighbour) {
+  constexpr Seconds kTimeToKill{3};
+  const Uid uid = neighbour.uid;
+  if (neighbour.load.gpus == 0 && !neighbour.has_claims) return let_go(uid);
+  if (dying_.contains(uid)) return;
+  dying_[uid] = loop_.after(std::min(neighbour.grace, max_grace_) + kTimeToKill, [this, uid] {
+    changes.capacity();
+    let_go(uid);
+  });
+  fleet.put_dying(neighbour);
+}
+
+// `neighbour` is a copy, since the timer that holds it ends here.
+void ClusterCache::let_go(Uid neighbour) {
+  fleet.remove_neighbour(neighbour);
+  dying_.erase(neighbour);
+}
+
+}  // namespace taskworker

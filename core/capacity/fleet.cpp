@@ -1,0 +1,171 @@
+#include "core/capacity/fleet.hpp"
+
+#include <algorithm>
+
+namespace taskworker {
+namespace {
+
+Fleet::Order::key_type place_in_order(const Host& host) {
+  return {host.free.load.gpus, host.total.load.gpus, host.node.name};
+}
+
+bool places_alike(const Node& left, const Node& right) {
+  const auto fields = [](const Node& node) {
+    return std::tie(node.ready, node.cordoned, node.labels, node.taints, node.allocatable);
+  };
+  return fields(left) == fields(right);
+}
+
+}  // namespace
+
+void Fleet::put(Node node) {
+  const auto [entry, added] = hosts_.try_emplace(node.name);
+  Host& host = entry->second;
+  const bool changed = added || !places_alike(host.node, node);
+  host.node = std::move(node);
+  if (!changed) return;
+  ++generation_;
+  host.forget_properties();
+  recount(entry->first);
+}
+
+void Fleet::remove_node(const std::string& name) {
+  const auto removed = hosts_.extract(name);
+  if (!removed) return;
+  order_.erase(place_in_order(removed.mapped()));
+  ++generation_;
+  recount(removed.key());
+}
+
+void Fleet::put(const Neighbour& neighbour) {
+  const Neighbour* known = lookup(neighbours(), neighbour.uid);
+  if (known && *known == neighbour) return;
+  remove_neighbour(neighbour.uid);
+  neighbours_.add(neighbour);
+  recount(neighbour.node);
+}
+
+void Fleet::put_dying(Neighbour neighbour) {
+  neighbour.load = {.gpus = neighbour.load.gpus};
+  put(neighbour);
+  if (neighbour.has_claims) devices_.retain_for(neighbour.uid);
+}
+
+void Fleet::remove_neighbour(const Uid& uid) {
+  devices_.let_go_of(uid);
+  if (const auto node = neighbours_.remove(uid)) recount(*node);
+}
+
+void Fleet::put(NodeInventory stored) {
+  const auto entry = stored_.try_emplace(stored.name).first;
+  entry->second = std::move(stored);
+  adopt_stored_rank(entry->first);
+  recount(entry->first);
+}
+
+void Fleet::remove_inventory(const std::string& name) {
+  if (const auto removed = stored_.extract(name)) recount(removed.key());
+}
+
+void Fleet::put(GpuShare share) {
+  GpuShare& known = shares_[share.ns];
+  if (known != share) ++generation_;
+  known = std::move(share);
+}
+
+void Fleet::remove_share(const std::string& ns) { generation_ += shares_.erase(ns); }
+
+void Fleet::hold(const Uid& holder, Hold hold) {
+  const std::string node = hold.grant.node;
+  const Hold* known = ledger_.find(holder);
+  if (hold.stuck() != (known && known->stuck())) ++generation_;
+  if (known && known->grant.node != node) release(holder);
+  ledger_.put(holder, std::move(hold));
+  recount(node);
+}
+
+void Fleet::release(const Uid& holder) {
+  const Hold* known = ledger_.find(holder);
+  if (!known) return;
+  const std::string node = known->grant.node;
+  if (known->stuck()) ++generation_;
+  ledger_.release(holder);
+  recount(node);
+}
+
+void Fleet::adopt_stored_ids() {
+  ranks_ = {};
+  for (const auto& [name, stored] : stored_) {
+    recounted_.insert(name);
+    ranks_.adopt(name, stored_);
+  }
+  for (auto& [name, host] : hosts_) {
+    const NodeInventory* stored = lookup(stored_, name);
+    host.inventory.devices.clear();
+    if (stored && stored->status) host.inventory.devices = stored->status->devices;
+    recount(name);
+  }
+}
+
+std::optional<InventoryStatus> Fleet::inventory_status(const std::string& name) {
+  adopt_stored_rank(name);
+  const Host* host = lookup(hosts_, name);
+  const NodeInventory* stored = lookup(stored_, name);
+  const Ledger::Usage usage = ledger_.usage(name);
+  // A pod's annotation can name any node, so holds keep an inventory but never make one.
+  if (!host && !(stored && (!usage.empty() || stored->spec != Override{}))) {
+    ranks_.forget(name);
+    return std::nullopt;
+  }
+  InventoryStatus status = report(host, usage, ranks_.of(name));
+  if (!host && stored->status) status.devices = stored->status->devices;
+  return status;
+}
+
+const Node* Fleet::node(const std::string& name) const {
+  const Host* host = lookup(hosts_, name);
+  return host ? &host->node : nullptr;
+}
+
+void Fleet::adopt_stored_rank(const std::string& name) {
+  for (const std::string& changed : ranks_.adopt(name, stored_)) recount(changed);
+}
+
+Inventory Fleet::derive(const Host& host, const Ledger::Usage& usage) {
+  static const Override none;
+  const std::string& name = host.node.name;
+  const NodeInventory* stored = lookup(stored_, name);
+  InventorySources sources{host.node, stored ? stored->spec : none, devices_.gpus_on(name)};
+  const auto remember = [&](const std::vector<Device>& devices) {
+    for (const Device& device : devices) {
+      if (std::ranges::count(sources.known, device) == 0) sources.known.push_back(device);
+    }
+  };
+  // The record comes first, as the others may have been made up while the cache was behind.
+  if (stored && stored->status) remember(stored->status->devices);
+  for (const Hold* hold : usage) remember(hold->grant.devices);
+  remember(host.inventory.devices);
+  return derive_inventory(sources, ranks_.of(name));
+}
+
+void Fleet::recount(const std::set<std::string>& names) {
+  for (const std::string& name : names) recount(name);
+}
+
+void Fleet::recount(const std::string& name) {
+  Host* host = lookup(hosts_, name);
+  if (host || ranks_.has(name) || stored_.contains(name)) recounted_.insert(name);
+  if (!host) return;
+
+  const Ledger::Usage usage = ledger_.usage(name);
+  const Portion attainable = host->attainable;
+  Inventory inventory = derive(*host, usage);
+  if (inventory != host->inventory) ++generation_;
+
+  order_.erase(place_in_order(*host));
+  host->recount(std::move(inventory), usage, neighbours_.on(name));
+  order_.emplace(place_in_order(*host), host);
+  if (attainable != host->attainable) ++generation_;
+}
+
+}  // namespace taskworker

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "core/capacity/inventory.hpp"
+#include "core/capacity/ledger.hpp"
+#include "core/model/node.hpp"
+
+namespace taskworker {
+
+// A node, and how much of it can be granted.
+class Host {
+ public:
+  Node node;
+  Inventory inventory;
+  Portion total;
+  Portion attainable;  // What would be free if every worker that is not fenced or lasting finished.
+  Portion free;
+  std::optional<Ref> fenced_by;
+  bool draining = false;  // GPUs are held under another binding, so none is granted until they end.
+
+  // Brings the rest up to date with `node`. `others` is the load of pods that are not workers.
+  void recount(Inventory derived, const Ledger::Usage& usage, const Resources& others);
+
+  // Built on first use, since most clusters never have a constraint to match.
+  [[nodiscard]] const rv1::PropertyNames& properties() const;
+  void forget_properties() { properties_.reset(); }
+
+ private:
+  mutable std::optional<rv1::PropertyNames> properties_;
+};
+
+// What a node's NodeInventory shows. `host` is null if the node is gone.
+InventoryStatus report(const Host* host, const Ledger::Usage& usage, rv1::Id rank);
+
+}  // namespace taskworker

@@ -1,0 +1,194 @@
+#include "core/capacity/inventory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/capacity/gpu_features.hpp"
+#include "core/model/wording.hpp"
+
+namespace taskworker {
+namespace {
+
+constexpr std::size_t kMostDevicesRemembered = 256;
+
+rv1::IdSet first_ids(std::int64_t count) {
+  if (count <= 0) return {};
+  return rv1::IdSet::range(0, static_cast<rv1::Id>(std::min<std::int64_t>(count - 1, rv1::kMaxId)));
+}
+
+template <class Range, class Value, class Member>
+bool has(const Range& range, const Value& value, Member member) {
+  return std::ranges::find(range, value, member) != range.end();
+}
+
+Binding choose_binding(const InventorySources& sources) {
+  if (sources.spec.binding) return *sources.spec.binding;
+  if (!sources.spec.gpu_devices.empty()) return Binding::Visibility;
+  const bool only_dra = sources.node.allocatable.gpus == 0 && !sources.published.empty();
+  return only_dra ? Binding::Dra : Binding::DevicePlugin;
+}
+
+std::optional<std::string> check_gpu_devices(const Override& spec, Binding binding) {
+  const auto& names = spec.gpu_devices;
+  if (binding == Binding::DevicePlugin) {
+    return "the DevicePlugin binding lets the kubelet pick, so it cannot keep to this list; set "
+           "spec.binding to Visibility or DRA, or remove the list";
+  }
+  const bool indices = gpu_index(names.front()).has_value();
+  rv1::IdSet listed;
+  for (const std::string& name : names) {
+    const auto index = gpu_index(name);
+    if (std::ranges::count(names, name) > 1)
+      return fmt::format("{} is there twice; remove one", name);
+    if (index.has_value() != indices)
+      return "one GPU could be there by index and by UUID; use one kind";
+    if (index) listed.insert(*index);
+    if (!index && !name.starts_with("GPU-") && !name.starts_with("MIG-")) {
+      return fmt::format(
+          "{} is neither an index nor a UUID that starts with GPU- or MIG-; take "
+          "it from nvidia-smi -L",
+          name);
+    }
+  }
+  if (indices && binding == Binding::Dra) return "DRA devices have no index; list their UUIDs";
+  if (!spec.resources) return std::nullopt;
+  const rv1::IdSet& gpus = spec.resources->gpus;
+  if (indices ? listed == gpus : names.size() == gpus.size()) return std::nullopt;
+  return fmt::format("spec.R has the GPUs \"{}\"; list exactly those", excerpt(gpus.str()));
+}
+
+std::optional<std::string> check_override(const Override& spec, Binding binding) {
+  if (spec.problem) return spec.problem;
+  if (!spec.gpu_devices.empty()) {
+    const auto problem = check_gpu_devices(spec, binding);
+    return problem ? std::optional("spec.gpu_devices: " + *problem + ".") : std::nullopt;
+  }
+  if (binding != Binding::Visibility) return std::nullopt;
+  return "spec.gpu_devices: the Visibility binding needs it; list the GPUs' indices or UUIDs.";
+}
+
+// The devices that are here now, in the order in which to grant them.
+std::vector<std::string> device_names(const InventorySources& sources, Binding binding) {
+  std::vector<std::string> names = sources.spec.gpu_devices;
+  if (binding != Binding::Dra) return names;
+  if (names.empty()) {
+    for (const PublishedGpu& gpu : sources.published) names.push_back(gpu.uuid);
+  }
+  std::erase_if(
+      names, [&](const auto& name) { return !has(sources.published, name, &PublishedGpu::uuid); });
+  return names;
+}
+
+// An index is its own ID. A UUID keeps the ID that it had, or takes one that none has had.
+void number_devices(const InventorySources& sources, Inventory& inventory) {
+  const auto names = device_names(sources, inventory.binding);
+  const auto& fixed = sources.spec.resources;
+  const rv1::IdSet allowed = fixed ? fixed->gpus : rv1::IdSet::range(0, rv1::kMaxId);
+
+  std::vector<Device> known;
+  rv1::IdSet spoken_for;
+  for (const Device& device : sources.known) {
+    // With a fixed set of IDs, a device that has left must give its own up.
+    const bool kept = !fixed || std::ranges::count(names, device.name) > 0;
+    if (!kept || gpu_index(device.name) || !allowed.contains(device.id) ||
+        spoken_for.contains(device.id) || has(known, device.name, &Device::name)) {
+      continue;
+    }
+    known.push_back(device);
+    spoken_for.insert(device.id);
+  }
+
+  for (const std::string& name : names) {
+    auto id = gpu_index(name);
+    if (const auto before = std::ranges::find(known, name, &Device::name); before != known.end()) {
+      id = before->id;
+    } else if (const rv1::IdSet unused = allowed - spoken_for; !id && !unused.empty()) {
+      id = *unused.begin();
+    }
+    if (!id) continue;
+    spoken_for.insert(*id);
+    inventory.ids.gpus.insert(*id);
+    inventory.devices.push_back({*id, name});
+  }
+  for (const Device& device : known) {
+    if (inventory.devices.size() >= kMostDevicesRemembered) break;
+    if (!inventory.ids.gpus.contains(device.id)) inventory.devices.push_back(device);
+  }
+}
+
+void describe_gpus(const InventorySources& sources, Inventory& inventory) {
+  rv1::IdSet undescribed = inventory.ids.gpus;
+  for (const PublishedGpu& gpu : sources.published) {
+    if (inventory.binding == Binding::DevicePlugin) break;
+    const auto device = std::ranges::find(inventory.devices, gpu.uuid, &Device::name);
+    if (device == inventory.devices.end() || !inventory.ids.gpus.contains(device->id)) continue;
+    add_product_features(gpu.product, inventory.features);
+    if (gpu.taken) inventory.taken.insert(device->id);
+    if (gpu.memory_mib <= 0) continue;
+    inventory.by_memory[gpu.memory_mib].insert(device->id);
+    undescribed -= rv1::IdSet::range(device->id, device->id);
+  }
+  add_labelled_features(sources.node, inventory.features);
+  const std::int64_t labelled = labelled_gpu_memory(sources.node);
+  if (labelled > 0 && !undescribed.empty()) inventory.by_memory[labelled] |= undescribed;
+}
+
+}  // namespace
+
+rv1::IdSet Inventory::gpus_with(std::int64_t memory_mib) const {
+  if (memory_mib <= 0) return ids.gpus;
+  rv1::IdSet gpus;
+  for (auto size = by_memory.lower_bound(memory_mib); size != by_memory.end(); ++size) {
+    gpus |= size->second;
+  }
+  return gpus;
+}
+
+Inventory derive_inventory(const InventorySources& sources, rv1::Id rank) {
+  const auto& [node, spec, published, known] = sources;
+  Inventory inventory{
+      .rank = rank, .binding = choose_binding(sources), .features = spec.properties};
+  inventory.invalid = check_override(spec, inventory.binding);
+  if (inventory.invalid) {
+    inventory.devices = known;
+    return inventory;
+  }
+
+  inventory.ids.cores =
+      spec.resources ? spec.resources->cores : first_ids(node.allocatable.milli_cpus / 1000);
+  // Slots name no devices, but those of an earlier binding keep their IDs for its return.
+  number_devices(sources, inventory);
+  if (inventory.binding == Binding::DevicePlugin) {
+    const auto slots = static_cast<std::size_t>(node.allocatable.gpus);
+    inventory.ids.gpus =
+        spec.resources ? spec.resources->gpus.lowest(slots) : first_ids(node.allocatable.gpus);
+  }
+
+  if (const auto sign = sign_of_sharing(node)) {
+    inventory.ids.gpus = {};
+    inventory.caveat = {Reason::SharedGPUs,
+                        fmt::format("Its GPUs are shared ({}), so none is granted. Turn off "
+                                    "time-slicing and MPS here to use them.",
+                                    *sign)};
+  } else if (const std::size_t wanted =
+                 spec.resources ? spec.resources->gpus.size() : spec.gpu_devices.size();
+             inventory.ids.gpus.size() < wanted) {
+    inventory.caveat = {Reason::GPUsMissing,
+                        fmt::format("The spec names {} GPUs, but the node offers only {} of them.",
+                                    wanted, inventory.ids.gpus.size())};
+  }
+  describe_gpus(sources, inventory);
+  return inventory;
+}
+
+rv1::PropertyNames properties_of(const Node& node, const Inventory& inventory) {
+  rv1::PropertyNames properties = inventory.features;
+  for (const auto& [key, value] : node.labels) {
+    if (!value.empty()) properties.insert(key + "=" + value);
+    if (value.empty() || value == "true") properties.insert(key);
+  }
+  return properties;
+}
+
+}  // namespace taskworker

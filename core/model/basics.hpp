@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "core/model/reason.hpp"
+
+namespace taskworker {
+
+using Seconds = std::chrono::seconds;
+
+// Kubernetes stores whole seconds, so a time survives a round trip through the API server.
+using Time = std::chrono::sys_seconds;
+
+// A resourceVersion. Versions of one resource type rise with every write; 0 means none.
+using Version = std::uint64_t;
+
+// Names are reused and UIDs never are, so everything is matched by UID.
+class Uid {
+ public:
+  Uid() = default;
+  explicit Uid(std::string text) : text_(std::move(text)) {}
+
+  [[nodiscard]] const std::string& str() const { return text_; }
+  auto operator<=>(const Uid&) const = default;
+
+ private:
+  std::string text_;
+};
+
+// One namespaced object.
+struct Ref {
+  std::string ns;
+  std::string name;
+  Uid uid;
+
+  [[nodiscard]] std::string path() const { return ns + "/" + name; }
+  bool operator==(const Ref&) const = default;
+};
+
+// The earliest of the times at which a decision would come out differently.
+class RequeueAt {
+ public:
+  explicit RequeueAt(Time now) : now_(now) {}
+
+  // Whether `deadline` has come. If not, the object is reconciled again by then.
+  bool reached(Time deadline) {
+    if (now_ >= deadline) return true;
+    if (!next_ || deadline < *next_) next_ = deadline;
+    return false;
+  }
+
+  // Whether all of `limit` has passed. `start` was rounded down, hence the extra second.
+  bool elapsed(Time start, Seconds limit) { return reached(start + limit + Seconds(1)); }
+
+  [[nodiscard]] Time now() const { return now_; }
+  [[nodiscard]] std::optional<Time> next() const { return next_; }
+
+ private:
+  Time now_;
+  std::optional<Time> next_;
+};
+
+}  // namespace taskworker

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/model/basics.hpp"
+
+namespace taskworker {
+
+// Groups values by a key, in order. An empty group takes no memory.
+template <class Key, class Value = Uid>
+class Index {
+ public:
+  void insert(const Key& key, const Value& value) { groups_[key].insert(value); }
+
+  void erase(const Key& key, const Value& value) {
+    const auto group = groups_.find(key);
+    if (group == groups_.end()) return;
+    group->second.erase(value);
+    if (group->second.empty()) groups_.erase(group);
+  }
+
+  const std::set<Value>& operator[](const Key& key) const {
+    static const std::set<Value> none;
+    const auto group = groups_.find(key);
+    return group == groups_.end() ? none : group->second;
+  }
+
+ private:
+  std::map<Key, std::set<Value>> groups_;
+};
+
+// The value under `key`, or null.
+template <class Map, class Key>
+auto* lookup(Map& map, const Key& key) {
+  const auto entry = map.find(key);
+  return entry == map.end() ? nullptr : &entry->second;
+}
+
+}  // namespace taskworker

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/capacity/fleet.hpp"
+#include "core/model/scheduling_spec.hpp"
+
+namespace taskworker {
+
+// What is kept on each node for a task further up the queue. Later tasks may use the rest.
+using Nominations = std::map<const Host*, Portion>;
+
+// Why a node can never take a task, as things stand.
+enum class Misfit {
+  None,
+  Selector,
+  Topology,
+  Constraints,
+  InvalidInventory,
+  Gpus,
+  GpuMemory,
+  Cpus,
+  Memory,
+  NotReady,
+  Cordoned,
+  Tainted
+};
+
+// The first of these that applies. Those from NotReady on tend to pass.
+Misfit misfit(const Host& host, const SchedulingSpec& needs);
+
+// The first selector that rules the node out, or null.
+const NodeSelector* unmatched_selector(const Node& node, const SchedulingSpec& needs);
+
+// The first taint that rules the node out, or null.
+const Taint* untolerated_taint(const Node& node, const SchedulingSpec& needs);
+
+// Grants on the fullest nodes that have room now, in the order of their ranks: one for each of the
+// task's nodes, or none at all. It takes nothing.
+std::vector<Grant> place(const Fleet& fleet, const SchedulingSpec& needs,
+                         const Nominations& nominations);
+
+// Whether finishing workers alone will make room. If so, the emptiest such nodes that are not yet
+// spoken for are earmarked, so that a stream of small tasks cannot starve this one.
+bool await_room(const Fleet& fleet, const SchedulingSpec& needs, Nominations& nominations);
+
+}  // namespace taskworker
