@@ -68,10 +68,11 @@ TEST(RunManifest, NamesTheFlagThatIsWrong) {
 
 TEST(RunExitStatus, IsTheWorkersOnlyWhereThatExplainsTheEnd) {
   const auto status_after = [](std::optional<int> code, bool started, const char* task_reason) {
-    Attempt attempt{.failure = Explanation{"Error"}};
+    Attempt attempt{.failure = Explanation{Reason::Error, ""}};
     if (started) attempt.started_at = Time{};
     if (code) attempt.exit = Exit{*code};
-    return exit_status_of({.phase = Phase::Failed, .why = {task_reason}, .attempts = {attempt}});
+    return exit_status_of(
+        {.phase = Phase::Failed, .why = {task_reason, ""}, .attempts = {attempt}});
   };
   EXPECT_EQ(status_after(3, true, "Error"), 3);
   EXPECT_EQ(status_after(0, true, "Error"), kNoExitCode);
@@ -82,17 +83,19 @@ TEST(RunExitStatus, IsTheWorkersOnlyWhereThatExplainsTheEnd) {
 }
 
 TEST(RunExitStatus, IsThatOfTheMemberThatBroughtItsGangDown) {
-  const Attempt crashed{
-      .member = 1, .started_at = Time{}, .exit = Exit{3}, .failure = Explanation{"Error"}};
+  const Attempt crashed{.member = 1,
+                        .started_at = Time{},
+                        .exit = Exit{3},
+                        .failure = Explanation{Reason::Error, ""}};
   const auto stopped = [](int member) {
     return Attempt{.member = member,
                    .started_at = Time{},
                    .exit = Exit{143},
                    .stop = Stop{Reason::PeerFailed},
-                   .failure = Explanation{"PeerFailed"}};
+                   .failure = Explanation{Reason::PeerFailed, ""}};
   };
   EXPECT_EQ(exit_status_of({.phase = Phase::Failed,
-                            .why = {"Error"},
+                            .why = {Reason::Error, ""},
                             .attempts = {stopped(0), crashed, stopped(2)}}),
             3);
 }

@@ -29,7 +29,7 @@ Task queued_task(const std::string& name, const char* reason, int age, int prior
           .created_at = kNoon - Seconds(age),
           .spec = std::make_shared<const TaskSpec>(TaskSpec{.owner = "job"}),
           .priority = priority,
-          .status = {.why = {reason}, .requested_gpus = 1}};
+          .status = {.why = {reason, ""}, .requested_gpus = 1}};
 }
 
 Task holding_task(const std::string& name, Phase phase, const char* ids) {
@@ -50,7 +50,7 @@ Tombstone tombstone_of(const std::string& task, const char* ids) {
 
 NodeInventory inventory_of(const std::string& node, const char* free, const char* held) {
   return {.name = node,
-          .status = InventoryStatus{.state = {"Ready"},
+          .status = InventoryStatus{.state = {Reason::Ready, ""},
                                     .total = {rv1::IdSet::parse("0-5")},
                                     .free = {rv1::IdSet::parse(free)},
                                     .held = {rv1::IdSet::parse(held)}}};
