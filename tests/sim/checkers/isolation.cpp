@@ -7,7 +7,7 @@ namespace {
 
 constexpr char kHostile[] = "hostile";
 constexpr int kFlood = 30;  // More than the offers and the requests that may be in flight.
-constexpr Duration kTimeToSucceed = 45s;
+constexpr Duration kTimeToSucceed = 25s;  // Less than a request takes to time out.
 
 void flood(World& world, Submission task) {
   task.ns = kHostile;
