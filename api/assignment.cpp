@@ -68,6 +68,7 @@ void put_grant(Json& object, const Grant& grant) {
   for (const auto& [key, amount] : kLoadKeys) {
     if (grant.load.*amount != 0) object["requests"][key] = grant.load.*amount;
   }
+  if (!grant.load.other.empty()) object["requests"]["other"] = grant.load.other;
 }
 
 Grant as_grant(const Json& object) {
@@ -80,6 +81,12 @@ Grant as_grant(const Json& object) {
   for (const auto& [key, amount] : kLoadKeys) {
     grant.load.*amount =
         std::clamp<std::int64_t>(as_integer(member(object, "requests", key)), 0, kMaxAmount);
+  }
+  if (const auto* other = member(object, "requests", "other").get_ptr<const Json::object_t*>()) {
+    for (const auto& [name, amount] : *other) {
+      if (as_integer(amount) <= 0 || grant.load.other.size() == kMaxOtherResources) continue;
+      grant.load.other[name] = std::min(as_integer(amount), kMaxAmount);
+    }
   }
   return grant;
 }

@@ -25,7 +25,33 @@ bool is_exclusive_gpu(const Json& device) {
          std::ranges::none_of(elements(member(device, "taints")), repels);
 }
 
+DeviceRequests decode_requests(const Json& object, const Json& spec) {
+  Ref ref = ref_of(object);
+  DeviceRequests requests{std::move(ref.ns), std::move(ref.name)};
+  const auto add = [&](const Json& request) {
+    const Json& name = member(request, "deviceClassName");
+    if (name.is_string()) requests.classes.push_back(as_text(name));
+  };
+  for (const Json& request : elements(member(spec, "devices", "requests"))) {
+    add(member(request, "exactly"));
+    std::ranges::for_each(elements(member(request, "firstAvailable")), add);
+  }
+  return requests;
+}
+
 }  // namespace
+
+DeviceRequests decode_claim_template(const Json& object) {
+  return decode_requests(object, member(object, "spec", "spec"));
+}
+
+DeviceClass decode_device_class(const Json& object) {
+  DeviceClass decoded{ref_of(object).name};
+  for (const Json& selector : elements(member(object, "spec", "selectors"))) {
+    decoded.selectors += as_text(member(selector, "cel", "expression"));
+  }
+  return decoded;
+}
 
 DeviceSlice decode_device_slice(const Json& object) {
   const Json& spec = member(object, "spec");
@@ -46,7 +72,8 @@ DeviceSlice decode_device_slice(const Json& object) {
 }
 
 DeviceClaim decode_device_claim(const Json& object) {
-  DeviceClaim claim{ref_of(object).uid};
+  DeviceClaim claim{.uid = ref_of(object).uid,
+                    .requests = decode_requests(object, member(object, "spec"))};
   for (const Json& result :
        elements(member(object, "status", "allocation", "devices", "results"))) {
     // Administrative access, as for monitoring, keeps nobody out.

@@ -17,8 +17,7 @@ constexpr char kGuardFolder[] = "/taskworker/envFrom-must-not-set-NVIDIA_VISIBLE
 // The kubelet expands $(NAME) from envFrom but not from the device plugin, and leaves it as written
 // if it is unset. The result picks the folder of a read-only mount. Only the one named as written
 // has a place for the second mount.
-void guard_against_env_from(Json& pod_spec) {
-  Json& worker = pod_spec["containers"][0];
+void guard_against_env_from(Json& pod_spec, Json& worker) {
   if (elements(member(worker, "envFrom")).empty()) return;
   const std::string reference = fmt::format("$({})", kNvidiaDevicesVariable);
   pod_spec["volumes"].push_back({{"name", kEnvGuardVolume}, {"emptyDir", Json::object()}});

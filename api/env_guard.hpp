@@ -11,7 +11,7 @@ namespace taskworker::api {
 
 inline constexpr char kEnvGuardVolume[] = "taskworker-env-guard";
 
-void guard_against_env_from(Json& pod_spec);
+void guard_against_env_from(Json& pod_spec, Json& worker);
 
 // Whether a runtime's message says that the guard kept a container from starting.
 bool tripped_env_guard(std::string_view message);

@@ -34,4 +34,23 @@ Json encode_event(const EventRecord& event) {
   return object;
 }
 
+PodEvent decode_last_event(const Json& list) {
+  PodEvent last;
+  Version latest = 0;
+  for (const Json& event : elements(member(list, "items"))) {
+    const auto [reason, message] = as_explanation(event, kMaxQuote);
+    // Other warnings, as of a missing pull secret or DNS server, keep nothing from starting.
+    const bool harmless =
+        reason == "FailedScheduling" || reason == "FailedToRetrieveImagePullSecret";
+    const bool complaint = (reason.find("Failed") != std::string::npos && !harmless) ||
+                           reason == "BackOff" || reason == "NetworkNotReady";
+    if (version_of(event) < latest) continue;
+    if (!complaint && as_text(member(event, "type")) == "Warning") continue;
+    latest = version_of(event);
+    using enum PodEvent::Kind;
+    last = {complaint ? Complaint : reason == "Pulling" ? Pulling : Other, message};
+  }
+  return last;
+}
+
 }  // namespace taskworker::api

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "api/json.hpp"
-#include "core/model/basics.hpp"
+#include "core/model/pod.hpp"
 
 namespace taskworker::api {
 
@@ -21,5 +21,8 @@ struct EventRecord {
 
 // A core/v1 Event, with a message of at most 1024 characters.
 Json encode_event(const EventRecord& event);
+
+// From a list of one pod's Events.
+PodEvent decode_last_event(const Json& list);
 
 }  // namespace taskworker::api

@@ -11,6 +11,8 @@ inline constexpr char kSchedulingGate[] = "taskworker.dev/settlement";
 
 inline constexpr char kTaskUidLabel[] = "taskworker.dev/task-uid";
 inline constexpr char kTaskLabel[] = "taskworker.dev/task";  // For people; it may be cut short.
+inline constexpr char kPlaceholderLabel[] = "taskworker.dev/placeholder";  // Its task's UID.
+inline constexpr char kPlaceholderClass[] = "taskworker-placeholder";      // A PriorityClass.
 
 inline constexpr char kAssignmentAnnotation[] = "taskworker.dev/assignment";
 inline constexpr char kUuidsAnnotation[] = "taskworker.dev/uuids";  // On a claim, as a JSON list.
@@ -24,6 +26,7 @@ inline constexpr char kSequenceAnnotation[] = "taskworker.dev/sequence";
 inline constexpr char kSettledAnnotation[] = "taskworker.dev/settled";
 
 inline constexpr char kGpuClaim[] = "taskworker-gpus";  // Within a pod, and within its claim.
+inline constexpr char kRuntimeCheck[] = "taskworker-gpu-check";  // An init container.
 inline constexpr char kDefaultGpuResource[] = "nvidia.com/gpu";
 
 inline constexpr char kNvidiaDevicesVariable[] = "NVIDIA_VISIBLE_DEVICES";

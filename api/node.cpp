@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/limits.hpp"
+#include "api/pod_load.hpp"
 #include "api/quantity.hpp"
 #include "api/text.hpp"
 
@@ -12,9 +13,6 @@ Node decode_node(const Json& object, std::string_view gpu_resource) {
   const Json& spec = member(object, "spec");
   const Json& status = member(object, "status");
   const Json& ready = find_element(member(status, "conditions"), "type", "Ready");
-  const auto allocatable = [&](std::string_view resource, Unit unit) {
-    return as_quantity(member(status, "allocatable", resource), unit).value_or(0);
-  };
 
   Node node{
       .name = as_text(member(object, "metadata", "name")),
@@ -24,10 +22,9 @@ Node decode_node(const Json& object, std::string_view gpu_resource) {
                   .seen_at = version_of(object)},
       .ready = as_text(member(ready, "status")) == "True",
       .cordoned = is_true(member(spec, "unschedulable")),
-      .allocatable = {.gpus = allocatable(gpu_resource, Unit::Whole),
-                      .milli_cpus = allocatable("cpu", Unit::Milli),
-                      .memory_bytes = allocatable("memory", Unit::Whole),
-                      .pods = allocatable("pods", Unit::Whole)}};
+      .allocatable = as_resources(member(status, "allocatable"), gpu_resource),
+      .gpu_capacity =
+          as_quantity(member(status, "capacity", gpu_resource), Unit::Whole).value_or(0)};
   if (const auto* labels = member(object, "metadata", "labels").get_ptr<const Json::object_t*>()) {
     for (const auto& [key, value] : *labels) node.labels.emplace(key, as_text(value));
   }

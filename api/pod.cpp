@@ -32,6 +32,20 @@ std::vector<std::string> avoided_nodes_of(const Json& object) {
   return nodes;
 }
 
+// As namespace/name. `source` is persistentVolumeClaim or ephemeral.
+std::vector<std::string> claims_of(const Json& object, std::string_view source) {
+  std::vector<std::string> claims;
+  const Json& metadata = member(object, "metadata");
+  for (const Json& volume : elements(member(object, "spec", "volumes"))) {
+    if (!member(volume, source).is_object()) continue;
+    const std::string name = source == "ephemeral" ? as_text(member(metadata, "name")) + "-" +
+                                                         as_text(member(volume, "name"))
+                                                   : as_text(member(volume, source, "claimName"));
+    claims.push_back(as_text(member(metadata, "namespace")) + "/" + name);
+  }
+  return claims;
+}
+
 Seconds grace_of(const Json& spec) {
   return Seconds(as_int(member(spec, "terminationGracePeriodSeconds")));
 }
@@ -64,6 +78,8 @@ Container decode_container(const Json& status, Container::Kind kind) {
     container.report = parse_report(message);
     if (container.reason == "StartError" && tripped_env_guard(message)) {
       container.reason = name_of(Reason::DevicesOverridden);
+    } else if (container.name == kRuntimeCheck && container.reason == Reason::Error) {
+      container.reason = name_of(Reason::DevicesMissing);
     }
   } else {
     Explanation waiting = as_explanation(member(state, "waiting"), kMaxQuote);
@@ -153,7 +169,7 @@ void add_to(Json& json, const Pod& pod, const patch::Release& /*release*/) {
 
 }  // namespace
 
-Pod decode_pod(const Json& object) {
+Pod decode_pod(const Json& object, std::string_view gpu_resource) {
   const Json& metadata = member(object, "metadata");
   const Json& spec = member(object, "spec");
   const Json& status = member(object, "status");
@@ -161,6 +177,9 @@ Pod decode_pod(const Json& object) {
   Pod pod{.ref = ref_of(object), .version = version_of(object)};
   pod.assignment = assignment_of(metadata, pod.ref.ns);
   pod.avoided_nodes = avoided_nodes_of(object);
+  pod.load = pod_load(object, gpu_resource);
+  pod.volume_claims = claims_of(object, "persistentVolumeClaim");
+  pod.ephemeral_claims = claims_of(object, "ephemeral");
   pod.labelled = member(metadata, "labels", kTaskUidLabel).is_string();
   pod.has_finalizer =
       std::ranges::any_of(elements(member(metadata, "finalizers")),
@@ -200,7 +219,8 @@ Neighbour decode_neighbour(const Json& object, std::string_view gpu_resource) {
       .load = pod_load(object, gpu_resource),
       .grace = std::max(grace_of(spec),
                         Seconds(as_int(member(object, "metadata", "deletionGracePeriodSeconds")))),
-      .has_claims = !elements(member(spec, "resourceClaims")).empty()};
+      .has_claims = !elements(member(spec, "resourceClaims")).empty(),
+      .volume_claims = claims_of(object, "persistentVolumeClaim")};
   if (is_terminal(status)) {
     const Pod reported{.containers = decode_containers(spec, status)};
     neighbour.state = reported.any_container_is(Container::State::Running)

@@ -13,7 +13,7 @@
 #include "api/staging.hpp"
 #include "api/text.hpp"
 #include "api/torchrun.hpp"
-#include "core/capacity/gpu_features.hpp"
+#include "api/worker_container.hpp"
 
 namespace taskworker::api {
 namespace {
@@ -39,52 +39,65 @@ void size_worker(Json& worker, const Demand& demand, const std::string& gpu_reso
   if (demand.memory_bytes > 0) set("memory", format_bytes(demand.memory_bytes));
 }
 
-// Terms are alternatives, so it goes into each. An empty term matches nothing, and stays so.
-void require_of_node(Json& spec, const char* list, std::string_view key, const char* op,
-                     const std::string& value) {
-  const Json requirement{{"key", key}, {"operator", op}, {"values", Json::array({value})}};
-  Json& terms = spec["affinity"]["nodeAffinity"][kRequiredAffinity]["nodeSelectorTerms"];
-  for (Json& term : terms) {
-    if (!member(term, "matchExpressions").empty() || !member(term, "matchFields").empty()) {
-      term[list].push_back(requirement);
-    }
-  }
-  if (terms.empty()) terms[0][list].push_back(requirement);
-}
-
 void confine(Json& spec, const Assignment& assignment, const PodOptions& options,
              const Demand& demand) {
   if (!assignment.grant.node.empty()) {
-    return require_of_node(spec, "matchFields", "metadata.name", "In", assignment.grant.node);
+    return require_of_node(spec, "matchFields", "metadata.name", "In", {assignment.grant.node});
   }
-  for (const std::string& node : options.fenced_nodes) {
-    require_of_node(spec, "matchFields", "metadata.name", "NotIn", node);
+  for (const auto* nodes : {&options.fenced_nodes, &options.mixed_nodes}) {
+    for (const std::string& node : *nodes) {
+      require_of_node(spec, "matchFields", "metadata.name", "NotIn", {node});
+    }
   }
-  if (demand.gpu_memory_mib > 0) {
-    require_of_node(spec, "matchExpressions", kGpuMemoryLabel, "Gt",
-                    std::to_string(demand.gpu_memory_mib - 1));
-  }
+  require_gpu_memory(spec, demand.gpu_memory_mib);
 }
 
 // The prepared template asks the device plugin. An exact binding takes the place of that.
-void bind_gpus(Json& pod, const Grant& grant, const std::string& gpu_resource) {
+void bind_gpus(Json& pod, Json& worker, const Grant& grant, const PodOptions& options,
+               const Settings& settings) {
+  Json& spec = pod["spec"];
   if (grant.binding == Binding::DevicePlugin) {
-    if (grant.load.gpus > 0) guard_against_env_from(pod["spec"]);
+    if (grant.load.gpus > 0) guard_against_env_from(spec, worker);
     return;
   }
-  Json& worker = pod["spec"]["containers"][0];
-  worker["resources"]["requests"].erase(gpu_resource);
-  worker["resources"]["limits"].erase(gpu_resource);
-  if (grant.binding == Binding::Visibility) {
-    std::string names;
-    for (const Device& device : grant.devices) names += (names.empty() ? "" : ",") + device.name;
-    return set_variable(worker, kNvidiaDevicesVariable, names);
+  worker["resources"]["requests"].erase(settings.gpu_resource);
+  worker["resources"]["limits"].erase(settings.gpu_resource);
+  if (grant.binding == Binding::Dra) {
+    // The driver injects the claim's devices, and the image's own setting must add none.
+    set_variable(worker, kNvidiaDevicesVariable, "void");
+    worker["resources"]["claims"].push_back(Json{{"name", kGpuClaim}});
+    spec["resourceClaims"].push_back(
+        {{"name", kGpuClaim}, {"resourceClaimName", pod["metadata"]["name"]}});
+    return;
   }
-  // The driver injects the claim's devices, and the image's own setting must add none.
-  set_variable(worker, kNvidiaDevicesVariable, "void");
-  worker["resources"]["claims"].push_back(Json{{"name", kGpuClaim}});
-  pod["spec"]["resourceClaims"].push_back(
-      {{"name", kGpuClaim}, {"resourceClaimName", pod["metadata"]["name"]}});
+  std::string names;
+  for (const Device& device : grant.devices) names += (names.empty() ? "" : ",") + device.name;
+  set_variable(worker, kNvidiaDevicesVariable, names);
+  if (!options.check_runtime || settings.runner_image.empty()) return;
+  Json check = runner_container(kRuntimeCheck, {"--require-gpu"}, spec, worker, settings);
+  set_variable(check, kNvidiaDevicesVariable, names);
+  spec["initContainers"].push_back(std::move(check));
+}
+
+// The runtime's own has 64 MiB, which a PyTorch DataLoader soon fills. This one counts as the pod's
+// memory, and like that one is common to its containers.
+void add_shared_memory(Json& spec, const Json& worker) {
+  constexpr char kVolume[] = "taskworker-shm";
+  const auto has_own = [](const Json& container) {
+    return std::ranges::any_of(elements(member(container, "volumeMounts")), [](const Json& mount) {
+      const std::string& path = as_text(member(mount, "mountPath"));
+      return path == "/dev/shm" || path == "/dev/shm/" || path == "/dev" || path == "/dev/";
+    });
+  };
+  if (has_own(worker) || is_true(member(spec, "hostIPC"))) return;
+  spec["volumes"].push_back({{"name", kVolume}, {"emptyDir", {{"medium", "Memory"}}}});
+  for (const char* list : {"containers", "initContainers"}) {
+    if (!spec.contains(list)) continue;
+    for (Json& container : spec[list]) {
+      if (has_own(container)) continue;
+      container["volumeMounts"].push_back({{"name", kVolume}, {"mountPath", "/dev/shm"}});
+    }
+  }
 }
 
 // A pod holds its GPUs for as long as it may take to die.
@@ -114,16 +127,13 @@ void cap_grace(Json& spec, Seconds longest) {
 void write_pod_metadata(Json& metadata, const Ref& task, const Assignment& assignment) {
   constexpr std::size_t kLongestLabelValue = 63;
   metadata["name"] = pod_name(task, assignment.attempt, assignment.member);
-  metadata["namespace"] = task.ns;
   metadata["labels"][kTaskUidLabel] = task.uid.str();
   metadata["labels"][kTaskLabel] = name_prefix(task.name, kLongestLabelValue);
   metadata["annotations"][kAssignmentAnnotation] = encode_assignment(assignment).dump();
   metadata["finalizers"].push_back(kFinalizer);
-  metadata["ownerReferences"].push_back({{"apiVersion", kApiVersion},
-                                         {"kind", "TaskWorker"},
-                                         {"name", task.name},
-                                         {"uid", task.uid.str()},
-                                         {"controller", true}});
+  // An autoscaler would evict a worker to save a node, and its work would be lost.
+  metadata["annotations"].emplace("karpenter.sh/do-not-disrupt", "true");
+  metadata["annotations"].emplace("cluster-autoscaler.kubernetes.io/safe-to-evict", "false");
 }
 
 }  // namespace
@@ -133,11 +143,12 @@ void mask_gpus(Json& container) {
   set_variable(container, kCudaDevicesVariable, "");
 }
 
-Json prepare_template(Json pod_template, const Demand& demand, std::string_view gpu_resource) {
+Json prepare_template(Json pod_template, const TaskSpec& task, std::string_view gpu_resource) {
+  const Demand& demand = task.needs.demand;
   Json& spec = pod_template["spec"];
   spec["restartPolicy"] = "Never";
 
-  Json& worker = spec["containers"][0];
+  Json& worker = container_named(spec, task.container);
   size_worker(worker, demand, std::string(gpu_resource));
   for (const char* list : {"containers", "initContainers"}) {
     if (!spec.contains(list)) continue;
@@ -155,11 +166,25 @@ Json prepare_template(Json pod_template, const Demand& demand, std::string_view 
   return pod_template;
 }
 
-Json build_pod(const Task& task, const Assignment& assignment, const PodOptions& options,
-               const Settings& settings) {
+Json pod_of(const Task& task) {
   Json pod = Json::parse(task.spec->pod_template);
   pod["apiVersion"] = "v1";
   pod["kind"] = "Pod";
+  Json& metadata = pod["metadata"];
+  metadata.erase("name");
+  metadata.erase("generateName");
+  metadata["namespace"] = task.ref.ns;
+  metadata["ownerReferences"].push_back({{"apiVersion", kApiVersion},
+                                         {"kind", "TaskWorker"},
+                                         {"name", task.ref.name},
+                                         {"uid", task.ref.uid.str()},
+                                         {"controller", true}});
+  return pod;
+}
+
+Json build_pod(const Task& task, const Assignment& assignment, const PodOptions& options,
+               const Settings& settings) {
+  Json pod = pod_of(task);
   write_pod_metadata(pod["metadata"], task.ref, assignment);
   // The affinity alone would not tell these nodes from those that the template rules out.
   if (!options.fenced_nodes.empty()) {
@@ -170,15 +195,17 @@ Json build_pod(const Task& task, const Assignment& assignment, const PodOptions&
   spec["schedulingGates"].push_back(Json{{"name", kSchedulingGate}});
   confine(spec, assignment, options, task.spec->needs.demand);
   if (options.max_grace) cap_grace(spec, *options.max_grace);
-  bind_gpus(pod, assignment.grant, settings.gpu_resource);
-  set_variable(spec["containers"][0], kNameVariable, task.ref.name);
-  set_variable(spec["containers"][0], kAttemptVariable, std::to_string(assignment.attempt));
+  Json& worker = container_named(spec, task.spec->container);
+  bind_gpus(pod, worker, assignment.grant, options, settings);
+  add_shared_memory(spec, worker);
+  set_variable(worker, kNameVariable, task.ref.name);
+  set_variable(worker, kAttemptVariable, std::to_string(assignment.attempt));
   if (task.spec->torchrun) {
     for (Json& variable : torchrun_variables(task.spec->needs, assignment)) {
-      add_variable(spec["containers"][0], std::move(variable));
+      add_variable(worker, std::move(variable));
     }
   }
-  if (task.spec->staging) wrap_command(spec["containers"][0], assignment, options);
+  if (task.spec->staging) wrap_command(worker, assignment, options);
   return pod;
 }
 

@@ -15,8 +15,12 @@ namespace taskworker::api {
 void mask_gpus(Json& container);
 
 // Adds to a template that passed check_template what every attempt shares: the worker's resources,
-// the masks on containers without GPUs, and the toleration for GPU nodes.
-Json prepare_template(Json pod_template, const Demand& demand, std::string_view gpu_resource);
+// the masks on containers without GPUs, and the toleration for GPU nodes. `task` has the demand and
+// the worker's name.
+Json prepare_template(Json pod_template, const TaskSpec& task, std::string_view gpu_resource);
+
+// What every pod of a task has: its kind, its namespace and its owner.
+Json pod_of(const Task& task);
 
 // The gated pod of one attempt, pinned to its node if it has one. The task must have no problem.
 Json build_pod(const Task& task, const Assignment& assignment, const PodOptions& options = {},

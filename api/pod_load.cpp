@@ -56,13 +56,51 @@ struct Meter {
   }
 };
 
+// Calls `take` with each name in `list` that Resources has no member for.
+template <class Take>
+void for_each_other(const Json& list, std::string_view gpu_resource, Take take) {
+  const auto* amounts = list.get_ptr<const Json::object_t*>();
+  if (!amounts) return;
+  for (const auto& [name, amount] : *amounts) {
+    if (name != "cpu" && name != "memory" && name != "pods" && name != gpu_resource) take(name);
+  }
+}
+
 }  // namespace
 
+Resources as_resources(const Json& list, std::string_view gpu_resource) {
+  const auto amount = [&](std::string_view name, Unit unit) {
+    return Meter{name, unit}.in(list).value_or(0);
+  };
+  Resources all{amount(gpu_resource, Unit::Whole), amount("cpu", Unit::Milli),
+                amount("memory", Unit::Whole), amount("pods", Unit::Whole)};
+  for_each_other(list, gpu_resource, [&](const std::string& name) {
+    if (const auto found = amount(name, Unit::Whole)) all.other[name] = found;
+  });
+  return all;
+}
+
 Resources pod_load(const Json& pod, std::string_view gpu_resource) {
-  return {.gpus = Meter{gpu_resource, Unit::Whole}.of_pod(pod),
-          .milli_cpus = Meter{"cpu", Unit::Milli}.of_pod(pod),
-          .memory_bytes = Meter{"memory", Unit::Whole}.of_pod(pod),
-          .pods = 1};
+  Resources load{.gpus = Meter{gpu_resource, Unit::Whole}.of_pod(pod),
+                 .milli_cpus = Meter{"cpu", Unit::Milli}.of_pod(pod),
+                 .memory_bytes = Meter{"memory", Unit::Whole}.of_pod(pod),
+                 .pods = 1};
+  const auto count = [&](const std::string& name) {
+    if (load.other.size() == kMaxOtherResources) return;  // kube-scheduler answers for the rest.
+    if (const auto amount = Meter{name, Unit::Whole}.of_pod(pod)) load.other[name] = amount;
+  };
+  const auto count_all_of = [&](const Json& owner) {
+    for (const char* list : {"requests", "limits"}) {
+      for_each_other(member(owner, "resources", list), gpu_resource, count);
+    }
+  };
+  const Json& spec = member(pod, "spec");
+  count_all_of(spec);
+  for_each_other(member(spec, "overhead"), gpu_resource, count);
+  for (const char* list : {"containers", "initContainers"}) {
+    std::ranges::for_each(elements(member(spec, list)), count_all_of);
+  }
+  return load;
 }
 
 }  // namespace taskworker::api

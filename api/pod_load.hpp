@@ -11,4 +11,7 @@ namespace taskworker::api {
 // defaulted its requests from its limits. Each amount saturates at kMaxAmount.
 Resources pod_load(const Json& pod, std::string_view gpu_resource);
 
+// A list of amounts, such as a node's allocatable.
+Resources as_resources(const Json& list, std::string_view gpu_resource);
+
 }  // namespace taskworker::api

@@ -14,6 +14,7 @@
 #include "api/staging.hpp"
 #include "api/template_checks.hpp"
 #include "api/text.hpp"
+#include "api/worker_container.hpp"
 
 namespace taskworker::api {
 namespace {
@@ -23,12 +24,12 @@ struct HashedField {
   std::string_view name;
   std::array<std::string_view, 3> keys;
 };
-constexpr std::array<HashedField, 13> kHashedFields{{
+constexpr std::array<HashedField, 14> kHashedFields{{
     {"cj_resource_spec"},
     {"constraints"},
     {"nodes"},
     {"owner"},
-    {"reservation", {"seconds"}},
+    {"reservation", {"nodeSelector", "seconds", "tolerations"}},
     {"resource_spec"},
     {"retries"},
     {"role"},
@@ -37,6 +38,7 @@ constexpr std::array<HashedField, 13> kHashedFields{{
     {"template"},
     {"timeouts", {"queueSeconds", "runSeconds", "startSeconds"}},
     {"topologyKey"},
+    {"workerContainer"},
 }};
 
 std::string hashed_text(const HashedField& field, const Json& value) {
@@ -146,32 +148,53 @@ void check_flags(const Json& task, const std::optional<FirstSeen>& first, const 
 }
 
 // With no template yet, it needs what the smallest pod of its size would.
-void resolve_reservation(const Json& reservation, const Settings& settings, TaskSpec& resolved) {
-  resolved.reserving = as_timeout(member(reservation, "seconds"));
-  const Demand& demand = resolved.needs.demand;
-  resolved.needs.load = {demand.gpus, demand.milli_cpus, demand.memory_bytes, 1};
-  if (demand.gpus > 0)
-    resolved.needs.tolerations = {{settings.gpu_resource, true, "", "NoSchedule"}};
+void resolve_reservation(const Field& reservation, const Settings& settings, TaskSpec& resolved) {
+  resolved.reserving = as_timeout(reservation["seconds"].json());
+  SchedulingSpec& needs = resolved.needs;
+  needs.load = {needs.demand.gpus, needs.demand.milli_cpus, needs.demand.memory_bytes, 1};
+  needs.selectors = read_node_selectors(reservation);
+  needs.tolerations = read_tolerations(reservation);
+  if (needs.demand.gpus > 0)
+    needs.tolerations.push_back({settings.gpu_resource, true, "", "NoSchedule"});
 }
 
-void resolve_template(const Field& written, const Field& staging, const Settings& settings,
-                      TaskSpec& resolved) {
-  SchedulingSpec& needs = resolved.needs;
-  check_template(written, needs.demand, settings.gpu_resource);
-  needs.selectors = read_node_selectors(written["spec"]);
-  std::ignore = read_tolerations(written["spec"]);  // They must be well formed to be added to.
-
-  Json prepared = prepare_template(written.json(), needs.demand, settings.gpu_resource);
-  if (staging.present()) {
-    check_stageable(staging, written);
-    add_runner(prepared["spec"], staging["claimName"].text(), settings);
-    mask_gpus(prepared["spec"]["initContainers"].back());
-  } else {
-    check_no_killing_probe(written["spec"]["containers"].elements().front());
+// Otherwise the pod could not follow its reservation to that node.
+void inherit_placement(Json& pod_spec, const Field& reservation) {
+  for (const auto& [key, value] : reservation["nodeSelector"].members()) {
+    pod_spec["nodeSelector"].emplace(key, value.text());
   }
-  resolved.volume_claims = read_volume_claims(Field(prepared, "spec.template")["spec"]);
-  needs.tolerations = read_tolerations(Field(prepared, "spec.template")["spec"]);
-  needs.load = pod_load(prepared, settings.gpu_resource);
+  for (const Field& toleration : reservation["tolerations"].elements()) {
+    pod_spec["tolerations"].push_back(toleration.json());
+  }
+}
+
+void resolve_template(const Field& written, const Field& staging, const Field& reservation,
+                      const Settings& settings, TaskSpec& resolved) {
+  check_template(written, resolved, settings.gpu_resource);
+  // They must be well formed to be added to.
+  std::ignore = read_node_selectors(written["spec"]);
+  std::ignore = read_tolerations(written["spec"]);
+
+  Json prepared = prepare_template(written.json(), resolved, settings.gpu_resource);
+  Json& pod_spec = prepared["spec"];
+  inherit_placement(pod_spec, reservation);
+  const Field worker =
+      written["spec"]["containers"].elements().at(index_of_container(pod_spec, resolved.container));
+  if (staging.present()) {
+    check_stageable(staging, written["spec"], worker);
+    add_runner(pod_spec, container_named(pod_spec, resolved.container), staging["claimName"].text(),
+               settings);
+    mask_gpus(pod_spec["initContainers"].back());
+  } else {
+    check_no_killing_probe(worker);
+  }
+  const Field whole(pod_spec, "spec.template.spec");
+  resolved.volume_claims = read_volume_claims(whole);
+  resolved.device_claims = read_device_claims(whole);
+  resolved.runtime_class = whole["runtimeClassName"].text();
+  resolved.needs.selectors = read_node_selectors(whole);
+  resolved.needs.tolerations = read_tolerations(whole);
+  resolved.needs.load = pod_load(prepared, settings.gpu_resource);
 
   std::string text = compact(prepared);
   if (text.size() > kMaxTemplateBytes) {
@@ -192,7 +215,6 @@ std::optional<FirstSeen> first_seen(const Json& task) {
 
 TaskSpec decode_spec(const Json& task, const Settings& settings) {
   const Json& spec = member(task, "spec");
-  const auto containers = elements(member(spec, "template", "spec", "containers"));
   const auto first = first_seen(task);
   // All that a running attempt is judged by is set here, whatever is found wrong below.
   TaskSpec resolved{
@@ -206,7 +228,7 @@ TaskSpec decode_spec(const Json& task, const Settings& settings) {
       .needs = {.nodes = std::clamp(as_int(member(spec, "nodes")), 1, kMaxNodes),
                 .topology_key = as_text(member(spec, "topologyKey"))},
       .torchrun = !member(spec, "nodes").is_null(),
-      .container = containers.empty() ? "" : as_text(member(containers.front(), "name"))};
+      .container = worker_name(spec, first ? first->gpu_resource : settings.gpu_resource)};
   if (const Json& staging = member(spec, "staging"); staging.is_object()) {
     resolved.staging = as_text(member(staging, "claimName"));
   }
@@ -215,12 +237,12 @@ TaskSpec decode_spec(const Json& task, const Settings& settings) {
     check_nodes(spec);
     resolve_constraints(Field(member(spec, "constraints"), "spec.constraints"), resolved);
     const Field pod_template(member(spec, "template"), "spec.template");
-    if (const Json& reservation = member(spec, "reservation");
-        reservation.is_object() && !pod_template.present()) {
+    const Field reservation(member(spec, "reservation"), "spec.reservation");
+    if (reservation.json().is_object() && !pod_template.present()) {
       resolve_reservation(reservation, settings, resolved);
     } else {
-      resolve_template(pod_template, Field(member(spec, "staging"), "spec.staging"), settings,
-                       resolved);
+      resolve_template(pod_template, Field(member(spec, "staging"), "spec.staging"), reservation,
+                       settings, resolved);
     }
   } catch (const InvalidInput& error) {
     resolved.problem = clip(error.what(), kMaxQuote);

@@ -34,11 +34,12 @@ std::string volume_for(Json& spec, const std::string& claim) {
   return kName;
 }
 
-Json installer(const Json& spec, const Settings& settings) {
-  Json container{{"name", kRunnerName},
-                 {"image", settings.runner_image},
-                 {"command", Json::array({kRunnerInImage, "--install", kRunner})}};
-  container["volumeMounts"].push_back({{"name", kRunnerName}, {"mountPath", kRunnerFolder}});
+}  // namespace
+
+Json runner_container(const char* name, const std::vector<std::string>& arguments, const Json& spec,
+                      const Json& worker, const Settings& settings) {
+  Json container{{"name", name}, {"image", settings.runner_image}, {"command", arguments}};
+  container["command"].insert(container["command"].begin(), kRunnerInImage);
   Json& security = container["securityContext"];
   security = {{"runAsNonRoot", true},
               {"readOnlyRootFilesystem", true},
@@ -50,19 +51,15 @@ Json installer(const Json& spec, const Settings& settings) {
 
   // The worker's own amounts satisfy a quota, and change neither the pod's size nor its QoS class.
   for (const char* list : {"requests", "limits"}) {
-    for (const char* name : {"cpu", "memory"}) {
-      const Json& amount = member(spec["containers"][0], "resources", list, name);
-      if (!amount.is_null()) container["resources"][list][name] = amount;
+    for (const char* resource : {"cpu", "memory"}) {
+      const Json& amount = member(worker, "resources", list, resource);
+      if (!amount.is_null()) container["resources"][list][resource] = amount;
     }
   }
   return container;
 }
 
-}  // namespace
-
-void check_stageable(const Field& staging, const Field& pod_template) {
-  const Field spec = pod_template["spec"];
-  const Field worker = spec["containers"].elements().front();
+void check_stageable(const Field& staging, const Field& spec, const Field& worker) {
   if (const Field command = worker["command"]; command.elements().empty()) {
     command.refuse(
         "staging runs the command inside taskworker-run, and cannot see the image's "
@@ -90,12 +87,13 @@ void check_stageable(const Field& staging, const Field& pod_template) {
   }
 }
 
-void add_runner(Json& spec, const std::string& claim, const Settings& settings) {
+void add_runner(Json& spec, Json& worker, const std::string& claim, const Settings& settings) {
   const std::string staging = volume_for(spec, claim);
   spec["volumes"].push_back({{"name", kRunnerName}, {"emptyDir", Json::object()}});
-  Json init = installer(spec, settings);
+  Json init = runner_container(kRunnerName, {"--install", kRunner}, spec, worker, settings);
+  init["volumeMounts"].push_back({{"name", kRunnerName}, {"mountPath", kRunnerFolder}});
   spec["initContainers"].push_back(std::move(init));
-  Json& mounts = spec["containers"][0]["volumeMounts"];
+  Json& mounts = worker["volumeMounts"];
   mounts.push_back({{"name", kRunnerName}, {"mountPath", kRunnerFolder}, {"readOnly", true}});
   mounts.push_back({{"name", staging}, {"mountPath", kStagingFolder}});
 }

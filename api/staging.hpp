@@ -11,10 +11,15 @@
 namespace taskworker::api {
 
 // Throws InvalidInput if the runner cannot be put around this template's worker.
-void check_stageable(const Field& staging, const Field& pod_template);
+void check_stageable(const Field& staging, const Field& spec, const Field& worker);
 
 // Adds the volumes, and the init container that copies the runner in, to a prepared pod spec.
-void add_runner(Json& spec, const std::string& claim, const Settings& settings);
+void add_runner(Json& spec, Json& worker, const std::string& claim, const Settings& settings);
+
+// An init container that runs taskworker-run with these arguments, and passes any policy that the
+// worker does.
+Json runner_container(const char* name, const std::vector<std::string>& arguments, const Json& spec,
+                      const Json& worker, const Settings& settings);
 
 // Makes the worker's command the argument of the runner.
 void wrap_command(Json& worker, const Assignment& assignment, const PodOptions& options);

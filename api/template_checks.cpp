@@ -8,6 +8,7 @@
 #include "api/limits.hpp"
 #include "api/names.hpp"
 #include "api/quantity.hpp"
+#include "api/worker_container.hpp"
 
 namespace taskworker::api {
 namespace {
@@ -24,6 +25,7 @@ void check_not_reserved(std::string_view name, const Field& field) {
 void check_metadata(const Field& metadata) {
   for (const auto& [key, field] : metadata.members()) {
     if (!field.present()) continue;  // Generated manifests say `creationTimestamp: null`.
+    if (key == "name" || key == "generateName") continue;  // Ignored, as in a Job's template.
     if (key != "labels" && key != "annotations") {
       field.refuse("a template's metadata takes only labels and annotations; remove it");
     }
@@ -63,7 +65,7 @@ class ResourceCheck {
 
     if (name == gpu_resource_) {
       if (*amount == demand_.gpus) return;
-      if (!is_worker_) field.refuse("only the first container, the worker, gets GPUs; remove it");
+      if (!is_worker_) field.refuse("only one container, the worker, gets GPUs; remove it");
       conflict(field, "num_of_gpus", std::to_string(demand_.gpus));
     }
     if (looks_like_gpu(name) && *amount != 0) {
@@ -132,7 +134,8 @@ void check_container(const Field& container, ContainerRole role, const Demand& d
   }
   if (const Field privileged = container["securityContext"]["privileged"]; privileged.flag()) {
     privileged.refuse(fmt::format(
-        "a privileged container sees every GPU and can start processes outside the pod, {}",
+        "a privileged container sees every GPU and can start processes outside the pod, {}, and "
+        "add what it needs to capabilities.add, such as IPC_LOCK for RDMA or SYS_PTRACE to profile",
         kUnprovable));
   }
   check_no_restart(container, role == ContainerRole::Init);
@@ -147,18 +150,20 @@ void check_container(const Field& container, ContainerRole role, const Demand& d
   check_environment(container["env"], is_worker, is_worker && demand.gpus > 0);
 }
 
-void check_pod_spec(const Field& spec, const Demand& demand, std::string_view gpu_resource) {
+void check_pod_spec(const Field& spec, const TaskSpec& task, std::string_view gpu_resource) {
+  const Demand& demand = task.needs.demand;
   if (const Field host_pid = spec["hostPID"]; host_pid.flag()) {
-    host_pid.refuse(fmt::format("with it the worker's processes can outlive the pod, {}",  //
-                                kUnprovable));
+    host_pid.refuse(fmt::format(
+        "with it the worker's processes can outlive the pod, {}, and set shareProcessNamespace if "
+        "its containers must see each other's",
+        kUnprovable));
   }
   if (const Field node = spec["nodeName"]; !node.text().empty()) {
     node.refuse("this bypasses placement; use a nodeSelector on kubernetes.io/hostname instead");
   }
-  if (const Field claims = spec["resourceClaims"]; !claims.elements().empty()) {
-    claims.refuse(
-        "a claim could take GPUs that were not granted; remove it and set num_of_gpus in "
-        "resource_spec");
+  for (const Field& claim : spec["resourceClaims"].elements()) {
+    const Field name = claim["name"];
+    if (name.text() == kGpuClaim) name.refuse("this name is the controller's; use another");
   }
   for (const Field& gate : spec["schedulingGates"].elements()) {
     const Field name = gate["name"];
@@ -170,8 +175,14 @@ void check_pod_spec(const Field& spec, const Demand& demand, std::string_view gp
 
   const std::vector<Field> containers = spec["containers"].elements();
   if (containers.empty()) spec["containers"].refuse("there is no worker; add a container");
+  const std::size_t worker = index_of_container(spec.json(), task.container);
+  if (worker == containers.size()) {
+    throw InvalidInput(
+        "spec.workerContainer: the template has no container of this name; use one of its names");
+  }
   for (const Field& container : containers) {
-    const auto role = &container == &containers[0] ? ContainerRole::Worker : ContainerRole::Main;
+    const auto role =
+        &container == &containers[worker] ? ContainerRole::Worker : ContainerRole::Main;
     check_container(container, role, demand, gpu_resource);
   }
   for (const Field& container : spec["initContainers"].elements()) {
@@ -181,7 +192,7 @@ void check_pod_spec(const Field& spec, const Demand& demand, std::string_view gp
 
 }  // namespace
 
-void check_template(const Field& pod_template, const Demand& demand,
+void check_template(const Field& pod_template, const TaskSpec& spec,
                     std::string_view gpu_resource) {
   if (deeper_than(pod_template.json(), kMaxDepth)) {
     pod_template.refuse(fmt::format("it nests more than {} deep; no pod does", kMaxDepth));
@@ -192,7 +203,7 @@ void check_template(const Field& pod_template, const Demand& demand,
     }
   }
   check_metadata(pod_template["metadata"]);
-  check_pod_spec(pod_template["spec"], demand, gpu_resource);
+  check_pod_spec(pod_template["spec"], spec, gpu_resource);
 }
 
 void check_no_killing_probe(const Field& worker) {

@@ -1,5 +1,6 @@
 #include "api/volume.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "api/names.hpp"
@@ -19,6 +20,13 @@ VolumeClaim decode_volume_claim(const Json& object) {
                     .name = ref.name,
                     .volume = as_text(member(object, "spec", "volumeName")),
                     .version = version_of(object)};
+  const Json& annotations = member(object, "metadata", "annotations");
+  if (claim.volume.empty()) {
+    claim.selected_node = as_text(member(annotations, "volume.kubernetes.io/selected-node"));
+    claim.provisioning =
+        !claim.selected_node.empty() ||
+        member(annotations, "volume.kubernetes.io/storage-provisioner").is_string();
+  }
   const Json discarded = annotation_of(object, kDiscardedAnnotation);
   for (const Json& entry : elements(discarded)) {
     claim.discarded.push_back(
@@ -29,8 +37,14 @@ VolumeClaim decode_volume_claim(const Json& object) {
 
 Volume decode_volume(const Json& object) {
   const Field spec(member(object, "spec"), "spec");
-  return {.name = as_text(member(object, "metadata", "name")),
-          .reachable_from = read_selector_terms(spec["nodeAffinity"]["required"])};
+  const auto modes = elements(spec["accessModes"].json());
+  const auto is_shared = [](const Json& mode) { return as_text(mode).ends_with("Many"); };
+  // These two are never attached, so any number of nodes can mount them.
+  const bool attached = !spec["hostPath"].present() && !spec["nfs"].present();
+  return {
+      .name = as_text(member(object, "metadata", "name")),
+      .reachable_from = read_selector_terms(spec["nodeAffinity"]["required"]),
+      .one_node_at_a_time = attached && !modes.empty() && std::ranges::none_of(modes, is_shared)};
 }
 
 Json discard_patch(const VolumeClaim& claim, const DiscardedState& state) {

@@ -77,7 +77,9 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
   app.add_option("--max-reservation-seconds", max_reservation,
                  "A longer reservation expires after this long")
       ->check(CLI::Range(1, kTenYears));
-  app.add_option("--lease-namespace", flags.lease_namespace, "Where the leader's Lease is kept")
+  app.add_option(
+         "--lease-namespace", flags.lease_namespace,
+         "Where the leader's Lease is kept. Default: where the chart's is, or else kube-system")
       ->check(check_namespace);
   app.add_option("--lease-name", flags.lease_name,
                  "Must be the same for all of a cluster's replicas")

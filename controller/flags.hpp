@@ -17,7 +17,7 @@ struct Flags {
   kube::ConfigFlags config;
   api::Settings settings;
   Policy policy;
-  std::string lease_namespace = "kube-system";
+  std::string lease_namespace;  // Empty to follow the chart.
   std::string lease_name = "taskworker-controller";
   std::chrono::seconds lease_duration{15};
   std::string log_level = "info";

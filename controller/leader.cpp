@@ -13,10 +13,12 @@ Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, con
       sources_(cluster.sources()),
       admission_({.policy = policy,
                   .volumes = cluster_cache.volumes,
+                  .device_classes = cluster_cache.device_classes,
                   .quotas = cluster_cache.quotas,
                   .owners = cache_.owners,
                   .tasks = cache_.tasks,
-                  .holds = holds_}),
+                  .holds = holds_,
+                  .placeholders = placeholders_}),
       handovers_(loop, metrics),
       workers_({.queue = worker_queue_,
                 .loop = loop,
@@ -24,6 +26,7 @@ Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, con
                 .election = election,
                 .cache = cache_,
                 .cluster_changes = cluster_cache.changes,
+                .volumes = cluster_cache.volumes,
                 .holds = holds_,
                 .reader = cluster,
                 .pods = cluster,
@@ -42,11 +45,17 @@ Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, con
               .worker_judged = workers_.judged,
               .holds = holds_,
               .admission = admission_,
+              .placeholders = placeholders_,
               .tasks = cluster,
               .pods = cluster,
               .claims = cluster,
               .events = cluster,
               .metrics = metrics}),
+      placeholder_pods_({.queue = placeholder_queue_,
+                         .loop = loop,
+                         .cache = cache_,
+                         .placeholders = placeholders_,
+                         .pods = cluster}),
       attestations_({.queue = attestation_queue_,
                      .cache = cache_,
                      .worker_judged = workers_.judged,
@@ -63,6 +72,8 @@ Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, con
     handovers_.offered(state.task.ref.uid, state.launch.offers());
   });
   cache_.task_removed.listen([this](const Uid& task) { handovers_.forget(task); });
+  workers_.refused_on.listen([this](const std::string& node) { cluster_cache_.rest(node); });
+  watches_.push_back(sources_.placeholders(placeholder_pods_.feed()));
   rebuild();
 }
 
@@ -128,6 +139,8 @@ bool Leader::work_once() {
     attestations_.reconcile(*attestation);
   } else if (admission_.schedule()) {
     handovers_.scheduled();
+  } else if (const auto waiting = placeholder_queue_.next()) {
+    placeholder_pods_.reconcile(*waiting);
   } else {
     return inventories_.work_once();
   }

@@ -4,6 +4,7 @@
 
 #include "controller/reconcile/attestation_reconciler.hpp"
 #include "controller/reconcile/inventory_reconciler.hpp"
+#include "controller/reconcile/placeholder_reconciler.hpp"
 #include "controller/reconcile/task_reconciler.hpp"
 #include "controller/reconcile/worker_reconciler.hpp"
 #include "controller/telemetry/gauges.hpp"
@@ -34,15 +35,18 @@ class Leader {
   Sources sources_;
   TaskCache cache_{loop_};
   Holds holds_{cluster_cache_.fleet, [this] { return loop_.wall_time(); }};
+  Placeholders placeholders_{cluster_cache_.fleet, cache_.tasks};
   Admission admission_;
   HandoverTimer handovers_;
 
   WorkQueue worker_queue_{loop_, [this] { wake(); }};
   WorkQueue task_queue_{loop_, [this] { wake(); }};
+  WorkQueue placeholder_queue_{loop_, [this] { wake(); }};
   WorkQueue attestation_queue_{loop_, [this] { wake(); }};
   WorkQueue inventory_queue_{loop_, [this] { wake(); }};
   WorkerReconciler workers_;
   TaskReconciler tasks_;
+  PlaceholderReconciler placeholder_pods_;
   AttestationReconciler attestations_;
   InventoryReconciler inventories_;
 

@@ -10,6 +10,7 @@
 
 #include "api/text.hpp"
 #include "controller/apiserver/api_cluster.hpp"
+#include "controller/apiserver/lease_namespace.hpp"
 #include "controller/controller.hpp"
 #include "controller/flags.hpp"
 #include "controller/telemetry/metrics.hpp"
@@ -36,16 +37,18 @@ std::string unique_identity() {
   return fmt::format("{}_{:08x}{:08x}", host.data(), random(), random());
 }
 
-StatusServer::Routes pages_of(const Controller& controller, const Metrics& metrics) {
+StatusServer::Routes pages_of(const std::optional<Controller>& controller, const Metrics& metrics) {
   using Page = StatusServer::Page;
   return {
       {"/healthz", [] { return Page{200, "ok\n"}; }},
       {"/readyz",
        [&] {
-         return controller.ready() ? Page{200, "ok\n"}
-                                   : Page{503, "its caches are not filled; see its log\n"};
+         return controller && controller->ready()
+                    ? Page{200, "ok\n"}
+                    : Page{503, "its caches are not filled; see its log\n"};
        }},
-      {"/metrics", [&] { return Page{200, metrics.scrape(controller.gauges())}; }},
+      {"/metrics",
+       [&] { return Page{200, metrics.scrape(controller ? controller->gauges() : std::nullopt)}; }},
   };
 }
 
@@ -60,20 +63,37 @@ int run_controller(const Flags& flags) {
        .max_in_flight = 512,
        .observe = std::bind_front(&Metrics::exchanged, &metrics)});
   ApiCluster cluster(client, flags.settings);
-  kube::ApiLeaseStore leases(client, flags.lease_namespace, flags.lease_name);
 
   const std::string identity = unique_identity();
   spdlog::info("taskworker-controller {} starts as {}, for {}", TASKWORKER_VERSION, identity,
                config.endpoint.server);
 
   int exit_code = EXIT_SUCCESS;
-  Controller controller(loop, cluster, leases, metrics,
-                        {.election = {identity, flags.lease_duration}, .policy = flags.policy},
-                        /*deposed=*/[&] {
-                          spdlog::error("no longer the leader, so exiting");
-                          exit_code = EXIT_FAILURE;
-                          loop.stop();
-                        });
+  const auto give_up = [&](const std::string& why) {
+    spdlog::error("{}, so exiting", why);
+    exit_code = EXIT_FAILURE;
+    loop.stop();
+  };
+  std::optional<kube::ApiLeaseStore> leases;
+  std::optional<Controller> controller;
+  std::string lease_namespace;
+  const auto run_with_lease_in = [&](const std::string& ns) {
+    if (controller) {
+      if (ns != lease_namespace) give_up("the chart keeps its Lease in namespace " + ns);
+      return;
+    }
+    lease_namespace = ns;
+    spdlog::info("its Lease is {}/{}", ns, flags.lease_name);
+    controller.emplace(loop, cluster, leases.emplace(client, ns, flags.lease_name), metrics,
+                       Controller::Options{{identity, flags.lease_duration}, flags.policy},
+                       /*deposed=*/[&] { give_up("no longer the leader"); });
+  };
+  Handle on_lease_moved;
+  if (flags.lease_namespace.empty()) {
+    on_lease_moved = watch_lease_namespace(client, run_with_lease_in);
+  } else {
+    run_with_lease_in(flags.lease_namespace);
+  }
 
   std::optional<StatusServer> server;
   if (!flags.listen.empty()) {
@@ -85,7 +105,9 @@ int run_controller(const Flags& flags) {
   const auto stop = [&] {
     if (std::exchange(stopping, true)) return;
     spdlog::info("shutting down");
-    controller.shut_down([&] { loop.stop(); });
+    on_lease_moved = {};
+    if (!controller) return loop.stop();
+    controller->shut_down([&] { loop.stop(); });
   };
   const Handle on_terminate = loop.on_signal(SIGTERM, stop);
   const Handle on_interrupt = loop.on_signal(SIGINT, stop);

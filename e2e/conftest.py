@@ -13,7 +13,8 @@ from harness.grants import double_holdings
 from harness.namespace import Namespace
 from harness.shares import Shares
 
-collect_ignore = ["flare"]  # test_nvflare.py runs these, inside a cluster's network.
+# test_nvflare.py and test_carry.py run these, each in a network of its own.
+collect_ignore = ["flare", "carry"]
 
 WITH_OWN_CLUSTER = {
     "chart",
@@ -54,6 +55,12 @@ def controller(controllers):
     leader = controllers.start(lease_seconds=15)
     yield leader
     assert leader.running, "the controller exited during the test"
+
+
+@pytest.fixture
+def start(controllers):
+    """Starts a leader. It knows of all that the test has made so far, so nothing needs awaiting."""
+    return lambda *arguments: controllers.start(*arguments, lease_seconds=15)
 
 
 @pytest.fixture

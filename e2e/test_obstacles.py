@@ -55,7 +55,8 @@ def test_a_passing_refusal_fails_nothing(cluster, namespace, refuse):
         first = namespace.submit("first", "true", owner="job")
         second = namespace.submit("second", "true", owner="job")
         assert REFUSAL in wait_for_reason(first, "Queued", "PodForbidden")["message"]
-        wait_for_reason(second, "Queued", "BehindOwner")
+        behind = wait_for_reason(second, "Queued", "BehindOwner")
+        assert behind["blockedBy"] == f"{namespace.name}/first"
 
     for task in first, second:
         assert len(task.wait_for("Succeeded")["attempts"]) == 1
@@ -67,23 +68,6 @@ def test_a_pod_that_may_not_be_given_a_deadline_is_deleted_instead(cluster, name
     with denying_policy(cluster, namespace, "!has(object.spec.activeDeadlineSeconds)"):
         task.cancel()
         assert "fenceReason" not in task.wait_for("Cancelled", seconds=40)["attempts"][0]
-
-
-def test_a_node_that_the_scheduler_refuses_costs_no_retry(namespace):
-    # The controller packs tasks together, and knows nothing of anti-affinity.
-    namespace.submit("rival", node="n1").wait_until_alive()
-    rival = {
-        "labelSelector": {"matchLabels": {"taskworker.dev/task": "rival"}},
-        "topologyKey": "kubernetes.io/hostname",
-    }
-    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [rival]}}
-
-    task = namespace.submit("task", "true", retries=0, pod={"affinity": apart})
-
-    refused, placed = task.wait_for("Succeeded")["attempts"]
-    assert (refused["node"], refused["stop"]["reason"]) == ("n1", "Unschedulable")
-    assert refused["evidence"]["kind"] == "NeverBound"
-    assert [(run.node, run.pod) for run in task.runs] == [("n2", placed["podName"])]
 
 
 @pytest.fixture

@@ -4,8 +4,9 @@
 # A throw-away Kubernetes cluster with real kubelets, in a network namespace with no route out.
 # Its GPUs are advertised, not physical. Every node holds the image localhost/busybox:dev.
 #
-#   up [--nodes 2] [--gpus 2] [--controllers '*']
-#                           start it, with nodes n1, n2, ... that have that many GPUs each
+#   up [--nodes 2] [--gpus 2] [--controllers '*'] [--nvidia]
+#                           start it, with nodes n1, n2, ... that have that many GPUs each. With
+#                           --nvidia, NVIDIA's device plugin finds them through a stand-in NVML
 #   down                    remove it and all that it ran
 #   list                    name the clusters on this machine
 #   env                     print the shell lines that point kubectl and the controller at it
@@ -23,12 +24,19 @@
 #   replace NODE            give the name to a new machine with another system UUID; the old one
 #                           loses its kubelet, keeps its containers and is now NODE-retired
 #
+# With --nvidia:
+#   gpus NODE MODEL...      give the node these GPUs, each a t4 or an a100
+#   xid NODE INDEX CODE     have one of its GPUs raise an Xid, such as 79
+#   stop-plugin NODE, start-plugin NODE
+#                           kill the device plugin, and start it afresh
+#
 # NAME defaults to $TASKWORKER_CLUSTER, or else "dev". Clusters run side by side.
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$root/hack/lib/python.sh"
 source "$root/hack/cluster/state.sh"
 source "$root/hack/cluster/programs.sh"
+source "$root/hack/lib/nvidia.sh"
 
 name=${TASKWORKER_CLUSTER:-dev}
 if [[ ${1:-} == --name && $# -ge 2 ]]; then
@@ -43,14 +51,15 @@ on_host() { as_root "$root/hack/cluster/host.sh" "$state" "$@"; }
 require_up() { is_up || die "cluster '$name' is not up; start it with: ./dev cluster --name $name up"; }
 
 up() {
-  local nodes=2 gpus=2 controllers='*'
+  local nodes=2 gpus=2 controllers='*' nvidia=false nvidia_dir='' nvml_dir=''
   while (($#)); do
     case $#:$1 in
+      *:--nvidia) nvidia=true && shift && continue ;;
       1:*) die "expected an option and its value, got only '$1'" ;;
       *:--nodes) nodes=$2 ;;
       *:--gpus) gpus=$2 ;;
       *:--controllers) controllers=$2 ;;
-      *) die "unknown option '$1'; up takes --nodes, --gpus and --controllers" ;;
+      *) die "unknown option '$1'; up takes --nodes, --gpus, --controllers and --nvidia" ;;
     esac
     shift 2
   done
@@ -59,11 +68,15 @@ up() {
   ! is_up || die "cluster '$name' is already up; remove it with: ./dev cluster --name $name down"
 
   find_programs
+  if $nvidia; then
+    ((gpus > 0)) || die "--nvidia needs --gpus of 1 or more"
+    find_nvidia
+  fi
   python=$(find_python)
   ((EUID == 0)) || say "the cluster's kubelets need root, so this runs sudo"
   on_host up "owner=$(id -u):$(id -g)" "nodes=$nodes" "gpus=$gpus" "controllers=$controllers" \
     "search_path=$PATH" "kubernetes_dir=$kubernetes_dir" "cni_dir=$cni_dir" "busybox=$busybox" \
-    "python=$python"
+    "python=$python" "nvidia_dir=$nvidia_dir" "nvml_dir=$nvml_dir"
   cat <<END
 Cluster '$name' is up. Nodes: $nodes. GPUs on each: $gpus (advertised, not physical). To use it:
 
@@ -95,6 +108,8 @@ case $#:${1:-} in
   2:import) require_up && on_host enter import <"$2" ;;
   1:exec | [12]:node-exec) die "$1 needs a command to run" ;;
   *:exec) require_up && on_host exec "HOME=$HOME" "${@:2}" ;;
+  [12]:gpus) die "gpus needs a node and its models, as in: gpus n1 t4 a100" ;;
+  *:gpus | 4:xid | 2:stop-plugin | 2:start-plugin) require_up && on_host enter "$@" ;;
   *:node-exec | 1:restart-apiserver | 2:freeze | 2:thaw | 2:restart-kubelet | \
     2:stop | 2:start | 2:reboot | 2:replace) require_up && on_host enter "$@" ;;
   1:help | 1:-h | 1:--help) usage ;;

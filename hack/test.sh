@@ -7,6 +7,7 @@
 #   lint       the same as ./dev lint
 #   e2e        the tests in e2e/, on a real cluster (asks for root)
 #   upgrade    from the last release to this checkout, on a real cluster (asks for root)
+#   nvidia     with NVIDIA's device plugin and feature discovery, on a real cluster (asks for root)
 #
 # With no STAGE it runs them all.
 set -euo pipefail
@@ -68,7 +69,8 @@ run_e2e() {
   as_root true # one password prompt, not one for each process
   # In two runs, so that there are never more than two clusters.
   for marks in 'not own_cluster' own_cluster; do
-    pytest --numprocesses "$processes" --dist worksteal --ignore e2e/upgrade -m "$marks" \
+    pytest --numprocesses "$processes" --dist worksteal --ignore e2e/upgrade \
+      --ignore e2e/nvidia -m "$marks" \
       "${pytest_arguments[@]}" && found=true || [[ $? == "$no_tests_selected" ]] || failed=true
   done
   $found && ! $failed
@@ -79,8 +81,13 @@ run_upgrade() {
   pytest e2e/upgrade
 }
 
+run_nvidia() {
+  hack/build.sh
+  pytest e2e/nvidia "${pytest_arguments[@]}"
+}
+
 wanted() { [[ " ${stages[*]} " == *" $1 "* ]]; }
-wants_cluster() { wanted e2e || wanted upgrade; }
+wants_cluster() { wanted e2e || wanted upgrade || wanted nvidia; }
 succeeded() { grep -q "^$1  *ok " "$timings"; }
 
 cpu_bound_stages() {
@@ -99,6 +106,7 @@ e2e_beside_cpu_bound_stages() {
   set +m
   if wanted e2e; then timed e2e run_e2e; fi
   if wanted upgrade; then timed upgrade run_upgrade; fi
+  if wanted nvidia; then timed nvidia run_nvidia; fi
   tail --lines +1 --follow --pid "$background" "$timings.log"
   wait "$background"
   background=
@@ -112,11 +120,11 @@ clean_up() {
 stages=() background=
 trap clean_up EXIT
 while (($# > 0)) && [[ $1 != -- ]]; do
-  [[ $1 =~ ^(unit|sanitize|fuzz|lint|e2e|upgrade)$ ]] || { usage >&2 && exit 2; }
+  [[ $1 =~ ^(unit|sanitize|fuzz|lint|e2e|upgrade|nvidia)$ ]] || { usage >&2 && exit 2; }
   stages+=("$1") && shift
 done
 pytest_arguments=("${@:2}")
-((${#stages[@]} > 0)) || stages=(unit sanitize fuzz lint e2e upgrade)
+((${#stages[@]} > 0)) || stages=(unit sanitize fuzz lint e2e upgrade nvidia)
 
 # Up front, since a stage in the background cannot ask for a password.
 need_test_tools

@@ -60,7 +60,8 @@ set(KUBE_TRANSPORTS "${transports}" PARENT_SCOPE)
 set(KUBE_DEFAULT_TRANSPORT "${transport}" PARENT_SCOPE)
 
 add_library(kube_client STATIC
-  api_lease_store.cpp client.cpp config.cpp credentials.cpp kubeconfig.cpp path.cpp watcher.cpp
+  api_lease_store.cpp client.cpp config.cpp credentials.cpp kubeconfig.cpp path.cpp proxy.cpp
+  watcher.cpp
   detail/dispatcher.cpp detail/exec_credentials.cpp detail/json.cpp detail/process.cpp
   detail/yaml_field.cpp documents/documents.cpp documents/json_reader.cpp
   documents/tree_builder.cpp documents/yaml_reader.cpp)

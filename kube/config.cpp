@@ -86,6 +86,7 @@ Config load_in_cluster(const std::filesystem::path& account) {
   config.user.token = detail::trim(read_account_file(config.user.token_file));
   const auto authorities = account / "ca.crt";
   config.endpoint.ca_pem = read_account_file(authorities);
+  config.endpoint.ca_file = authorities;
   if (const auto problem = detail::authorities_problem(config.endpoint.ca_pem); !problem.empty()) {
     throw ConfigError(fmt::format("{}: {}; check the namespace's ConfigMap kube-root-ca.crt",
                                   authorities.string(), problem));

@@ -17,6 +17,7 @@ struct Endpoint {
   std::string tls_server_name;  // The name to expect in its certificate, if not the URL's host.
   std::string proxy_url;
   bool insecure_skip_tls_verify = false;
+  std::filesystem::path ca_file;  // Where `ca_pem` came from. Read again for each connection.
 };
 
 struct ClientCertificate {
@@ -66,6 +67,10 @@ struct ConfigFlags {
 // Uses the first that is there: --kubeconfig, $KUBECONFIG, ~/.kube/config, the pod's service
 // account. This and those below throw ConfigError.
 Config load_config(const ConfigFlags& flags = {});
+
+// Unless the endpoint has a proxy, takes the one that HTTPS_PROXY or HTTP_PROXY names, as kubectl
+// does: not for a host in NO_PROXY, nor for this machine.
+void use_proxy_from_environment(Endpoint& endpoint);
 
 // The contexts that `load_config` could choose from.
 std::vector<std::string> context_names(const ConfigFlags& flags);

@@ -84,11 +84,12 @@ Endpoint read_endpoint(const YamlField& cluster) {
     cluster["proxy-url"].fail("must be a URL of the form http://host:port");
   }
   if (endpoint.ca_pem.empty()) return endpoint;
+  const bool in_file = !cluster["certificate-authority"].text().empty();
+  if (in_file) endpoint.ca_file = cluster["certificate-authority"].path();
   if (endpoint.insecure_skip_tls_verify) {
     cluster["insecure-skip-tls-verify"].fail("conflicts with certificate-authority; remove one");
   }
   if (const auto problem = detail::authorities_problem(endpoint.ca_pem); !problem.empty()) {
-    const bool in_file = !cluster["certificate-authority"].text().empty();
     cluster[in_file ? "certificate-authority" : "certificate-authority-data"].fail(
         problem + "; give the cluster's CA certificate");
   }

@@ -62,6 +62,7 @@ class Attempt {
     }
     if (overtaken()) throw Failure("AlreadyRan", "a later attempt of this task has begun");
     unstaged_ = true;
+    require_file_system(volume_ / folder_);
     prepare();
     const Ending ending = supervisor.run(options_.command);
     outcome.exit_code = ending.exit_code;

@@ -69,6 +69,22 @@ bool make_folder(const fs::path& path) {
   return true;
 }
 
+void require_file_system(const fs::path& folder) {
+  if (make_folder(folder))
+    throw Failure("VolumeUnsupported", "the volume let one folder be made twice");
+  const fs::path probe = folder / "probe";
+  File(probe, O_WRONLY | O_CREAT, 0600).sync();
+  std::error_code error;
+  fs::rename(probe, folder / "probed", error);
+  fs::remove(error ? probe : folder / "probed");
+  if (!error) return;
+  for (const int refusal : {ENOSYS, EOPNOTSUPP, EXDEV, EPERM}) {
+    if (error.value() == refusal)
+      throw Failure("VolumeUnsupported", "the volume cannot rename a file");
+  }
+  throw std::system_error(error, "rename " + probe.string());
+}
+
 fs::path enter(const fs::path& root, const fs::path& relative) {
   fs::path path = root;
   for (const fs::path& part : relative) {

@@ -51,4 +51,7 @@ bool present(const fs::path& path);
 // Whether `enter` would find nothing to make or refuse.
 bool leads_to_folder(const fs::path& root, const fs::path& relative);
 
+// Throws Failure unless `folder`, which has just been made, shows an exclusive mkdir and a rename.
+void require_file_system(const fs::path& folder);
+
 }  // namespace runner

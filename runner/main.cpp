@@ -26,6 +26,12 @@ int run_program(std::span<char*> arguments) {
     install(arguments[1]);
     return 0;
   }
+  if (first == "--require-gpu") {
+    // NVIDIA's container runtime adds one of these, the second under WSL.
+    if (present("/dev/nvidiactl") || present("/dev/dxg")) return 0;
+    std::fputs("taskworker-run: the container runtime has added no GPU\n", stderr);
+    return kNotRun;
+  }
   const Options options = parse_options(arguments);
   const Outcome outcome = run_attempt(options);
   if (outcome.report.empty() || options.report.empty()) return outcome.exit_code;

@@ -11,6 +11,7 @@ inline constexpr char kUsage[] =
     "usage: taskworker-run --volume DIR --task NAME --uid UID --attempt N [--report FILE]\n"
     "                      [--member N] [--owner KEY [--failed UID]...] -- COMMAND [ARGUMENT]...\n"
     "       taskworker-run --install FILE\n"
+    "       taskworker-run --require-gpu\n"
     "Runs COMMAND at most once for an attempt, and stages the file that it writes to\n"
     "$TASKWORKER_OUTPUT. The controller adds it to tasks with spec.staging.\n";
 

@@ -50,7 +50,7 @@ class Sealer {
   // `name` is the path below the output.
   Digest seal_file(const fs::path& path, const std::string& name) {
     // Through a second hard link, the bytes could change after they were hashed.
-    if (!fs::is_regular_file(fs::symlink_status(path)) || fs::hard_link_count(path) != 1) {
+    if (!fs::is_regular_file(fs::symlink_status(path)) || fs::hard_link_count(path) > 1) {
       throw Failure("InvalidOutput", "$TASKWORKER_OUTPUT" + name + " is a link or a special file");
     }
     const File file(path, O_RDONLY | O_NONBLOCK);

@@ -21,6 +21,8 @@ admission: managed
 # The entry of resource_spec for tasks that name no site.
 site: ""
 gpuResource: nvidia.com/gpu
+# Where the leader's Lease is kept: the release's namespace by default. It is fixed at install.
+leaseNamespace: ""
 # Seconds until a silent leader is replaced.
 leaseSeconds: 15
 # The most time that a worker gets to stop in, and that another pod's GPUs are waited for.
@@ -57,7 +59,8 @@ sitePolicy:
 protectFinalizer: true
 # Refuse to uninstall while anything is unsettled.
 checkBeforeUninstall: true
-# Install and upgrade the CRDs and their admission policies. An uninstall never removes them.
+# Install and upgrade what crds/ holds: the CRDs, two admission policies and a PriorityClass.
+# An uninstall never removes them.
 manageCRDs: true
 # Add the role that FLARE's job launcher needs to write its Secrets.
 flareLauncherRole: false

@@ -24,7 +24,10 @@ kube::Config prepare_to_connect(const Arguments& arguments) {
       std::make_shared<spdlog::logger>("", std::make_shared<spdlog::sinks::stderr_sink_mt>()));
   spdlog::set_pattern("Warning: %v");
   spdlog::set_level(spdlog::level::warn);
-  return kube::load_config({arguments.text("kubeconfig"), arguments.text("context")});
+  kube::Config config =
+      kube::load_config({arguments.text("kubeconfig"), arguments.text("context")});
+  kube::use_proxy_from_environment(config.endpoint);
+  return config;
 }
 
 kube::Duration request_timeout_of(const Arguments& arguments) {

@@ -70,7 +70,9 @@ Source<Task> recent_tasks(const std::string& ns, Time now) {
 
 Source<Pod> guarded_pods(const std::string& ns, PodSearch search) {
   return {{{"v1", "pods", ns}, search == PodSearch::ByLabel ? api::kTaskUidLabel : ""},
-          keeping(api::decode_pod, [](const Pod& pod) { return pod.has_finalizer; })};
+          keeping(
+              +[](const Json& pod) { return api::decode_pod(pod); },
+              [](const Pod& pod) { return pod.has_finalizer; })};
 }
 
 Source<Tombstone> all_tombstones(const std::string& ns) {

@@ -66,7 +66,7 @@ int check_files(const Arguments& arguments) {
   Json terms = Json::array();
   Json findings = Json::array();
   for (const std::string& path : paths) {
-    const CheckReport report = check_file(read_bytes(path, kMaxDocumentBytes), settings);
+    const CheckReport report = check_file(read_bytes(path, kMaxDocumentBytes), settings, path);
     valid = valid && report.ok();
     for (const Finding& finding : report.findings) {
       note(finding.str(input_name(path)));

@@ -55,7 +55,7 @@ Json manifest_from_file(const Arguments& arguments) {
   }
   const std::string path = arguments.text("filename");
   // What depends on the controller's settings is for the controller to judge.
-  const CheckReport report = check_file(read_bytes(path, kMaxDocumentBytes), {});
+  const CheckReport report = check_file(read_bytes(path, kMaxDocumentBytes), {}, path);
   if (report.tasks.size() == 1 && report.objects == 1) return report.tasks.front().to_json();
   for (const Finding& finding : report.findings) note(finding.str(input_name(path)));
   throw std::runtime_error(input_name(path) + " must hold one valid TaskWorker and nothing else");

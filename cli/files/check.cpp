@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -47,6 +48,31 @@ int line_of(const Value& value, std::string_view message) {
     }
   }
   return next ? line_of(*next, message.substr(longest)) : value.line;
+}
+
+// Gives the site the amounts of its launcher_spec as a k8s block, as our FLARE components do.
+// Returns the last of them, or null.
+const Value* add_launcher_amounts(api::Json& needs, const Value& launchers,
+                                  const std::string& site) {
+  api::Json amounts;
+  const Value* last = nullptr;
+  for (const Value* entry : {&launchers["default"], &launchers[site]}) {
+    for (const Value& field : (*entry)["k8s"].children) {
+      if (!field.key.starts_with("cpu") && !field.key.starts_with("memory") &&
+          field.key != "num_of_gpus")
+        continue;
+      amounts[field.key] = field.to_json();
+      last = &field;
+    }
+  }
+  if (!last || !(needs.is_null() || needs.is_object())) return nullptr;
+  api::Json& own = needs[site];
+  if (own.is_null()) own = api::Json::object();
+  const auto has = [&](const char* launcher) { return own.contains(launcher); };
+  if (std::ranges::none_of(std::array{"process", "k8s", "docker", "slurm"}, has))
+    own = {{"process", own}};
+  own["k8s"].merge_patch(amounts);
+  return last;
 }
 
 class FileCheck {
@@ -187,27 +213,36 @@ class FileCheck {
                    "this has neither the kind of a manifest, nor the resource_spec or "
                    "deploy_map of a FLARE meta.json");
     }
-    resolve_job(job, "resource_spec", "Task", resolve_resource_spec);
+    resolve_job(job, "resource_spec", "Task", resolve_resource_spec, job["launcher_spec"]);
     if (job["cj_resource_spec"].present()) {
-      resolve_job(job, "cj_resource_spec", "Coordinator", resolve_coordinator_spec);
-    }
-    for (const Value& site : job["launcher_spec"].children) {
-      const Value& gpus = site["k8s"]["num_of_gpus"];
-      if (!gpus.present()) continue;
-      warn(gpus.line, "GPUs in launcher_spec are not granted; set num_of_gpus in resource_spec");
+      resolve_job(job, "cj_resource_spec", "Coordinator", resolve_coordinator_spec, {});
     }
   }
 
   void resolve_job(const Value& job, const char* key, const char* role,
-                   ResolvedSpec (*resolve)(const api::Json&, std::string_view)) {
-    const api::Json needs = job[key].to_json();
-    for (const std::string& site : sites_in(job[key])) {
+                   ResolvedSpec (*resolve)(const api::Json&, std::string_view),
+                   const Value& launchers) {
+    std::vector<std::string> sites = sites_in(job[key]);
+    for (const std::string& site : sites_in(launchers)) {
+      const std::string name = site == "default" ? "" : site;
+      if (!launchers.children.empty() && std::ranges::count(sites, name) == 0)
+        sites.push_back(name);
+    }
+    for (const std::string& site : sites) {
+      api::Json needs = job[key].to_json();
+      const std::string entry = site.empty() ? "any site" : site;
+      const Value* amount = add_launcher_amounts(needs, launchers, entry);
       try {
-        const ResolvedSpec resolved = resolve(needs, site);
+        const ResolvedSpec resolved = resolve(needs, amount ? entry : site);
         for (const std::string& warning : resolved.warnings) warn(line_of(job, warning), warning);
         report_.resolutions.push_back({job["name"].text, role, site, resolved.demand});
       } catch (const InvalidInput& problem) {
-        error(line_of(job, problem.what()), problem.what());
+        const std::string message = problem.what();
+        if (amount && message.find(".k8s") != std::string::npos) {
+          error(amount->line, "launcher_spec counts as the site's k8s block, and " + message);
+        } else {
+          error(line_of(job, message), message);
+        }
       }
     }
   }
@@ -258,8 +293,17 @@ bool CheckReport::ok() const {
   return std::ranges::count(findings, Finding::Severity::Error, &Finding::severity) == 0;
 }
 
-CheckReport check_file(std::string_view bytes, const api::Settings& settings) {
-  return FileCheck(settings).run(bytes);
+CheckReport check_file(std::string_view bytes, const api::Settings& settings,
+                       std::string_view path) {
+  CheckReport report = FileCheck(settings).run(bytes);
+  // Some HOCON is JSON too.
+  if (!report.ok() && (path.ends_with(".conf") || path.ends_with(".conf.default"))) {
+    report.findings.insert(report.findings.begin(),
+                           {Finding::Severity::Error, 1,
+                            "FLARE reads a .conf file as HOCON, and this reads only JSON and YAML; "
+                            "convert it with: pyhocon -i meta.conf -f json -o meta.json"});
+  }
+  return report;
 }
 
 }  // namespace taskworker::cli

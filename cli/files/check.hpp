@@ -47,6 +47,7 @@ struct CheckReport {
 
 // Where neither `settings` nor a task names a site, every site that it has an entry for is
 // resolved.
-CheckReport check_file(std::string_view bytes, const api::Settings& settings);
+CheckReport check_file(std::string_view bytes, const api::Settings& settings,
+                       std::string_view path = "");
 
 }  // namespace taskworker::cli

@@ -58,7 +58,11 @@ class Adviser {
       advice_.waits_for.emplace_back("An administrator, to restart the controller with that flag.");
       return suggest("To give it up", "cancel");
     }
-    if (reason == Reason::FitsNowhere) {
+    if (reason == Reason::ClaimMissing) {
+      return suggest_kubectl("To see which exist", {"get", "resourceclaims,resourceclaimtemplates"},
+                             task_.ref.ns);
+    }
+    if (reason == Reason::FitsNowhere || reason == Reason::Unschedulable) {
       suggest_kubectl("To see what the nodes have", {"get", "nodeinventories", "-o", "wide"}, "");
       return suggest("To give it up", "cancel");
     }

@@ -5,13 +5,16 @@
 #include <nlohmann/json.hpp>
 
 #include "api/dra.hpp"
+#include "api/event.hpp"
 #include "api/fence.hpp"
 #include "api/inventory.hpp"
 #include "api/node.hpp"
+#include "api/placeholder.hpp"
 #include "api/pod.hpp"
 #include "api/pod_builder.hpp"
 #include "api/quota.hpp"
 #include "api/refusal.hpp"
+#include "api/scheduling.hpp"
 #include "api/share.hpp"
 #include "api/status.hpp"
 #include "api/task.hpp"
@@ -123,12 +126,21 @@ Handle post_pod(kube::Client& client, const api::Settings& settings, const Task&
     reply(Creation(Refusal{api::classify_refusal(error.code, error.message),
                            api::explain_refusal(error.message)}));
   };
+  const auto decode = [spec = task.spec, gpu = settings.gpu_resource](const Json& object) {
+    Pod made = api::decode_pod(object, gpu);
+    try {
+      made.admitted = api::read_as_admitted(spec->needs, object, gpu);
+    } catch (const InvalidInput& error) {
+      spdlog::debug("pod {}: judged by its template: {}", made.ref.path(), error.what());
+    }
+    return made;
+  };
   // The pod of a dry run has no version.
   return create_object(
       client, {"v1", "pods", task.ref.ns}, pod,
-      [answered, dry = !query.empty()](const kube::Result<Json>& result) {
-        if (dry && result.ok()) return answered(Pod{});
-        decoding<Pod>(answered, api::decode_pod)(result);
+      [answered, decode, dry = !query.empty()](const kube::Result<Json>& result) {
+        if (dry && result.ok()) return answered(decode(result.value()));
+        decoding<Pod>(answered, decode)(result);
       },
       query);
 }
@@ -152,28 +164,36 @@ Sources ApiCluster::sources() {
         [=, this](auto feed) { return watch_custom(client_, resource, decode, std::move(feed)); };
   };
   // Finished ones too, since it matters who wrote that phase.
-  const kube::Collection other_pods{.path = {"v1", "pods"},
-                                    .label_selector = std::string("!") + api::kTaskUidLabel,
-                                    .field_selector = "spec.nodeName!="};
+  const kube::Collection other_pods{
+      .path = {"v1", "pods"},
+      .label_selector = fmt::format("!{},!{}", api::kTaskUidLabel, api::kPlaceholderLabel),
+      .field_selector = "spec.nodeName!="};
   const kube::Collection slices{.path = {api::kDraApiVersion, "resourceslices"},
                                 .field_selector = std::string("spec.driver=") + api::kDraDriver};
-  return {.nodes = built_in({.path = {"v1", "nodes"}}, counting_gpus(api::decode_node, settings_)),
-          .neighbours = built_in(other_pods, counting_gpus(api::decode_neighbour, settings_)),
-          .volume_claims =
-              built_in({.path = {"v1", "persistentvolumeclaims"}}, api::decode_volume_claim),
-          .volumes = built_in({.path = {"v1", "persistentvolumes"}}, api::decode_volume),
-          .quotas = built_in({.path = {"v1", "resourcequotas"}},
-                             counting_gpus(api::decode_quota, settings_)),
-          .inventories = custom("nodeinventories", api::decode_inventory),
-          .shares = custom("gpushares", api::decode_share),
-          .device_slices = dra(slices, api::decode_device_slice),
-          .device_claims =
-              dra({.path = {api::kDraApiVersion, "resourceclaims"}}, api::decode_device_claim),
-          .tasks = custom("taskworkers", std::ref(decode_task_)),
-          .pods = built_in({.path = {"v1", "pods"}, .label_selector = api::kTaskUidLabel},
-                           api::decode_pod),
-          .tombstones = custom("tombstones", api::decode_tombstone),
-          .attestations = custom("attestations", api::decode_attestation)};
+  return {
+      .nodes = built_in({.path = {"v1", "nodes"}}, counting_gpus(api::decode_node, settings_)),
+      .neighbours = built_in(other_pods, counting_gpus(api::decode_neighbour, settings_)),
+      .volume_claims =
+          built_in({.path = {"v1", "persistentvolumeclaims"}}, api::decode_volume_claim),
+      .volumes = built_in({.path = {"v1", "persistentvolumes"}}, api::decode_volume),
+      .quotas =
+          built_in({.path = {"v1", "resourcequotas"}}, counting_gpus(api::decode_quota, settings_)),
+      .inventories = custom("nodeinventories", api::decode_inventory),
+      .shares = custom("gpushares", api::decode_share),
+      .device_slices = dra(slices, api::decode_device_slice),
+      .device_claims =
+          dra({.path = {api::kDraApiVersion, "resourceclaims"}}, api::decode_device_claim),
+      .claim_templates = dra({.path = {api::kDraApiVersion, "resourceclaimtemplates"}},
+                             api::decode_claim_template),
+      .device_classes =
+          dra({.path = {api::kDraApiVersion, "deviceclasses"}}, api::decode_device_class),
+      .tasks = custom("taskworkers", std::ref(decode_task_)),
+      .pods = built_in({.path = {"v1", "pods"}, .label_selector = api::kTaskUidLabel},
+                       counting_gpus(api::decode_pod, settings_)),
+      .tombstones = custom("tombstones", api::decode_tombstone),
+      .attestations = custom("attestations", api::decode_attestation),
+      .placeholders = built_in({.path = {"v1", "pods"}, .label_selector = api::kPlaceholderLabel},
+                               api::decode_placeholder)};
 }
 
 Handle ApiCluster::read_node(const std::string& name, Reply<Node> reply) {
@@ -182,11 +202,18 @@ Handle ApiCluster::read_node(const std::string& name, Reply<Node> reply) {
 }
 
 Handle ApiCluster::read_pod(const Ref& pod, Reply<Pod> reply) {
-  return pod_object(client_, pod).read(decoding(std::move(reply), api::decode_pod));
+  return pod_object(client_, pod)
+      .read(decoding(std::move(reply), counting_gpus(api::decode_pod, settings_)));
 }
 
 Handle ApiCluster::read_task(const Ref& task, Reply<Task> reply) {
   return task_object(client_, task).read(decoding(std::move(reply), std::ref(decode_task_)));
+}
+
+Handle ApiCluster::read_last_event(const Ref& pod, Reply<PodEvent> reply) {
+  return client_.send(
+      {"GET", {"v1", "events", pod.ns}, {{"fieldSelector", "involvedObject.uid=" + pod.uid.str()}}},
+      decoding(std::move(reply), api::decode_last_event));
 }
 
 Handle ApiCluster::find_pod(const Ref& task, int attempt, int member, Reply<Pod> reply) {
@@ -238,13 +265,33 @@ Handle ApiCluster::check_template(const Task& task, Reply<Creation> reply) {
 
 Handle ApiCluster::patch_pod(const Pod& pod, const PodPatch& patch, Reply<Pod> reply) {
   return pod_object(client_, pod.ref)
-      .strategic_patch(api::encode_patch(pod, patch), decoding(std::move(reply), api::decode_pod));
+      .strategic_patch(api::encode_patch(pod, patch),
+                       decoding(std::move(reply), counting_gpus(api::decode_pod, settings_)));
 }
 
 Handle ApiCluster::delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) {
   Json options = delete_options(pod.ref.uid, mode == DeleteMode::IfUnchanged ? pod.version : 0);
   if (mode == DeleteMode::Force) options["gracePeriodSeconds"] = 0;
-  return pod_object(client_, pod.ref).remove(options, decoding(std::move(reply), api::decode_pod));
+  return pod_object(client_, pod.ref)
+      .remove(options, decoding(std::move(reply), counting_gpus(api::decode_pod, settings_)));
+}
+
+Handle ApiCluster::create_placeholder(const Task& task, const PlaceholderOptions& options,
+                                      Reply<Ref> reply) {
+  Json pod;
+  try {
+    pod = api::build_placeholder(task, options, settings_);
+  } catch (const Json::exception& error) {
+    return client_.loop().after({}, [reply = std::move(reply), why = std::string(error.what())] {
+      reply(kube::Error{422, "Invalid", why});
+    });
+  }
+  return create_object(client_, {"v1", "pods", task.ref.ns}, pod,
+                       decoding(std::move(reply), api::ref_of));
+}
+
+Handle ApiCluster::delete_placeholder(const Ref& pod, Reply<Done> reply) {
+  return pod_object(client_, pod).remove(delete_options(pod.uid, 0), discarding(std::move(reply)));
 }
 
 Handle ApiCluster::discard_state(const VolumeClaim& claim, const DiscardedState& state,

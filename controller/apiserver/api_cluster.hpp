@@ -23,6 +23,7 @@ class ApiCluster final : public Cluster {
   Handle read_node(const std::string& name, Reply<Node> reply) override;
   Handle read_pod(const Ref& pod, Reply<Pod> reply) override;
   Handle read_task(const Ref& task, Reply<Task> reply) override;
+  Handle read_last_event(const Ref& pod, Reply<PodEvent> reply) override;
   Handle find_pod(const Ref& task, int attempt, int member, Reply<Pod> reply) override;
 
   Handle add_finalizer(const Task& task, Reply<Task> reply) override;
@@ -36,6 +37,10 @@ class ApiCluster final : public Cluster {
 
   Handle patch_pod(const Pod& pod, const PodPatch& patch, Reply<Pod> reply) override;
   Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) override;
+
+  Handle create_placeholder(const Task& task, const PlaceholderOptions& options,
+                            Reply<Ref> reply) override;
+  Handle delete_placeholder(const Ref& pod, Reply<Done> reply) override;
 
   Handle discard_state(const VolumeClaim& claim, const DiscardedState& state,
                        Reply<Done> reply) override;

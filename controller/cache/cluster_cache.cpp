@@ -71,9 +71,25 @@ ClusterCache::ClusterCache(kube::Loop& loop, const Sources& sources, const Polic
   into_fleet(sources.device_claims, fleet.devices().claims(), uid_of, &Fleet::remove_claim);
   into_map(sources.volume_claims, volumes.claims, path_of, changes.volumes);
   into_map(sources.volumes, volumes.volumes, name_of, changes.volumes);
-  // A task that a quota holds back asks again by itself.
+  // A task that one of these holds back asks again by itself.
   static const Signal<> unheard;
   into_map(sources.quotas, quotas.by_path, path_of, unheard);
+  into_map(sources.claim_templates, device_classes.templates, path_of, unheard);
+  into_map(sources.device_classes, device_classes.classes, name_of, unheard);
+  fleet.gpu_lost.listen([this](const Hold& hold) { changes.gpu_lost(hold); });
+}
+
+void ClusterCache::rest(const std::string& node) {
+  constexpr Seconds kRest{5};
+  fleet.set_resting(node, true);
+  resting_[node] = loop_.after(kRest, [this, node] { end_rest(node); });
+}
+
+// `node` is a copy, since the timer that holds it ends here.
+void ClusterCache::end_rest(std::string node) {
+  fleet.set_resting(node, false);
+  changes.capacity();
+  resting_.erase(node);
 }
 
 void ClusterCache::change_shares(const std::function<void()>& change) {
@@ -86,6 +102,8 @@ void ClusterCache::put_neighbour(const Neighbour& neighbour) {
   if (neighbour.state == Neighbour::State::Stopped) return let_go(neighbour.uid);
   if (neighbour.state == Neighbour::State::WrittenOff) return wait_out(neighbour);
   dying_.erase(neighbour.uid);
+  if (!neighbour.volume_claims.empty() && !fleet.neighbours().contains(neighbour.uid))
+    changes.volumes();
   fleet.put(neighbour);
 }
 
@@ -104,6 +122,8 @@ void ClusterCache::wait_out(const Neighbour& neighbour) {
 
 // `neighbour` is a copy, since the timer that holds it ends here.
 void ClusterCache::let_go(Uid neighbour) {
+  const Neighbour* known = lookup(fleet.neighbours(), neighbour);
+  if (known && !known->volume_claims.empty()) changes.volumes();
   fleet.remove_neighbour(neighbour);
   dying_.erase(neighbour);
 }

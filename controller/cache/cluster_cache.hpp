@@ -21,14 +21,19 @@ class ClusterCache {
     Signal<> capacity;  // Nodes, other pods, devices, inventories or shares.
     Signal<> volumes;
     Signal<> sharing;  // The first GPUShare has come, or the last has gone.
+    Signal<const Hold&> gpu_lost;
   };
 
   // Calls `synced` once, when every cache has been filled.
   ClusterCache(kube::Loop& loop, const Sources& sources, const Policy& policy,
                std::function<void()> synced);
 
+  // Keeps a node's GPUs from being granted for a moment, as while its device plugin restarts.
+  void rest(const std::string& node);
+
   Fleet fleet;
   Volumes volumes;
+  DeviceClasses device_classes;
   Quotas quotas;
   Changes changes;  // A leader's listeners, which it clears when its term ends.
 
@@ -40,6 +45,7 @@ class ClusterCache {
   void put_neighbour(const Neighbour& neighbour);
   void wait_out(const Neighbour& neighbour);
   void let_go(Uid neighbour);
+  void end_rest(std::string node);
   void change_shares(const std::function<void()>& change);
 
   kube::Loop& loop_;
@@ -47,6 +53,7 @@ class ClusterCache {
   std::function<void()> synced_;
   int unlisted_ = 0;
   std::map<Uid, Handle> dying_;  // Neighbours, each until its grace is over.
+  std::map<std::string, Handle> resting_;
   std::vector<Handle> watches_;
 };
 

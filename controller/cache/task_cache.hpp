@@ -20,6 +20,7 @@ inline Time time_on(const kube::Loop& loop) {
 struct WorkerRecord {
   WorkerState state;
   bool task_gone = false;
+  bool refusal_signalled = false;
   WorkerStep confirmed = WorkerStep::None;  // We still led after this step became due.
 
   std::optional<kube::Instant> proven_at;  // When we first saw what settled it.

@@ -3,6 +3,7 @@
 #include <string>
 #include <variant>
 
+#include "core/capacity/device_classes.hpp"
 #include "core/capacity/devices.hpp"
 #include "core/capacity/quota.hpp"
 #include "core/capacity/sharing.hpp"
@@ -10,6 +11,7 @@
 #include "core/model/attestation.hpp"
 #include "core/model/node.hpp"
 #include "core/model/node_inventory.hpp"
+#include "core/model/placeholder.hpp"
 #include "core/model/pod.hpp"
 #include "core/model/refusal.hpp"
 #include "core/model/scheduling_spec.hpp"
@@ -55,12 +57,15 @@ struct Sources {
   Source<Quota> quotas;
   Source<NodeInventory> inventories;
   Source<GpuShare> shares;
-  Source<DeviceSlice> device_slices;  // This and the next are empty on a cluster without DRA.
+  Source<DeviceSlice> device_slices;  // These four are empty on a cluster without DRA.
   Source<DeviceClaim> device_claims;
+  Source<DeviceRequests> claim_templates;
+  Source<DeviceClass> device_classes;
   Source<Task> tasks;
   Source<Pod> pods;  // A pod that loses our label is "removed".
   Source<Tombstone> tombstones;
   Source<Attestation> attestations;
+  Source<Placeholder> placeholders;
 };
 
 // Linearizable reads. An object of that name with another UID is "not found".
@@ -70,6 +75,7 @@ class LiveReader {
   virtual Handle read_node(const std::string& name, Reply<Node> reply) = 0;
   virtual Handle read_pod(const Ref& pod, Reply<Pod> reply) = 0;
   virtual Handle read_task(const Ref& task, Reply<Task> reply) = 0;
+  virtual Handle read_last_event(const Ref& pod, Reply<PodEvent> reply) = 0;
 };
 
 // Each write is conditional on the task's UID and version.
@@ -98,6 +104,14 @@ class PodClient {
   virtual ~PodClient() = default;
   virtual Handle patch_pod(const Pod& pod, const PodPatch& patch, Reply<Pod> reply) = 0;
   virtual Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) = 0;
+};
+
+class PlaceholderClient {
+ public:
+  virtual ~PlaceholderClient() = default;
+  virtual Handle create_placeholder(const Task& task, const PlaceholderOptions& options,
+                                    Reply<Ref> reply) = 0;
+  virtual Handle delete_placeholder(const Ref& pod, Reply<Done> reply) = 0;  // By its UID.
 };
 
 class ClaimClient {
@@ -153,6 +167,7 @@ class Cluster : public LiveReader,
                 public TaskClient,
                 public PodCreator,
                 public PodClient,
+                public PlaceholderClient,
                 public ClaimClient,
                 public InventoryClient,
                 public TombstoneClient,

@@ -39,11 +39,17 @@ TaskReconciler::TaskReconciler(const Dependencies& dependencies) : uses_(depende
   uses_.holds.changed.listen(enqueue_behind(1));
   uses_.holds.fence_changed.listen(enqueue_behind(std::numeric_limits<std::size_t>::max()));
   uses_.admission.answered.listen(enqueue);
+  uses_.placeholders.answered.listen(enqueue);
   uses_.admission.stall_changed.listen([this](const std::string& ns) {
     enqueue_unfinished([&](const Task& task) { return task.ref.ns == ns; });
   });
-  uses_.cluster_changes.volumes.listen(
-      [this, enqueue] { std::ranges::for_each(uses_.admission.waiting_with_volumes(), enqueue); });
+  for (auto* signal : {&uses_.cluster_changes.volumes, &uses_.admission.volume_moved}) {
+    signal->listen([this, enqueue] {
+      std::ranges::for_each(uses_.admission.waiting_with_volumes(), enqueue);
+    });
+  }
+  uses_.cluster_changes.gpu_lost.listen(
+      [this](const Hold& hold) { record_gpu_loss(uses_.events, hold.task, hold.grant); });
   uses_.cluster_changes.sharing.listen(
       [this] { enqueue_unfinished([](const Task&) { return true; }); });
 }
@@ -63,7 +69,7 @@ void TaskReconciler::reconcile(const Uid& uid) {
   RequeueAt requeue(time_on(uses_.loop));
   TaskView view = gather(*state, requeue.now());
   // Dropping an offer can be what lets the task ask for another.
-  if (!wants_grant(view, requeue)) uses_.admission.withdraw(uid);
+  if (!wants_grant(view, requeue)) uses_.admission.stand_down(*state, view, requeue);
   check_offer(*state, requeue);
   if (wants_grant(view, requeue)) uses_.admission.apply(*state, view, requeue);
   perform(*state, decide(view, requeue));
@@ -105,7 +111,9 @@ PodOptions TaskReconciler::pod_options_for(const Task& task, const Assignment& o
   const auto& failed = uses_.cache.failed_after_running[OwnerLock(task.ref, task.spec->owner)];
   return {.fenced_nodes = nodes_to_avoid(offer.grant, fleet_.ledger()),
           .failed_tasks = uses_.volumes.discarded_states(task, failed),
-          .max_grace = uses_.policy.max_grace};
+          .max_grace = uses_.policy.max_grace,
+          .mixed_nodes = nodes_that_mislabel_memory(offer.grant, task.spec->needs, fleet_),
+          .check_runtime = checked_runtimes_.needs_check(task, offer)};
 }
 
 void TaskReconciler::perform(const TaskState& state, Decision decision) {
@@ -151,6 +159,7 @@ void TaskReconciler::check_template(const Task& task) {
         const Seconds took = time_on(uses_.loop) - began;
         const auto* refusal = std::get_if<Refusal>(&answer);
         state.template_checked = true;
+        if (!refusal) state.admitted = std::get<Pod>(answer).admitted;
         // Any other refusal may have passed by the time that the pod is created.
         if (refusal &&
             (refusal->kind == RefusalKind::Invalid || refusal->kind == RefusalKind::Unanswered)) {
@@ -161,20 +170,28 @@ void TaskReconciler::check_template(const Task& task) {
 }
 
 void TaskReconciler::create_pod(const Task& task, const Assignment& offer) {
-  request<Creation>(
-      task, Lane::Urgent,
+  uses_.queue.request<Creation>(
+      task.ref, Lane::Urgent,
       [&](auto reply) {
         return uses_.pods.create_pod(task, offer, pod_options_for(task, offer), std::move(reply));
       },
-      [this, began = time_on(uses_.loop)](Creation answer, TaskState& state) {
+      [this, uid = task.ref.uid, began = time_on(uses_.loop)](kube::Result<Creation> answer) {
+        TaskState& state = uses_.cache.tasks.at(uid);
+        const Time now = time_on(uses_.loop);
         state.template_checked = true;
-        if (Pod* pod = std::get_if<Pod>(&answer)) {
+        if (Pod* pod = std::get_if<Pod>(&answer.value())) {
+          state.admitted = std::exchange(pod->admitted, nullptr);
           uses_.cache.see_ahead_of_watch(std::move(*pod));
         } else if (state.launch.in<Launch::Creating>()) {
-          const Refusal& refusal = std::get<Refusal>(answer);
+          const Refusal& refusal = std::get<Refusal>(answer.value());
           if (refusal.kind == RefusalKind::TooManyPods) make_room_for(state);
-          uses_.admission.refuse(state, refusal, time_on(uses_.loop) - began);
+          // It keeps its offer, and asks again in a moment.
+          if (refusal.by_quota() && uses_.placeholders.give_way(state.task.ref.ns, now)) {
+            return Outcome::Failure;
+          }
+          uses_.admission.refuse(state, refusal, now - began);
         }
+        return Outcome::Progress;
       });
 }
 
@@ -226,6 +243,7 @@ void TaskReconciler::write_status(const Task& task, const TaskStatus& status) {
       [this, before = Headline::of(task.status)](Task written, TaskState& state) {
         // The API server makes no new version for a write that changes nothing, as after clipping.
         if (written.version == state.task.version) state.task.status = written.status;
+        if (state.launch.in<Launch::Confirmed>()) checked_runtimes_.note_starts(written);
         record_event(uses_.events, before, written);
         measure(uses_.metrics, before, written);
         uses_.cache.see(std::move(written));

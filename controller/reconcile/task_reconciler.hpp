@@ -5,6 +5,7 @@
 #include "controller/reconcile/work_queue.hpp"
 #include "controller/telemetry/metrics_recorder.hpp"
 #include "core/admission/admission.hpp"
+#include "core/lifecycle/checked_runtimes.hpp"
 #include "kube/election.hpp"
 
 namespace taskworker {
@@ -23,6 +24,7 @@ class TaskReconciler {
     Signal<const Uid&>& worker_judged;
     Holds& holds;
     Admission& admission;
+    Placeholders& placeholders;
     TaskClient& tasks;
     PodCreator& pods;
     ClaimClient& claims;
@@ -58,6 +60,7 @@ class TaskReconciler {
   void request(const Task& task, WorkQueue::Lane lane, Start start, Then then);
 
   Dependencies uses_;
+  CheckedRuntimes checked_runtimes_;
   const Fleet& fleet_ = uses_.holds.fleet();
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "controller/telemetry/log.hpp"
 #include "core/scheduler/fenced_nodes.hpp"
 #include "core/settlement/attestations.hpp"
@@ -67,6 +69,13 @@ void WorkerReconciler::reconcile(const Uid& uid) {
 
   RequeueAt requeue(time_on(uses_.loop));
   assess(record, node, requeue);
+  if (worker.turned_away && !std::exchange(record.refusal_signalled, true))
+    refused_on(worker.node());
+  if (present && worker.pod->node.empty() && worker.troubled_since &&
+      std::ranges::any_of(worker.pod->ephemeral_claims,
+                          std::bind_front(&Volumes::on_its_way, &uses_.volumes))) {
+    state.await_volume(requeue);
+  }
   update_hold(record);
   state.outdated = present
                        ? reason_to_replace(*worker.pod, worker.assignment.grant, fleet_.ledger())
@@ -181,6 +190,7 @@ void WorkerReconciler::perform(const WorkerRecord& record) {
     case WorkerStep::ReadPod: return read_pod(worker);
     case WorkerStep::ReadNode: return read_node(worker);
     case WorkerStep::ReadTask: return read_task(worker);
+    case WorkerStep::ReadEvents: return read_events(worker);
     case WorkerStep::AddFinalizer: return patch_pod(worker, patch::AddFinalizer{record.task});
     case WorkerStep::RecordMachine:
       return patch_pod(worker, patch::RecordAssignment{worker.assignment});
@@ -252,6 +262,22 @@ void WorkerReconciler::read_task(const Worker& worker) {
       [uid = task.uid](WorkerRecord& record, const std::optional<Task>& found) {
         record.task_gone = !found && record.task == uid;
         return found ? Outcome::Stale : Outcome::Progress;
+      });
+}
+
+void WorkerReconciler::read_events(const Worker& worker) {
+  uses_.queue.request<PodEvent>(
+      worker.ref, WorkQueue::Lane::Background,
+      [&](auto reply) { return uses_.reader.read_last_event(worker.ref, std::move(reply)); },
+      [this, uid = worker.ref.uid](const kube::Result<PodEvent>& result) {
+        // Where Events may never be read, the time alone must decide.
+        using enum PodEvent::Kind;
+        uses_.cache.workers.at(uid).state.worker.see_event(
+            result.ok()
+                ? result.value()
+                : PodEvent{result.error().forbidden() ? Complaint : Other, result.error().message},
+            time_on(uses_.loop));
+        return Outcome::Progress;
       });
 }
 

@@ -19,6 +19,7 @@ class WorkerReconciler {
     kube::Election& election;
     TaskCache& cache;
     ClusterCache::Changes& cluster_changes;
+    const Volumes& volumes;
     Holds& holds;
     LiveReader& reader;
     PodClient& pods;
@@ -33,7 +34,8 @@ class WorkerReconciler {
 
   void reconcile(const Uid& uid);
 
-  Signal<const Uid&> judged;  // This worker's state is up to date.
+  Signal<const Uid&> judged;              // This worker's state is up to date.
+  Signal<const std::string&> refused_on;  // This node's kubelet has turned a worker away.
 
  private:
   void enqueue_workers_of(const Uid& task);
@@ -47,6 +49,7 @@ class WorkerReconciler {
   void read_pod(const Worker& worker);
   void read_node(const Worker& worker);
   void read_task(const Worker& worker);
+  void read_events(const Worker& worker);
   void confirm_leadership(const Worker& worker, WorkerStep step);
   void create_device_claim(const Worker& worker);
   void delete_device_claim(const Worker& worker);

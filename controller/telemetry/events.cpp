@@ -80,4 +80,12 @@ void record_event(EventRecorder& events, const Headline& before, const Task& tas
   }
 }
 
+void record_gpu_loss(EventRecorder& events, const Ref& task, const Grant& grant) {
+  const std::string message = fmt::format(
+      "Node {} no longer offers {}. It may have failed: see the log of NVIDIA's software there.",
+      grant.node, grant.devices.empty() ? "a GPU that may be this task's" : "a GPU of this task's");
+  log(Level::Warning, fmt::format("task {}: {}", task.path(), message));
+  events.record({Event::Subject::Task, task, true, {Reason::GPULost, message}});
+}
+
 }  // namespace taskworker

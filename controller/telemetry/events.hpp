@@ -24,4 +24,6 @@ void record_event(EventRecorder& events, const Headline& before, const Task& tas
 // Tells the metrics what that status has achieved.
 void measure(MetricsRecorder& metrics, const Headline& before, const Task& task);
 
+void record_gpu_loss(EventRecorder& events, const Ref& task, const Grant& grant);
+
 }  // namespace taskworker

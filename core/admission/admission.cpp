@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/lifecycle/retries.hpp"
+#include "core/model/wording.hpp"
 #include "core/scheduler/fenced_nodes.hpp"
 #include "core/scheduler/reservation.hpp"
 
@@ -12,11 +13,17 @@ namespace {
 // More would only wait for the API server, holding GPUs that a more urgent task might want.
 constexpr std::size_t kMostOffers = 24;
 constexpr Seconds kPromptAnswer{1};
+// Claims come and go with every worker under DRA, too often to wake tasks for.
+constexpr Seconds kLookAgainForClaims{2};
 
 }  // namespace
 
 Admission::Admission(const Dependencies& dependencies) : uses_(dependencies) {
-  uses_.holds.changed.listen([this](const Hold&) { pass_due_ = true; });
+  uses_.holds.changed.listen([this](const Hold& hold) {
+    pass_due_ = true;
+    const auto ties = std::bind_front(&Volumes::one_node_at_a_time, &uses_.volumes);
+    if (std::ranges::any_of(hold.volume_claims, ties)) volume_moved();
+  });
 }
 
 void Admission::apply(TaskState& state, TaskView& view, RequeueAt& requeue) {
@@ -29,11 +36,27 @@ void Admission::apply(TaskState& state, TaskView& view, RequeueAt& requeue) {
   view.waiting = enqueue(state, requeue);
 }
 
-std::optional<Wait> Admission::find_obstacle(const TaskState& state, TaskView& view,
+void Admission::stand_down(TaskState& state, const TaskView& view, RequeueAt& requeue) {
+  const Worker* worker = view.current.empty() ? nullptr : &view.current.front().state->worker;
+  const Pod* pod = worker && worker->pod ? &*worker->pod : nullptr;
+  // Karpenter provisions nothing for a pod that keeps off nodes by name.
+  const bool unseen = pod && pod->unschedulable && pod->node.empty() && !pod->deletion &&
+                      !pod->avoided_nodes.empty();
+  if (!unseen) return withdraw(state.task.ref.uid);
+  take_back(state.task.ref.uid);
+  uses_.placeholders.show_demand(state, state.needs(), requeue);
+}
+
+std::optional<Wait> Admission::find_obstacle(TaskState& state, TaskView& view,
                                              RequeueAt& requeue) const {
   const Task& task = state.task;
   const auto& refusals = state.refusals;
   if (auto missing = missing_configuration(task)) return missing;
+  if (auto flaw = uses_.device_classes.check(task, fleet_.devices())) {
+    if (flaw->reason == Reason::InvalidSpec) state.problem = flaw->message;
+    requeue.reached(requeue.now() + kLookAgainForClaims);
+    return flaw;
+  }
   if (auto earlier = uses_.owners.obstacle(task, fleet_.ledger())) return earlier;
   // A reservation that is already held may start, or it would be held for ever.
   if (uses_.policy.paused && !task.status.reservation) {
@@ -71,21 +94,48 @@ void Admission::pass_dry_run(TaskState& state, Seconds took) {
 
 std::optional<Wait> Admission::enqueue(TaskState& state, RequeueAt& requeue) {
   const Task& task = state.task;
-  SchedulingSpec needs = task.spec->needs;
+  SchedulingSpec needs = state.needs();
   if (uses_.policy.passthrough) {
     // What it has reserved already counts against its namespace's limit.
     if (task.status.reservation) needs.load.gpus = 0;
+    uses_.placeholders.drop(task.ref.uid);
     return queue_up(task, task.priority, needs);
   }
 
   if (!task.spec->volume_claims.empty()) with_volumes_.insert(task.ref.uid);
-  if (auto missing = uses_.volumes.restrict(task, needs)) {
+  Placeholders& placeholders = uses_.placeholders;
+  if (auto missing = uses_.volumes.restrict(task, fleet_, needs)) {
+    placeholders.drop(task.ref.uid);
     dequeue(task.ref.uid);
     return missing;
   }
-  avoid_refused_nodes(task.status, needs, requeue);
-  if (!task.status.reservation) return queue_up(task, task.priority, needs);
+  if (task.status.reservation) return grow_reservation(state, needs);
 
+  const bool asking = placeholders.will_ask(state, requeue);
+  avoid_refused_nodes(task.status, asking ? &state.placeholder->misleading : nullptr, needs,
+                      requeue);
+  prefer_other_nodes(task.status, needs);
+  if (asking && placeholders.await_answer(state, needs, requeue)) {
+    dequeue(task.ref.uid);
+    const auto& refusal = state.placeholder->refusal;
+    if (!refusal) return std::nullopt;
+    return Wait{Reason::Unschedulable, "kube-scheduler finds no node for it: " + excerpt(*refusal)};
+  }
+
+  auto why = queue_up(task, task.priority, needs);
+  if (!why || refused_by_scheduler(task)) return why;
+  const bool lacks_room = why->reason == Reason::Busy || why->reason == Reason::FitsNowhere ||
+                          why->reason == Reason::GPUsFenced;
+  if (lacks_room && !task.spec->reserving) {
+    placeholders.show_demand(state, needs, requeue);
+  } else {
+    placeholders.drop(task.ref.uid);
+  }
+  return why;
+}
+
+std::optional<Wait> Admission::grow_reservation(TaskState& state, const SchedulingSpec& needs) {
+  const Task& task = state.task;
   // Its GPUs stand idle meanwhile, so it goes first, and waits for nothing but other workers.
   const auto more = needs_beyond(task.status.reservation->grant, needs, fleet_);
   auto why = more ? queue_up(task, Queue::kFirst, *more) : std::nullopt;
@@ -108,6 +158,11 @@ void Admission::dequeue(const Uid& task) {
 }
 
 void Admission::withdraw(const Uid& task) {
+  uses_.placeholders.drop(task);
+  take_back(task);
+}
+
+void Admission::take_back(const Uid& task) {
   with_volumes_.erase(task);
   dequeue(task);
   if (with_offers_.erase(task) > 0) pass_due_ = true;
@@ -145,7 +200,16 @@ std::optional<Refusal> Admission::check_quota(const Task& task,
     return std::nullopt;
   Resources wanted;
   for (const Grant& grant : grants) wanted += grant.load;
-  return uses_.quotas.check(task.ref.ns, wanted, reserved);
+  return uses_.quotas.check(task.ref.ns, wanted,
+                            reserved - uses_.placeholders.load_in(task.ref.ns));
+}
+
+// An earlier offer of the same pass may have tied one to another node.
+bool Admission::reaches_volumes(const Task& task, const Grant& grant) const {
+  const Node* node = fleet_.node(grant.node);
+  if (!node || task.spec->volume_claims.empty()) return true;
+  SchedulingSpec limits;
+  return !uses_.volumes.restrict(task, fleet_, limits) && !unmatched_selector(*node, limits);
 }
 
 void Admission::offer(const Uid& uid, std::vector<Grant> grants) {
@@ -154,12 +218,15 @@ void Admission::offer(const Uid& uid, std::vector<Grant> grants) {
   answered(uid);
   pass_due_ = true;  // If no offer comes of it, its place among the offers is free again.
   if (uses_.policy.passthrough) {
-    grants[0].load = task.spec->needs.load;
+    grants[0].load = state.needs().load;
+  } else if (uses_.placeholders.forbids_guess(state, now()) || !reaches_volumes(task, grants[0])) {
+    return;
   } else if (const auto& reservation = task.status.reservation) {
-    if (!needs_beyond(reservation->grant, task.spec->needs, fleet_)) return;
+    if (!needs_beyond(reservation->grant, state.needs(), fleet_)) return;
     grants[0] = extended(reservation->grant, grants[0]);
   }
   if (const auto refusal = check_quota(task, grants)) return refuse(state, *refusal, Seconds(0));
+  uses_.placeholders.drop(uid);
 
   std::vector<Assignment> offers;
   for (Grant& grant : grants) {

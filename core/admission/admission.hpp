@@ -5,6 +5,8 @@
 #include <set>
 
 #include "core/admission/holds.hpp"
+#include "core/admission/placeholders.hpp"
+#include "core/capacity/device_classes.hpp"
 #include "core/capacity/quota.hpp"
 #include "core/capacity/volumes.hpp"
 #include "core/lifecycle/lifecycle.hpp"
@@ -20,16 +22,21 @@ class Admission {
   struct Dependencies {
     const Policy& policy;
     const Volumes& volumes;
+    const DeviceClasses& device_classes;
     const Quotas& quotas;
     const OwnerQueues& owners;
     std::map<Uid, TaskState>& tasks;
     Holds& holds;
+    Placeholders& placeholders;
   };
 
   explicit Admission(const Dependencies& dependencies);
 
   // Queues a task that wants a grant, if it may have one. Says in `view` why it waits, once known.
   void apply(TaskState& state, TaskView& view, RequeueAt& requeue);
+
+  // For a task that wants no grant. It is withdrawn, but under passthrough its pod may be waiting.
+  void stand_down(TaskState& state, const TaskView& view, RequeueAt& requeue);
 
   // Takes a task out of the queue and drops its offer. It keeps a reservation that is on record.
   void withdraw(const Uid& task);
@@ -47,15 +54,18 @@ class Admission {
   bool schedule();
 
   Signal<const Uid&> answered;  // A task has an offer, or a new reason to wait.
+  Signal<> volume_moved;        // A hold has come or gone that ties a volume to its node.
   Signal<const TaskState&> offered;
   Signal<const std::string&> stall_changed;  // For all of this namespace's tasks.
 
  private:
-  std::optional<Wait> find_obstacle(const TaskState& state, TaskView& view,
-                                    RequeueAt& requeue) const;
+  std::optional<Wait> find_obstacle(TaskState& state, TaskView& view, RequeueAt& requeue) const;
   std::optional<Wait> enqueue(TaskState& state, RequeueAt& requeue);
+  std::optional<Wait> grow_reservation(TaskState& state, const SchedulingSpec& needs);
   std::optional<Wait> queue_up(const Task& task, int priority, const SchedulingSpec& needs);
   void dequeue(const Uid& task);
+  void take_back(const Uid& task);
+  [[nodiscard]] bool reaches_volumes(const Task& task, const Grant& grant) const;
   void offer(const Uid& uid, std::vector<Grant> grants);
   [[nodiscard]] std::optional<Refusal> check_quota(const Task& task,
                                                    const std::vector<Grant>& grants) const;

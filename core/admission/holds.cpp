@@ -19,11 +19,16 @@ void Holds::update(const Uid& task, const TaskState* state) {
     const Ref& ref = state->task.ref;
     const TaskSpec& spec = *state->task.spec;
     const auto hold = [&](const Grant& grant, bool reserved, bool growing) {
+      std::vector<std::string> claims;
+      for (const std::string& name : spec.volume_claims) {
+        if (!reserved) claims.push_back(ref.ns + "/" + name);
+      }
       set(holder_for(task, count++), Hold{.task = ref,
                                           .lock = OwnerLock(ref, spec.owner),
                                           .grant = grant,
                                           .reserved = reserved,
-                                          .growing = growing});
+                                          .growing = growing,
+                                          .volume_claims = std::move(claims)});
     };
     const bool reserving = state->launch.in<Launch::Reserving>() != nullptr;
     for (const Assignment& offer : state->launch.offers()) hold(offer.grant, reserving, false);
@@ -44,10 +49,11 @@ void Holds::update(const WorkerState& state, const Task* task) {
   set(worker.ref.uid,
       Hold{.task = assignment.task,
            .lock = OwnerLock(assignment.task, assignment.owner),
-           .grant = assignment.grant,
+           .grant = worker.grant(),
            .fenced = verdict == Verdict::State::Uncertain || verdict == Verdict::State::Unchecked,
            .counted = state.verdict.counted,
-           .lasting = task && task->spec->lasting && state.desired == DesiredState::Run});
+           .lasting = task && task->spec->lasting && state.desired == DesiredState::Run,
+           .volume_claims = worker.pod ? worker.pod->volume_claims : std::vector<std::string>()});
 }
 
 void Holds::recall_use_of(const Task& task) {

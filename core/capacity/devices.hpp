@@ -28,12 +28,20 @@ struct DeviceSlice {
   std::vector<PublishedGpu> gpus;
 };
 
+// What a ResourceClaim or a ResourceClaimTemplate asks for.
+struct DeviceRequests {
+  std::string ns;
+  std::string name;
+  std::vector<std::string> classes;
+};
+
 // A ResourceClaim. It knows a device by its name, which another GPU may have taken since.
 struct DeviceClaim {
   Uid uid;
   std::vector<std::pair<std::string, std::string>> gpus;  // Pools and names, once allocated.
   std::vector<std::string> granted;  // Its UUIDs, if it is ours. The ledger answers for those.
   std::vector<Uid> pods;             // That it is reserved for.
+  DeviceRequests requests;
 };
 
 // What DRA knows of each node's GPUs. Each change returns the nodes that it concerns.

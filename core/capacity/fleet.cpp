@@ -11,7 +11,8 @@ Fleet::Order::key_type place_in_order(const Host& host) {
 
 bool places_alike(const Node& left, const Node& right) {
   const auto fields = [](const Node& node) {
-    return std::tie(node.ready, node.cordoned, node.labels, node.taints, node.allocatable);
+    return std::tie(node.ready, node.cordoned, node.labels, node.taints, node.allocatable,
+                    node.gpu_capacity);
   };
   return fields(left) == fields(right);
 }
@@ -33,6 +34,7 @@ void Fleet::remove_node(const std::string& name) {
   const auto removed = hosts_.extract(name);
   if (!removed) return;
   order_.erase(place_in_order(removed.mapped()));
+  count_sizes(removed.mapped().inventory, -1);
   ++generation_;
   recount(removed.key());
 }
@@ -91,6 +93,37 @@ void Fleet::release(const Uid& holder) {
   if (known->stuck()) ++generation_;
   ledger_.release(holder);
   recount(node);
+}
+
+void Fleet::set_resting(const std::string& name, bool resting) {
+  if (Host* host = lookup(hosts_, name)) host->resting = resting;
+  recount(name);
+}
+
+std::vector<std::string> Fleet::nodes_mounting(const std::string& claim) const {
+  std::set<std::string> nodes;
+  for (const Uid& uid : neighbours_.mounting(claim)) nodes.insert(neighbours().at(uid).node);
+  for (const Uid& uid : ledger_.mounting(claim)) nodes.insert(ledger_.find(uid)->grant.node);
+  return {nodes.begin(), nodes.end()};
+}
+
+void Fleet::count_sizes(const Inventory& inventory, int sign) {
+  const auto count = [&](std::int64_t size) {
+    if ((gpu_sizes_[size] += sign) == 0) gpu_sizes_.erase(size);
+  };
+  for (const auto& [size, gpus] : inventory.by_memory) count(size);
+  if (inventory.gpus_with(1) != inventory.ids.gpus) count(0);
+}
+
+void Fleet::report_losses(const Inventory& before, const Inventory& after,
+                          const Ledger::Usage& usage) const {
+  const rv1::IdSet lost = before.ids.gpus - after.ids.gpus;
+  for (const Hold* hold : usage) {
+    const Grant& grant = hold->grant;
+    // The device plugin does not say which one it was.
+    const bool may_be_its = grant.devices.empty() ? !lost.empty() : !(grant.gpus & lost).empty();
+    if (grant.load.gpus > 0 && may_be_its) gpu_lost(*hold);
+  }
 }
 
 void Fleet::adopt_stored_ids() {
@@ -160,7 +193,12 @@ void Fleet::recount(const std::string& name) {
   const Ledger::Usage usage = ledger_.usage(name);
   const Portion attainable = host->attainable;
   Inventory inventory = derive(*host, usage);
-  if (inventory != host->inventory) ++generation_;
+  if (inventory != host->inventory) {
+    ++generation_;
+    count_sizes(host->inventory, -1);
+    count_sizes(inventory, 1);
+    report_losses(host->inventory, inventory, usage);
+  }
 
   order_.erase(place_in_order(*host));
   host->recount(std::move(inventory), usage, neighbours_.on(name));

@@ -12,6 +12,7 @@
 #include "core/capacity/neighbours.hpp"
 #include "core/capacity/ranks.hpp"
 #include "core/capacity/sharing.hpp"
+#include "core/model/signal.hpp"
 
 namespace taskworker {
 
@@ -40,6 +41,7 @@ class Fleet {
 
   void hold(const Uid& holder, Hold hold);
   void release(const Uid& holder);
+  void set_resting(const std::string& name, bool resting);
 
   // Takes ranks and device IDs from the stored inventories, in place of any made up so far. A new
   // leader calls it once. Those that its cache brings later are taken as they come.
@@ -59,12 +61,21 @@ class Fleet {
   [[nodiscard]] const DeviceDirectory& devices() const { return devices_; }
   [[nodiscard]] const Order& order() const { return order_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  // Where pods and offers mount the PersistentVolumeClaim namespace/name. Sorted.
+  [[nodiscard]] std::vector<std::string> nodes_mounting(const std::string& claim) const;
+  // How many nodes have GPUs of each size, in MiB. 0 stands for an unknown size.
+  [[nodiscard]] const std::map<std::int64_t, int>& gpu_sizes() const { return gpu_sizes_; }
 
   // Rises with every change other than ordinary workers coming and going. What could never be
   // granted stays so until then.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
+  Signal<const Hold&> gpu_lost;  // Its node no longer offers a GPU that it may be using.
+
  private:
+  void count_sizes(const Inventory& inventory, int sign);
+  void report_losses(const Inventory& before, const Inventory& after,
+                     const Ledger::Usage& usage) const;
   void recount(const std::string& name);
   void recount(const std::set<std::string>& names);
   Inventory derive(const Host& host, const Ledger::Usage& usage);
@@ -78,6 +89,7 @@ class Fleet {
   DeviceDirectory devices_;
   Ranks ranks_;
   Order order_;
+  std::map<std::int64_t, int> gpu_sizes_;
   std::set<std::string> recounted_;
   std::uint64_t generation_ = 0;
 };

@@ -66,7 +66,8 @@ Explanation state_of(const Host& host, const rv1::IdSet& departing) {
 }  // namespace
 
 void Host::recount(Inventory derived, const Ledger::Usage& usage, const Resources& others) {
-  if (derived.features != inventory.features) forget_properties();
+  if (derived.features != inventory.features || derived.mixed != inventory.mixed)
+    forget_properties();
   inventory = std::move(derived);
   total = {inventory.ids.gpus, inventory.ids.cores, node.allocatable};
   total.load.gpus = static_cast<std::int64_t>(total.gpus.size());
@@ -77,22 +78,25 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Resource
   attainable = free = room;
   fenced_by.reset();
   draining = false;
+  held_unseen = resting;
   for (const Hold* hold : usage) {
     const Grant& grant = hold->grant;
     Portion portion{grant.gpus | ids_now(grant, inventory), grant.cores, grant.load};
     // A slot counts wherever it is, but a device that has left takes nothing from the rest.
     if (!grant.devices.empty())
       portion.load.gpus = static_cast<std::int64_t>((portion.gpus & total.gpus).size());
-    free = free - portion;
-    if (hold->stuck()) attainable = attainable - portion;
+    free -= portion;
+    if (hold->stuck()) attainable -= portion;
+    if (hold->reserved || hold->fenced) held_unseen = true;
     // Two such holds would otherwise wait for each other.
     if (hold->growing) attainable.load -= {0, grant.load.milli_cpus, grant.load.memory_bytes};
     if (hold->fenced) fenced_by = hold->task;
     if (grant.load.gpus > 0 && !names_gpus_alike(grant, inventory)) draining = true;
   }
   if (fences_all_gpus(usage) || draining) attainable.gpus = free.gpus = {};
-  attainable = usable(attainable);
-  free = usable(free);
+  if (resting) free.gpus = {};
+  attainable = usable(std::move(attainable));
+  free = usable(std::move(free));
 }
 
 const rv1::PropertyNames& Host::properties() const {

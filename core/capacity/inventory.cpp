@@ -117,21 +117,34 @@ void number_devices(const InventorySources& sources, Inventory& inventory) {
   }
 }
 
+// A feature is the node's only if every GPU has it, since any of them may be granted.
 void describe_gpus(const InventorySources& sources, Inventory& inventory) {
+  auto at_least = static_cast<std::int64_t>(
+      std::max(sources.spec.gpu_devices.size(), sources.published.size()));
+  for (const std::string& name : sources.spec.gpu_devices) {
+    if (const auto index = gpu_index(name)) at_least = std::max<std::int64_t>(at_least, *index + 1);
+  }
+  inventory.mixed = has_undescribed_gpus(sources.node, at_least);
+
   rv1::IdSet undescribed = inventory.ids.gpus;
+  std::optional<rv1::PropertyNames> common;
   for (const PublishedGpu& gpu : sources.published) {
     if (inventory.binding == Binding::DevicePlugin) break;
     const auto device = std::ranges::find(inventory.devices, gpu.uuid, &Device::name);
     if (device == inventory.devices.end() || !inventory.ids.gpus.contains(device->id)) continue;
-    add_product_features(gpu.product, inventory.features);
+    const rv1::PropertyNames own = product_features(gpu.product);
+    if (!common) common = own;
+    std::erase_if(*common, [&](const std::string& name) { return !own.contains(name); });
     if (gpu.taken) inventory.taken.insert(device->id);
     if (gpu.memory_mib <= 0) continue;
     inventory.by_memory[gpu.memory_mib].insert(device->id);
     undescribed -= rv1::IdSet::range(device->id, device->id);
   }
-  add_labelled_features(sources.node, inventory.features);
-  const std::int64_t labelled = labelled_gpu_memory(sources.node);
-  if (labelled > 0 && !undescribed.empty()) inventory.by_memory[labelled] |= undescribed;
+  if (common) inventory.features.merge(*common);
+  if (inventory.mixed) return;
+  auto [memory, features] = describe_labelled_gpus(sources.node);
+  inventory.features.merge(features);
+  if (memory > 0 && !undescribed.empty()) inventory.by_memory[memory] |= undescribed;
 }
 
 }  // namespace
@@ -163,6 +176,7 @@ Inventory derive_inventory(const InventorySources& sources, rv1::Id rank) {
     const auto slots = static_cast<std::size_t>(node.allocatable.gpus);
     inventory.ids.gpus =
         spec.resources ? spec.resources->gpus.lowest(slots) : first_ids(node.allocatable.gpus);
+    inventory.unhealthy = std::max<std::int64_t>(node.gpu_capacity - node.allocatable.gpus, 0);
   }
 
   if (const auto sign = sign_of_sharing(node)) {
@@ -177,6 +191,11 @@ Inventory derive_inventory(const InventorySources& sources, rv1::Id rank) {
     inventory.caveat = {Reason::GPUsMissing,
                         fmt::format("The spec names {} GPUs, but the node offers only {} of them.",
                                     wanted, inventory.ids.gpus.size())};
+  } else if (inventory.unhealthy > 0) {
+    inventory.caveat = {
+        Reason::GPUsMissing,
+        fmt::format("The device plugin offers {} of {}. Look in its log for an Xid.",
+                    node.allocatable.gpus, counted(node.gpu_capacity, "GPU"))};
   }
   describe_gpus(sources, inventory);
   return inventory;
@@ -185,6 +204,7 @@ Inventory derive_inventory(const InventorySources& sources, rv1::Id rank) {
 rv1::PropertyNames properties_of(const Node& node, const Inventory& inventory) {
   rv1::PropertyNames properties = inventory.features;
   for (const auto& [key, value] : node.labels) {
+    if (inventory.mixed && describes_a_model(key)) continue;
     if (!value.empty()) properties.insert(key + "=" + value);
     if (value.empty() || value == "true") properties.insert(key);
   }

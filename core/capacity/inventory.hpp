@@ -23,6 +23,8 @@ struct Inventory {
 
   std::map<std::int64_t, rv1::IdSet> by_memory;  // In MiB, where that is known.
   rv1::PropertyNames features;                   // Its properties other than the node's labels.
+  bool mixed = false;  // It has GPUs that its labels do not describe, so they count for none.
+  std::int64_t unhealthy = 0;  // GPUs that the device plugin has, and does not offer.
 
   std::optional<std::string> invalid;  // The override is wrong, so nothing is granted here.
   std::optional<Explanation> caveat;   // Why it has fewer GPUs than one might think.

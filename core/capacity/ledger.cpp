@@ -5,8 +5,11 @@
 
 namespace taskworker {
 
-Portion Portion::operator-(const Portion& other) const {
-  return {gpus - other.gpus, cores - other.cores, load - other.load};
+Portion& Portion::operator-=(const Portion& other) {
+  gpus -= other.gpus;
+  cores -= other.cores;
+  load -= other.load;
+  return *this;
 }
 
 void Ledger::put(const Uid& holder, Hold hold) {
@@ -15,6 +18,7 @@ void Ledger::put(const Uid& holder, Hold hold) {
   release(holder);
   by_node_.insert(hold.grant.node, holder);
   by_lock_.insert(hold.lock, holder);
+  for (const std::string& claim : hold.volume_claims) by_claim_.insert(claim, holder);
   if (hold.fenced) fenced_.insert(holder);
   tally(hold, 1);
   holds_.emplace(holder, std::move(hold));
@@ -27,6 +31,7 @@ void Ledger::release(const Uid& holder) {
   by_node_.erase(released.mapped().grant.node, released.key());
   fenced_.erase(released.key());
   by_lock_.erase(released.mapped().lock, released.key());
+  for (const auto& claim : released.mapped().volume_claims) by_claim_.erase(claim, released.key());
   tally(released.mapped(), -1);
   assert(!holds_.empty() || (by_namespace_.empty() && fenced_.empty()));
 }

@@ -32,6 +32,7 @@ struct Hold {
   bool lasting = false;
   bool reserved = false;  // It has no pod, so no ResourceQuota counts it.
   bool growing = false;   // A reservation that has its template, and may wait for CPUs or memory.
+  std::vector<std::string> volume_claims;  // That it mounts, as namespace/name.
 
   [[nodiscard]] bool stuck() const { return fenced || lasting; }  // No task should wait for it.
   // The kubelet picked its devices, and may hand them out again while its processes live.
@@ -47,7 +48,8 @@ struct Portion {
   rv1::IdSet cores;
   Resources load;
 
-  Portion operator-(const Portion& other) const;
+  Portion& operator-=(const Portion& other);
+  friend Portion operator-(Portion left, const Portion& right) { return left -= right; }
   bool operator==(const Portion&) const = default;
 };
 
@@ -74,6 +76,9 @@ class Ledger {
   [[nodiscard]] const Hold* holder_of(const OwnerLock& lock, const Uid& self) const;
   [[nodiscard]] std::vector<std::string> nodes_with_fenced_gpus(std::size_t limit) const;
   [[nodiscard]] Usage usage(const std::string& node) const;
+  [[nodiscard]] const std::set<Uid>& mounting(const std::string& claim) const {
+    return by_claim_[claim];
+  }
   [[nodiscard]] Holdings holdings(const std::string& ns) const;
   [[nodiscard]] bool has_fences() const { return !fenced_.empty(); }
   [[nodiscard]] const std::map<Uid, Hold>& holds() const { return holds_; }
@@ -85,6 +90,7 @@ class Ledger {
   std::map<Uid, Hold> holds_;
   std::map<std::string, Holdings> by_namespace_;
   Index<std::string> by_node_;
+  Index<std::string> by_claim_;
   Index<OwnerLock> by_lock_;
   std::set<Uid> fenced_;
 };

@@ -15,6 +15,7 @@ class Neighbours {
   void add(const Neighbour& neighbour) {
     by_uid_.emplace(neighbour.uid, neighbour);
     by_node_[neighbour.node] += neighbour.load;
+    for (const auto& claim : neighbour.volume_claims) by_claim_.insert(claim, neighbour.uid);
   }
 
   // Returns its node, if it was known.
@@ -23,6 +24,7 @@ class Neighbours {
     if (!removed) return std::nullopt;
     const Neighbour& neighbour = removed.mapped();
     if ((by_node_[neighbour.node] -= neighbour.load) == Resources{}) by_node_.erase(neighbour.node);
+    for (const auto& claim : neighbour.volume_claims) by_claim_.erase(claim, neighbour.uid);
     return neighbour.node;
   }
 
@@ -30,11 +32,15 @@ class Neighbours {
     const Resources* load = lookup(by_node_, node);
     return load ? *load : Resources{};
   }
+  [[nodiscard]] const std::set<Uid>& mounting(const std::string& claim) const {
+    return by_claim_[claim];
+  }
   [[nodiscard]] const std::map<Uid, Neighbour>& all() const { return by_uid_; }
 
  private:
   std::map<Uid, Neighbour> by_uid_;
   std::map<std::string, Resources> by_node_;
+  Index<std::string> by_claim_;
 };
 
 }  // namespace taskworker

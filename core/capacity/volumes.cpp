@@ -9,21 +9,47 @@
 
 namespace taskworker {
 
-std::optional<Explanation> Volumes::restrict(const Task& task, SchedulingSpec& needs) const {
+std::optional<Explanation> Volumes::restrict(const Task& task, const Fleet& fleet,
+                                             SchedulingSpec& needs) const {
   for (const std::string& name : task.spec->volume_claims) {
-    const VolumeClaim* claim = lookup(claims, task.ref.ns + "/" + name);
-    if (!claim) {
-      return Explanation{Reason::VolumeMissing,
-                         fmt::format("Waiting for PersistentVolumeClaim {}: create it in "
-                                     "namespace {}.",
-                                     excerpt(name), task.ref.ns)};
+    const auto wait = [&](std::string_view why) {
+      return Explanation{
+          Reason::VolumeMissing,
+          fmt::format("Waiting for PersistentVolumeClaim {}: {}.", excerpt(name), why)};
+    };
+    const std::string path = task.ref.ns + "/" + name;
+    const VolumeClaim* claim = lookup(claims, path);
+    if (!claim) return wait("create it in namespace " + task.ref.ns);
+    const std::string origin = "the volume of claim " + name;
+    if (!claim->selected_node.empty()) {
+      needs.selectors.push_back(NodeSelector::only(origin, {claim->selected_node}));
     }
+
     const Volume* volume = lookup(volumes, claim->volume);
-    if (volume && !volume->reachable_from.empty()) {
-      needs.selectors.push_back({"the volume of claim " + name, volume->reachable_from});
+    if (!volume) continue;
+    if (!volume->reachable_from.empty())
+      needs.selectors.push_back({origin, volume->reachable_from});
+    // kube-scheduler does not check this, and the pod would wait for ever to attach it.
+    if (!volume->one_node_at_a_time) continue;
+    if (needs.nodes > 1) return wait("it is ReadWriteOnce, and several nodes need ReadWriteMany");
+    if (const auto nodes = fleet.nodes_mounting(path); !nodes.empty()) {
+      needs.selectors.push_back(NodeSelector::only(
+          fmt::format("claim {}, which is ReadWriteOnce and in use on {}", name, nodes.front()),
+          nodes));
     }
   }
   return std::nullopt;
+}
+
+bool Volumes::one_node_at_a_time(const std::string& claim) const {
+  const VolumeClaim* found = lookup(claims, claim);
+  const Volume* volume = found ? lookup(volumes, found->volume) : nullptr;
+  return volume && volume->one_node_at_a_time;
+}
+
+bool Volumes::on_its_way(const std::string& claim) const {
+  const VolumeClaim* found = lookup(claims, claim);
+  return !found || found->provisioning;
 }
 
 const VolumeClaim* Volumes::staging_claim(const Task& task) const {

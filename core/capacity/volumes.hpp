@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "core/capacity/fleet.hpp"
 #include "core/model/creation_order.hpp"
 #include "core/model/scheduling_spec.hpp"
 #include "core/model/task.hpp"
@@ -27,12 +28,15 @@ struct VolumeClaim {
   Version version = 0;
   // Oldest first. It is kept here because the task can be deleted before its owner's next starts.
   std::vector<DiscardedState> discarded;
+  bool provisioning = false;  // It is unbound, and a volume is being made for it.
+  std::string selected_node;  // That kube-scheduler has had that volume made for.
 };
 
 // A PersistentVolume.
 struct Volume {
   std::string name;
   std::vector<SelectorTerm> reachable_from;  // Empty if every node can mount it.
+  bool one_node_at_a_time = false;           // It is ReadWriteOnce, and a cluster enforces that.
 };
 
 // Which nodes can mount which claims.
@@ -42,7 +46,12 @@ struct Volumes {
 
   // Narrows `needs` to the nodes that reach the task's volumes, or says which claim is missing. An
   // unbound claim narrows nothing, since it may be waiting for its first pod.
-  std::optional<Explanation> restrict(const Task& task, SchedulingSpec& needs) const;
+  std::optional<Explanation> restrict(const Task& task, const Fleet& fleet,
+                                      SchedulingSpec& needs) const;
+
+  // These two take a claim as namespace/name.
+  [[nodiscard]] bool one_node_at_a_time(const std::string& claim) const;
+  [[nodiscard]] bool on_its_way(const std::string& claim) const;  // It, or its volume.
 
   // Null if the task has no staging, or the claim is missing.
   [[nodiscard]] const VolumeClaim* staging_claim(const Task& task) const;

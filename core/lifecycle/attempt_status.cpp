@@ -7,6 +7,7 @@
 #include "core/lifecycle/outcome.hpp"
 #include "core/lifecycle/progress.hpp"
 #include "core/lifecycle/retries.hpp"
+#include "core/lifecycle/start.hpp"
 #include "core/model/names.hpp"
 #include "core/model/wording.hpp"
 
@@ -23,14 +24,15 @@ bool is_ending(const Attempt& attempt, const Verdict& verdict) {
   return attempt.stop || attempt.exit || verdict.state == Verdict::State::Stopping;
 }
 
-PhaseAndReason settling(Gang gang) {
+PhaseAndReason settling(Gang gang, bool pulling) {
   const Stop* stop = nullptr;
   for (const Attempt& member : gang) {
     if (member.stop && (!stop || stop->reason == Reason::PeerFailed)) stop = &*member.stop;
   }
   return {Phase::Settling,
           {stop ? stop->reason : Reason::WorkerExited,
-           "Waiting for proof that the worker's processes are gone."}};
+           fmt::format("Waiting for proof that the worker's processes are gone.{}",
+                       pulling ? " The kubelet first finishes pulling an image." : "")}};
 }
 
 std::string whereabouts(Gang gang, const TaskStatus& status) {
@@ -108,6 +110,7 @@ std::optional<PhaseAndReason> under_way(const TaskView& view, const TaskStatus& 
   std::optional<Explanation> trouble;
   bool all_ending = true;
   bool all_started = true;
+  bool pulling = false;
   for (const Attempt& attempt : gang) {
     if (attempt.evidence) continue;
     const Member* member = member_for(attempt, view);
@@ -124,13 +127,15 @@ std::optional<PhaseAndReason> under_way(const TaskView& view, const TaskStatus& 
     all_ending = all_ending && is_ending(attempt, verdict);
     all_started = all_started && attempt.started_at;
     const auto& pod = member->state->worker.pod;
+    const auto& read = member->state->worker.last_event;
+    pulling = pulling || (read && read->event.kind == PodEvent::Kind::Pulling);
     if (const auto found =
             pod && !attempt.started_at && !trouble ? start_trouble(*pod) : std::nullopt) {
       trouble = attributed(*found, attempt, gang);
     }
   }
   if (fence) return PhaseAndReason{Phase::Fenced, *fence};
-  if (all_ending) return settling(gang);
+  if (all_ending) return settling(gang, pulling);
   if (all_started)
     return PhaseAndReason{Phase::Running, {Reason::Running, whereabouts(gang, status)}};
   return PhaseAndReason{Phase::Starting,

@@ -13,10 +13,10 @@ struct PhaseAndReason {
   Wait why;
 };
 
-// Whether `situation.current` is exactly the pods that this leader made for the attempt.
+// Whether `view.current` is exactly the pods that this leader made for the attempt.
 bool all_ours(const TaskView& view);
 
-// Records `situation.current` as a new attempt, all in one write. Returns whether its grant is
+// Records `view.current` as a new attempt, all in one write. Returns whether its grant is
 // committed; if not, its pods are recorded only to be deleted and settled.
 bool open_gang(const TaskView& view, TaskStatus& status, Time now);
 

@@ -42,7 +42,8 @@ std::optional<PhaseAndReason> ending(const TaskView& view, const TaskStatus& sta
     return PhaseAndReason{Phase::Failed, attributed(*failed->failure, *failed, last)};
   }
   const auto& refusals = view.state.refusals;
-  if (const auto& problem = spec.problem || !refusals ? spec.problem : refusals->rejection) {
+  const auto& known = spec.problem ? spec.problem : view.state.problem;
+  if (const auto& problem = known || !refusals ? known : refusals->rejection) {
     return PhaseAndReason{Phase::Failed, {Reason::InvalidSpec, *problem}};
   }
   if (const auto& reservation = status.reservation; reservation && reservation->expires_at) {
@@ -283,12 +284,15 @@ Decision decide(const TaskView& view, RequeueAt& requeue) {
   if (launch.in<Launch::Confirming>() && all_ours(view)) {
     return {TaskStep::ConfirmLeadership};
   }
-  if (status == task.status) return {view.dry_run_due ? TaskStep::CheckTemplate : TaskStep::None};
 
-  // A task that has to wait hears of a misspelt field now, and not when its turn comes.
-  const bool first_wait = status.phase == Phase::Queued && task.status.why.reason.empty();
+  // A task that has to wait hears of a misspelt field now, and not when its turn comes. And what
+  // admission adds to its pod may be just what lets it fit.
+  const bool doubtful =
+      status.phase == Phase::Queued && !status.why.reason.empty() &&
+      (task.status.why.reason.empty() || status.why.reason == Reason::FitsNowhere);
   const bool checkable = !task.spec->reserving && !task.spec->missing && !view.dry_run_due;
-  if (first_wait && !view.state.template_checked && checkable) return {TaskStep::CheckTemplate};
+  if (doubtful && !view.state.template_checked && checkable) return {TaskStep::CheckTemplate};
+  if (status == task.status) return {view.dry_run_due ? TaskStep::CheckTemplate : TaskStep::None};
   return {TaskStep::WriteStatus, std::move(status)};
 }
 

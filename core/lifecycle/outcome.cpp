@@ -86,11 +86,13 @@ bool may_have_left_state(const Task& task) {
 }
 
 bool withdrawn(Gang gang) {
-  const auto never_bound = [](const Attempt& member) {
-    return member.evidence && member.evidence->kind == Evidence::Kind::NeverBound;
+  const auto never_ran = [](const Attempt& member) {
+    return member.evidence && (member.evidence->kind == Evidence::Kind::NeverBound ||
+                               (stopped_by(member, Reason::NodeRefused) && !member.started_at));
   };
-  return std::ranges::all_of(gang, never_bound) &&
-         (any_stopped_by(gang, Reason::Unschedulable) || any_stopped_by(gang, Reason::Superseded));
+  return std::ranges::all_of(gang, never_ran) &&
+         (any_stopped_by(gang, Reason::Unschedulable) || any_stopped_by(gang, Reason::Superseded) ||
+          any_stopped_by(gang, Reason::NodeRefused));
 }
 
 int failures(const TaskStatus& status) {
@@ -103,7 +105,8 @@ Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
   // After a stop of ours, the kubelet's reason only repeats how we stopped the pod.
   const bool halted = attempt.stop && pod && pod->active_deadline == kHaltingDeadline;
   if (pod && pod->rejection && !halted &&
-      (!attempt.stop || stopped_by(attempt, Reason::Disrupted))) {
+      (!attempt.stop || stopped_by(attempt, Reason::Disrupted) ||
+       stopped_by(attempt, Reason::NodeRefused))) {
     return {pod->rejection->reason, excerpt(pod->rejection->message)};
   }
   if (attempt.stop && !stopped_by(attempt, Reason::WorkerExited)) {
@@ -112,6 +115,13 @@ Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
   if (!attempt.report.error.empty()) return explain_unstaged(attempt.report, attempt.pod_name);
   if (attempt.exit) return explain_exit(attempt, *attempt.exit);
   if (const Container* init = pod ? failed_init_container(*pod) : nullptr) {
+    if (init->reason == Reason::DevicesMissing) {
+      return {Reason::DevicesMissing,
+              fmt::format("The worker was not started, because the container runtime of node {} "
+                          "ignores NVIDIA_VISIBLE_DEVICES. Set runtimeClassName: nvidia in the "
+                          "template, or make that the node's default runtime.",
+                          attempt.grant.node)};
+    }
     return {Reason::InitContainerFailed,
             fmt::format("Init container {0} exited with code {1}. See kubectl logs {2} -c {0}.",
                         init->name, init->exit_code, attempt.pod_name)};

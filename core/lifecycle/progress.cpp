@@ -6,15 +6,10 @@
 
 #include "core/lifecycle/interruption.hpp"
 #include "core/lifecycle/outcome.hpp"
-#include "core/model/wording.hpp"
+#include "core/lifecycle/start.hpp"
 
 namespace taskworker {
 namespace {
-
-constexpr Seconds kDefaultStartTimeout{600};
-constexpr Seconds kDefaultTroubleTimeout{60};
-// The scheduler may not yet have seen the previous worker finish.
-constexpr Seconds kSchedulerPatience{5};
 
 const Container* find_container(const Pod& pod, const std::string& name) {
   const auto found = std::ranges::find(pod.containers, name, &Container::name);
@@ -43,49 +38,6 @@ bool main_containers_remain(const Pod& pod) {
   });
 }
 
-// The other members of a gang reach the scheduler only as member 0 starts.
-Time schedulable_since(const Attempt& attempt, const Task& task, Time now) {
-  const Gang gang = latest_gang(task.status);
-  if (attempt.member == 0 || gang.empty()) return attempt.granted_at;
-  return gang.front().started_at.value_or(now);
-}
-
-std::optional<Stop> stop_for_start(const Attempt& attempt, const Task& task, const Pod& pod,
-                                   RequeueAt& requeue) {
-  const Time now = requeue.now();
-  const Timeouts& timeouts = task.spec->timeouts;
-  // Under passthrough, the wait for a node is the queue.
-  if (attempt.grant.node.empty()) {
-    if (!timeouts.queue || !requeue.elapsed(attempt.granted_at, *timeouts.queue))
-      return std::nullopt;
-    return Stop{Reason::QueueTimeout,
-                fmt::format("No node took the pod within spec.timeouts.queueSeconds ({} s). {}",
-                            timeouts.queue->count(), excerpt(pod.unschedulable.value_or(""))),
-                now};
-  }
-  const Time since = pod.bound_at ? std::max(attempt.granted_at, *pod.bound_at)
-                                  : schedulable_since(attempt, task, now);
-  if (pod.node.empty() && !pod.gated && pod.unschedulable &&
-      requeue.elapsed(since, kSchedulerPatience)) {
-    return Stop{Reason::Unschedulable, excerpt(*pod.unschedulable), now};
-  }
-  if (const auto trouble = start_trouble(pod); trouble && !pod.node.empty()) {
-    const bool hopeless = trouble->reason == "InvalidImageName" ||
-                          trouble->reason == "ErrImageNeverPull" ||
-                          trouble->reason == Reason::DevicesOverridden;
-    if (hopeless || requeue.elapsed(since, timeouts.start.value_or(kDefaultTroubleTimeout))) {
-      return Stop{Reason::CannotStart, trouble->reason + ": " + trouble->message, now};
-    }
-  }
-  const Seconds limit = timeouts.start.value_or(kDefaultStartTimeout);
-  if (!requeue.elapsed(since, limit)) return std::nullopt;
-  return Stop{Reason::StartTimeout,
-              fmt::format("The worker did not start within {} s. See the pod's events, or raise "
-                          "spec.timeouts.startSeconds.",
-                          limit.count()),
-              now};
-}
-
 std::optional<Stop> find_stop(const Attempt& attempt, const Task& task, const Worker& worker,
                               const Node* node, RequeueAt& requeue) {
   const Time now = requeue.now();
@@ -106,7 +58,7 @@ std::optional<Stop> find_stop(const Attempt& attempt, const Task& task, const Wo
   }
 
   const Timeouts& timeouts = task.spec->timeouts;
-  if (!attempt.started_at) return stop_for_start(attempt, task, pod, requeue);
+  if (!attempt.started_at) return stop_for_start(attempt, task, worker, requeue);
   if (!timeouts.run || !requeue.elapsed(*attempt.started_at, *timeouts.run)) return std::nullopt;
   return Stop{Reason::RunTimeout,
               fmt::format("The worker ran for more than spec.timeouts.runSeconds ({} s).",
@@ -115,20 +67,6 @@ std::optional<Stop> find_stop(const Attempt& attempt, const Task& task, const Wo
 }
 
 }  // namespace
-
-std::optional<Explanation> start_trouble(const Pod& pod) {
-  if (pod.node.empty() && !pod.gated && pod.unschedulable) {
-    return Explanation{Reason::Unschedulable, excerpt(*pod.unschedulable)};
-  }
-  for (const Container& container : pod.containers) {
-    const std::string& reason = container.reason;
-    const bool ordinary =
-        reason.empty() || reason == "ContainerCreating" || reason == "PodInitializing";
-    if (container.state != Container::State::Waiting || ordinary) continue;
-    return Explanation{reason, excerpt(container.message)};
-  }
-  return std::nullopt;
-}
 
 std::optional<Stop> ordered_stop(const Task& task, Time now) {
   if (task.deleting) return Stop{Reason::Deleted, "The TaskWorker was deleted.", now};
@@ -144,7 +82,7 @@ Attempt open_attempt(const Task& task, const Worker& worker, bool committed, Tim
                   .member = worker.assignment.member,
                   .pod_name = worker.ref.name,
                   .pod_uid = worker.ref.uid,
-                  .grant = worker.assignment.grant,
+                  .grant = worker.grant(),
                   .machine = worker.assignment.machine,
                   .granted_at = now,
                   .stop = ordered_stop(task, now)};
@@ -179,6 +117,7 @@ void advance(Attempt& attempt, const Task& task, const Worker& worker, const Ver
     if (interruption && (!attempt.stop || stopped_by(attempt, Reason::WorkerExited))) {
       attempt.stop = interruption;
     }
+    if (!attempt.stop) attempt.stop = stop_for_refusal(task, worker, requeue.now());
     if (!attempt.stop) attempt.stop = find_stop(attempt, task, worker, node, requeue);
     // The stop on record need not be the first that the worker was told of.
     if (attempt.stop && interruption)

@@ -18,7 +18,4 @@ Attempt open_attempt(const Task& task, const Worker& worker, bool committed, Tim
 void advance(Attempt& attempt, const Task& task, const Worker& worker, const Verdict& verdict,
              const Node* node, RequeueAt& requeue);
 
-// What keeps the pod from starting, if anything does.
-std::optional<Explanation> start_trouble(const Pod& pod);
-
 }  // namespace taskworker

@@ -39,26 +39,47 @@ Time next_attempt_at(const TaskStatus& status) {
   return settled_at(last) + doubled(Seconds(1), earlier, kLongestRetryDelay);
 }
 
-void avoid_refused_nodes(const TaskStatus& status, SchedulingSpec& needs, RequeueAt& requeue) {
-  SelectorTerm elsewhere;
+const Attempt* refused_by_scheduler(const Task& task) {
+  const Gang last = latest_gang(task.status);
+  const bool refused = task.spec->needs.nodes == 1 && any_stopped_by(last, Reason::Unschedulable);
+  return refused && withdrawn(last) ? &last.front() : nullptr;
+}
+
+void avoid_refused_nodes(const TaskStatus& status, const std::set<std::string>* misleading,
+                         SchedulingSpec& needs, RequeueAt& requeue) {
+  std::vector<std::string> nodes;
   std::int64_t refusals = 0;
   for (const Attempt& attempt : status.attempts) {
-    if (!attempt.evidence || !stopped_by(attempt, Reason::Unschedulable)) continue;
+    const bool by_scheduler = stopped_by(attempt, Reason::Unschedulable) &&
+                              (!misleading || misleading->contains(attempt.grant.node));
+    if (!attempt.evidence || !(by_scheduler || stopped_by(attempt, Reason::NodeRefused))) continue;
     const Seconds backoff = doubled(kFirstNodeBackoff, refusals++, kLongestNodeBackoff);
-    if (requeue.elapsed(attempt.evidence->at, backoff)) continue;
-    elsewhere.names.push_back(
-        {"metadata.name", Requirement::Operator::NotIn, {attempt.grant.node}});
+    if (!requeue.elapsed(attempt.evidence->at, backoff)) nodes.push_back(attempt.grant.node);
   }
-  if (elsewhere.names.empty()) return;
-  needs.selectors.push_back(
-      {"a recent refusal from kube-scheduler (see status.attempts)", {std::move(elsewhere)}});
+  if (!nodes.empty()) needs.selectors.push_back(NodeSelector::all_but(kRecentRefusal, nodes));
+}
+
+void prefer_other_nodes(const TaskStatus& status, SchedulingSpec& needs) {
+  std::vector<std::string> nodes;
+  for (const Gang gang : gangs(status)) {
+    const Attempt* failed = settled(gang) ? culprit(gang) : nullptr;
+    if (!failed || failed->evidence->kind == Evidence::Kind::NeverBound) continue;
+    nodes.push_back(failed->grant.node);
+  }
+  if (nodes.empty()) return;
+  // Once it has failed on every node, at least not on the same one again.
+  needs.preferences = {NodeSelector::all_but("", {nodes.back()}), NodeSelector::all_but("", nodes)};
 }
 
 void prune_attempts(TaskStatus& status) {
   const std::vector<Gang> all = gangs(status);
   if (std::ranges::count_if(all, withdrawn) <= kWithdrawnAttemptsKept) return;
-  const int oldest = std::ranges::find_if(all, withdrawn)->front().number;
-  std::erase_if(status.attempts, [oldest](const Attempt& each) { return each.number == oldest; });
+  // Those that a kubelet refused are counted against a limit of their own, which is lower.
+  const auto oldest = std::ranges::find_if(
+      all, [](Gang gang) { return withdrawn(gang) && !any_stopped_by(gang, Reason::NodeRefused); });
+  if (oldest == all.end()) return;
+  const int number = oldest->front().number;
+  std::erase_if(status.attempts, [number](const Attempt& each) { return each.number == number; });
 }
 
 }  // namespace taskworker

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "core/lifecycle/launch.hpp"
 #include "core/lifecycle/worker_state.hpp"
+#include "core/model/placeholder.hpp"
 #include "core/model/refusal.hpp"
 #include "core/model/task.hpp"
 
@@ -26,7 +28,14 @@ struct TaskState {
   bool reservation_lost = false;  // The reserved node cannot run the template.
   bool template_checked = false;
   std::optional<Refusals> refusals;
-  std::optional<Seconds> dry_run_took;  // If one was answered since the last refusal.
+  std::optional<Seconds> dry_run_took;             // If one was answered since the last refusal.
+  std::shared_ptr<const SchedulingSpec> admitted;  // If admission is known to change its pod.
+  std::optional<std::string> problem;              // That only other objects could show.
+  std::unique_ptr<PlaceholderState> placeholder;   // Few tasks ever have one.
+
+  [[nodiscard]] const SchedulingSpec& needs() const {
+    return admitted ? *admitted : task.spec->needs;
+  }
 
   // When an offer that is made now is taken back, should it still have no pod.
   [[nodiscard]] Time offer_due(Time now) const;

@@ -5,6 +5,7 @@
 
 #include "core/lifecycle/outcome.hpp"
 #include "core/lifecycle/retries.hpp"
+#include "core/lifecycle/start.hpp"
 #include "core/settlement/attestations.hpp"
 
 namespace taskworker {
@@ -111,7 +112,30 @@ DesiredState desired_state(const Worker& worker, const Task* task, bool task_gon
   return recordable ? DesiredState::Pending : DesiredState::Orphan;
 }
 
+// Returns whether the pod's Events are to be read.
+bool follow_start(Worker& worker, const Attempt* attempt, RequeueAt& requeue) {
+  if (worker.presence != Presence::Present) return false;
+  if (!start_trouble(*worker.pod)) {
+    worker.troubled_since.reset();
+  } else if (!worker.troubled_since) {
+    worker.troubled_since = requeue.now();
+  }
+  if (worker.ending || worker.pod->deletion) {
+    if (!pull_may_delay_stop(worker, requeue)) return false;
+  } else if (!attempt || attempt->started_at || !start_is_slow(worker, requeue)) {
+    worker.last_event.reset();
+    return false;
+  }
+  return !worker.last_event || requeue.reached(worker.last_event->at + kEventRefresh);
+}
+
 }  // namespace
+
+void WorkerState::await_volume(RequeueAt& requeue) {
+  constexpr Seconds kTimeToBind{3};
+  worker.troubled_since = requeue.now() + kTimeToBind;
+  requeue.reached(requeue.now() + Seconds(1));
+}
 
 void WorkerState::assess(const Task* task, bool task_gone, const Node* node, const Policy& policy,
                          RequeueAt& requeue) {
@@ -121,7 +145,9 @@ void WorkerState::assess(const Task* task, bool task_gone, const Node* node, con
     worker.ending.reset();
   } else if (!worker.ending) {
     worker.ending = {requeue.now(), std::min(worker.pod->grace, policy.max_grace)};
+    worker.last_event.reset();
   }
+  events_due = follow_start(worker, attempt, requeue);
   verdict = judge(worker, node, requeue);
   worker.proof = verdict.evidence;
   desired = desired_state(worker, task, task_gone);
@@ -139,6 +165,7 @@ WorkerStep next_step(const WorkerState& state, const Node* node, const Policy& p
   if (state.verdict.state == Verdict::State::Settled) return WorkerStep::None;
   if (worker.presence == Presence::Missing) return WorkerStep::ReadPod;
   if (state.verdict.wants_live_node) return WorkerStep::ReadNode;
+  if (state.events_due) return WorkerStep::ReadEvents;
 
   if (worker.presence == Presence::Vanished) {
     const auto& tombstone = state.tombstone;

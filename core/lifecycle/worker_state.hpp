@@ -28,6 +28,7 @@ enum class WorkerStep {
   ReadPod,
   ReadNode,
   ReadTask,
+  ReadEvents,
   AddFinalizer,
   RecordMachine,
   CreateDeviceClaim,
@@ -53,6 +54,7 @@ struct WorkerState {
   // Its pod is not kept for the logs: its TaskWorker is going, or a quota needs its place.
   bool unwanted = false;
   bool halt_refused = false;  // By the API server, so only a deletion can stop it.
+  bool events_due = false;
   std::shared_ptr<const Tombstone> tombstone;
   std::optional<std::string> outdated;  // Why another pod must take its place.
   // Member 0's address, which the other members of a gang wait for behind their gates.
@@ -63,10 +65,14 @@ struct WorkerState {
   enum class DeviceClaim { Unknown, Created, Deleted };
   DeviceClaim device_claim = DeviceClaim::Unknown;
 
-  // Derives the verdict, the desired state and the two flags. `task` and `node` are null if the
+  // Derives the verdict, the desired state and the flags. `task` and `node` are null if the
   // cache lacks them, and `task_gone` says that a live read found no task.
   void assess(const Task* task, bool task_gone, const Node* node, const Policy& policy,
               RequeueAt& requeue);
+
+  // A refusal of the scheduler's stays on the pod while it then waits for an ephemeral volume,
+  // which the next pod would have to wait for all over again.
+  void await_volume(RequeueAt& requeue);
 };
 
 // The next request on a worker's behalf. `node` is as for `judge`.

@@ -61,6 +61,8 @@ struct PodOptions {
   std::vector<std::string> fenced_nodes;  // For a pod that is not pinned.
   std::vector<Uid> failed_tasks;          // Its owner's latest, whose state it must not start from.
   std::optional<Seconds> max_grace;
+  std::vector<std::string> mixed_nodes;  // Their label does not give each GPU's memory.
+  bool check_runtime = false;            // Nothing has shown yet that it honours Visibility.
 };
 
 }  // namespace taskworker

@@ -53,6 +53,7 @@ struct Node {
   Labels labels;
   std::vector<Taint> taints;
   Resources allocatable;
+  std::int64_t gpu_capacity = 0;  // With those that are unhealthy.
 };
 
 // A pod that is not a worker, once it is bound to a node.
@@ -68,7 +69,8 @@ struct Neighbour {
   Resources load;
   State state = State::Live;
   Seconds grace{};
-  bool has_claims = false;  // On DRA devices.
+  bool has_claims = false;                 // On DRA devices.
+  std::vector<std::string> volume_claims;  // As namespace/name.
 
   bool operator==(const Neighbour&) const = default;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -8,6 +9,7 @@
 
 #include "core/model/basics.hpp"
 #include "core/model/grant.hpp"
+#include "core/model/scheduling_spec.hpp"
 #include "core/model/staging.hpp"
 
 namespace taskworker {
@@ -46,6 +48,12 @@ struct Pod {
   Assignment assignment;  // With attempt 0 if the annotation is missing or damaged.
   std::vector<std::string> avoided_nodes;  // They were fenced when it was created unpinned.
 
+  std::optional<Resources> load;              // As admitted, which can differ from its grant's.
+  std::vector<std::string> volume_claims;     // As namespace/name.
+  std::vector<std::string> ephemeral_claims;  // Likewise. They go with the pod.
+  // Only in the answer to its creation, and only if admission has changed what it needs.
+  std::shared_ptr<const SchedulingSpec> admitted;
+
   bool labelled = true;       // Without our label the watch does not see it.
   bool has_finalizer = true;  // It has our finalizer.
   bool released = false;      // We marked it as settled when we took the finalizer off.
@@ -72,6 +80,14 @@ struct Pod {
   [[nodiscard]] bool any_container_is(Container::State state) const {
     return std::ranges::count(containers, state, &Container::state) > 0;
   }
+};
+
+// What the latest Event about a pod says of its start. Its status shows a pull and a hang alike.
+struct PodEvent {
+  enum class Kind { Other, Pulling, Complaint };
+
+  Kind kind = Kind::Other;
+  std::string message;
 };
 
 // The changes that the controller makes to a worker's pod.

@@ -12,26 +12,26 @@ namespace taskworker {
 #define TASKWORKER_REASONS(X) \
   /* Why a task waits. */ \
   X(Busy) X(GPUsFenced) X(BehindOwner) X(OwnerFenced) X(NamespaceLimit) X(OverNamespaceLimit) \
-  X(FitsNowhere) X(VolumeMissing) X(PodForbidden) X(PodNotCreated) X(ConfigurationMissing) \
-  X(Retrying) X(Requeued) X(Reserving) X(ReservationLost) X(Paused) \
+  X(FitsNowhere) X(VolumeMissing) X(ClaimMissing) X(PodForbidden) X(PodNotCreated) \
+  X(ConfigurationMissing) X(Retrying) X(Requeued) X(Reserving) X(ReservationLost) X(Paused) \
   /* How it goes on. */ \
   X(Reserved) X(Granted) X(Running) X(Succeeded) \
   /* Why a pod is stopped. */ \
   X(Cancelled) X(Deleted) X(SpecChanged) X(QueueTimeout) X(StartTimeout) X(RunTimeout) \
   X(CannotStart) X(Unschedulable) X(Superseded) X(GateBypassed) X(Disrupted) X(NodeRebooted) \
-  X(WorkerExited) X(PeerFailed) \
+  X(WorkerExited) X(PeerFailed) X(NodeRefused) \
   /* Why it is fenced. */ \
   X(NodeNotReady) X(NodeDeleted) X(NodeReplaced) X(StillRunning) X(ReportOverdue) \
   X(PodVanished) \
   /* Why it has failed. */ \
   X(InvalidSpec) X(Restored) X(ReservationExpired) X(Error) X(OOMKilled) X(StartError) \
-  X(DevicesOverridden) X(InitContainerFailed) X(WorkerLost) \
+  X(DevicesOverridden) X(DevicesMissing) X(InitContainerFailed) X(WorkerLost) \
   /* Why nothing was staged. */ \
   X(NoOutput) X(InvalidOutput) X(InvalidState) X(Interrupted) X(AlreadyRan) X(VolumeFull) \
-  X(VolumeNotWritable) X(NotAFolder) X(VolumeError) X(NotStaged) \
+  X(VolumeNotWritable) X(NotAFolder) X(VolumeUnsupported) X(VolumeError) X(NotStaged) \
   /* Of conditions and Events. */ \
   X(Pending) X(Fenced) X(Staged) X(NeverStarted) X(NoReceipt) X(NotPublished) X(NoAnswer) \
-  X(Accepted) X(Rejected) X(SpecWarning) X(ClaimNotCreated) \
+  X(Accepted) X(Rejected) X(SpecWarning) X(ClaimNotCreated) X(GPULost) \
   /* Of a NodeInventory. */ \
   X(Ready) X(Cordoned) X(ChangePending) X(GPUsMissing) X(SharedGPUs) X(NodeMissing) \
   /* Of an Attestation. */ \

@@ -21,6 +21,10 @@ enum class RefusalKind {
 struct Refusal {
   RefusalKind kind = RefusalKind::Unanswered;
   std::string message;
+
+  [[nodiscard]] bool by_quota() const {
+    return kind == RefusalKind::OverQuota || kind == RefusalKind::TooManyPods;
+  }
 };
 
 // The refusals of one task in a row. It stays out of the queue for a while after each.

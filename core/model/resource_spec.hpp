@@ -1,4 +1,4 @@
-// OwnerQueues the resource_spec of an NVIDIA FLARE job into what one site's worker needs.
+// Turns the resource_spec of an NVIDIA FLARE job into what one site's worker needs.
 #pragma once
 
 #include <compare>

@@ -40,6 +40,14 @@ bool term_matches(const SelectorTerm& term, const Node& node) {
 
 }  // namespace
 
+NodeSelector NodeSelector::only(std::string origin, const std::vector<std::string>& nodes) {
+  return {std::move(origin), {{.names = {{"metadata.name", Requirement::Operator::In, nodes}}}}};
+}
+
+NodeSelector NodeSelector::all_but(std::string origin, const std::vector<std::string>& nodes) {
+  return {std::move(origin), {{.names = {{"metadata.name", Requirement::Operator::NotIn, nodes}}}}};
+}
+
 bool NodeSelector::matches(const Node& node) const {
   return std::ranges::any_of(terms, [&](const auto& term) { return term_matches(term, node); });
 }

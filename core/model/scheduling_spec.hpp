@@ -34,9 +34,16 @@ struct NodeSelector {
   std::string origin;  // For messages: "nodeSelector", "volume results".
   std::vector<SelectorTerm> terms;
 
+  static NodeSelector only(std::string origin, const std::vector<std::string>& nodes);
+  static NodeSelector all_but(std::string origin, const std::vector<std::string>& nodes);
+
   [[nodiscard]] bool matches(const Node& node) const;
   auto operator<=>(const NodeSelector&) const = default;
 };
+
+// The origin of a selector that lapses by itself.
+inline constexpr char kRecentRefusal[] =
+    "a recent refusal from kube-scheduler or a kubelet (see status.attempts)";
 
 struct Toleration {
   std::string key;
@@ -64,8 +71,9 @@ struct SchedulingSpec {
   std::vector<NodeSelector> selectors;  // Every one must match.
   std::vector<Toleration> tolerations;
   Constraints constraints;
-  int nodes = 1;             // All of the above applies to each.
-  std::string topology_key;  // A label whose value its nodes must share.
+  int nodes = 1;                          // All of the above applies to each.
+  std::string topology_key;               // A label whose value its nodes must share.
+  std::vector<NodeSelector> preferences;  // Each holds if some node has room under it, in turn.
 
   [[nodiscard]] std::int64_t all_gpus() const { return load.gpus * nodes; }
   auto operator<=>(const SchedulingSpec&) const = default;

@@ -9,7 +9,7 @@ namespace taskworker {
 namespace {
 
 // The worker can write the report too, so only these words and sentences reach a status.
-constexpr std::array<std::pair<Reason, std::string_view>, 9> kStagingErrors{{
+constexpr std::array<std::pair<Reason, std::string_view>, 10> kStagingErrors{{
     {Reason::NoOutput,
      "The command exited with 0 but wrote nothing. Make it write the file $TASKWORKER_OUTPUT."},
     {Reason::InvalidOutput,
@@ -24,6 +24,9 @@ constexpr std::array<std::pair<Reason, std::string_view>, 9> kStagingErrors{{
      "The worker may not write to the staging volume. Set securityContext.fsGroup in the "
      "template."},
     {Reason::NotAFolder, "A link or a file is in place of one of the staging volume's folders."},
+    {Reason::VolumeUnsupported,
+     "The staging volume has no atomic mkdir or rename, as with an object store. Use a file "
+     "system."},
     {Reason::VolumeError, "The staging volume failed."},
 }};
 

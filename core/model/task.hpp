@@ -17,6 +17,12 @@ struct Timeouts {
   std::optional<Seconds> run;
 };
 
+// An entry of a template's resourceClaims.
+struct DeviceClaimUse {
+  std::string name;  // Of a ResourceClaim, or of a ResourceClaimTemplate.
+  bool from_template = false;
+};
+
 // The immutable part of a TaskWorker's spec, resolved for its site.
 struct TaskSpec {
   std::string hash;                    // Of the immutable fields as the user wrote them.
@@ -30,6 +36,8 @@ struct TaskSpec {
   Timeouts timeouts;
   SchedulingSpec needs;
   std::vector<std::string> volume_claims;
+  std::vector<DeviceClaimUse> device_claims;
+  std::string runtime_class;
   std::optional<std::string> staging;  // The name of the claim.
   bool torchrun = false;  // It names its number of nodes, so its pods get torchrun's variables.
   std::optional<Seconds> reserving;  // A reservation's length, for as long as it has no template.

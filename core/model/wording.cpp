@@ -33,11 +33,18 @@ std::string describe_memory(std::int64_t bytes) {
   return fmt::format("{:.1f}Gi", static_cast<double>(bytes) / kGi);
 }
 
+std::string describe_amount(const std::string& resource, std::int64_t amount) {
+  const bool in_bytes = resource == "ephemeral-storage" || resource.starts_with("hugepages-");
+  return fmt::format("{} of {}", in_bytes ? describe_memory(amount) : std::to_string(amount),
+                     resource);
+}
+
 std::string describe(const Resources& load) {
   std::vector<std::string> parts;
   if (load.gpus > 0) parts.push_back(counted(load.gpus, "GPU"));
   if (load.milli_cpus > 0) parts.push_back(describe_cpus(load.milli_cpus));
   if (load.memory_bytes > 0) parts.push_back(describe_memory(load.memory_bytes) + " of memory");
+  for (const auto& [name, amount] : load.other) parts.push_back(describe_amount(name, amount));
   if (parts.empty()) return "room for one pod";
 
   std::string text = parts.front();

@@ -22,6 +22,9 @@ std::string describe_cpus(std::int64_t milli_cpus);
 // "512Mi", "7.6Gi".
 std::string describe_memory(std::int64_t bytes);
 
+// "200Gi of ephemeral-storage", "1 of rdma/hca".
+std::string describe_amount(const std::string& resource, std::int64_t amount);
+
 // "2 GPUs, 4 CPUs and 8Gi of memory".
 std::string describe(const Resources& load);
 

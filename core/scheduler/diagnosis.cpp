@@ -17,9 +17,11 @@ struct Group {
   const Host* example = nullptr;
   Resources largest;
   std::int64_t gpu_memory_mib = 0;
+  std::int64_t most_of_other = 0;
 
-  void add(const Host& host) {
+  void add(const Host& host, const std::string& other) {
     if (nodes++ == 0) example = &host;
+    most_of_other = std::max(most_of_other, host.total.load.amount_of(other));
     Resources total = host.total.load;
     total.milli_cpus =
         std::min(total.milli_cpus, static_cast<std::int64_t>(host.total.cores.size()) * 1000);
@@ -30,6 +32,16 @@ struct Group {
   }
 };
 
+// With the selector or the resource in question, if any.
+using Cause = std::pair<Misfit, std::string>;
+
+Cause cause_on(const Host& host, const SchedulingSpec& needs) {
+  const Misfit kind = misfit(host, needs);
+  if (kind == Misfit::Selector) return {kind, unmatched_selector(host.node, needs)->origin};
+  if (kind == Misfit::OtherResource) return {kind, *needs.load.lacking_in(host.total.load)};
+  return {kind, kind == Misfit::GpuMemory && host.inventory.mixed ? "mixed" : ""};
+}
+
 std::string describe(const SchedulingSpec& needs) {
   const std::int64_t memory = needs.demand.gpu_memory_mib;
   return describe(needs.load) +
@@ -38,14 +50,18 @@ std::string describe(const SchedulingSpec& needs) {
          (needs.topology_key.empty() ? "" : " with one value of " + needs.topology_key);
 }
 
-std::string cause_of(Misfit kind, const Group& group, const SchedulingSpec& needs) {
+std::string spell_out(const Cause& cause, const Group& group, const SchedulingSpec& needs) {
   const Node& node = group.example->node;
-  switch (kind) {
-    case Misfit::Selector: return "ruled out by " + unmatched_selector(node, needs)->origin;
+  switch (cause.first) {
+    case Misfit::Selector: return "ruled out by " + cause.second;
     case Misfit::Topology: return "without the label " + needs.topology_key;
     case Misfit::Constraints: return "ruled out by spec.constraints";
     case Misfit::InvalidInventory: return "with an invalid NodeInventory, such as " + node.name;
+    case Misfit::UnhealthyGpus: return "with GPUs that are unhealthy, such as " + node.name;
     case Misfit::GpuMemory:
+      if (group.gpu_memory_mib == 0 && group.example->inventory.mixed) {
+        return "with GPUs of several models, whose memory cannot be vouched for";
+      }
       if (group.gpu_memory_mib == 0) {
         return fmt::format("with unknown GPU memory (no label {})", kGpuMemoryLabel);
       }
@@ -54,6 +70,8 @@ std::string cause_of(Misfit kind, const Group& group, const SchedulingSpec& need
     case Misfit::Gpus: return "with at most " + counted(group.largest.gpus, "GPU");
     case Misfit::Cpus: return "with at most " + describe_cpus(group.largest.milli_cpus);
     case Misfit::Memory: return "with at most " + describe_memory(group.largest.memory_bytes);
+    case Misfit::OtherResource:
+      return "with at most " + describe_amount(cause.second, group.most_of_other);
     case Misfit::NotReady: return "not ready";
     case Misfit::Cordoned: return "cordoned";
     case Misfit::Tainted: return "with the taint " + untolerated_taint(node, needs)->key;
@@ -62,19 +80,23 @@ std::string cause_of(Misfit kind, const Group& group, const SchedulingSpec& need
   return "that would fit";
 }
 
-Explanation fits_nowhere(const std::map<Misfit, Group>& groups, const SchedulingSpec& needs) {
+Explanation fits_nowhere(const std::map<Cause, Group>& groups, const SchedulingSpec& needs) {
   std::string causes;
-  for (const auto& [kind, group] : groups) {
+  std::string_view advice = needs.nodes == 1
+                                ? "It waits for a node that can; or submit it again asking for less"
+                                : "It waits for more; or submit it again asking for less";
+  for (const auto& [cause, group] : groups) {
     causes += fmt::format("{}{} {}", causes.empty() ? "" : "; ", counted(group.nodes, "node"),
-                          cause_of(kind, group, needs));
+                          spell_out(cause, group, needs));
+    if (cause.first == Misfit::UnhealthyGpus) {
+      advice = "It waits for those to recover; an administrator should see the device plugin's log";
+    }
+    if (cause.second == kRecentRefusal) advice = "It will try again";
   }
   return {
       Reason::FitsNowhere,
-      fmt::format(fmt::runtime(needs.nodes == 1 ? "No node can fit {}: {}. It waits for a node "
-                                                  "that can; or submit it again asking for less."
-                                                : "Too few nodes can fit {}: {}. It waits for "
-                                                  "more; or submit it again asking for less."),
-                  describe(needs), causes.empty() ? "the cluster has no nodes" : causes)};
+      fmt::format("{} can fit {}: {}. {}.", needs.nodes == 1 ? "No node" : "Too few nodes",
+                  describe(needs), causes.empty() ? "the cluster has no nodes" : causes, advice)};
 }
 
 }  // namespace
@@ -107,12 +129,13 @@ Wait explain_no_room(const Fleet& fleet, const SchedulingSpec& needs) {
     int large_enough = 0;
     const Host* fenced = nullptr;
   };
-  std::map<Misfit, Group> groups;
+  std::map<Cause, Group> groups;
   std::map<std::string, Domain> domains;  // By the value of the topology key.
   bool enough_fit = false;
   for (const auto& [name, host] : fleet.hosts()) {
-    const Misfit kind = misfit(host, needs);
-    groups[kind].add(host);
+    const Cause cause = cause_on(host, needs);
+    const Misfit kind = cause.first;
+    groups[cause].add(host, cause.second);
     if (kind != Misfit::None && kind < Misfit::NotReady) continue;
     const std::string* value = lookup(host.node.labels, needs.topology_key);
     Domain& domain = domains[value ? *value : ""];

@@ -14,6 +14,16 @@ std::vector<std::string> nodes_to_avoid(const Grant& grant, const Ledger& ledger
   return ledger.nodes_with_fenced_gpus(kMostNodesAvoided);
 }
 
+std::vector<std::string> nodes_that_mislabel_memory(const Grant& grant, const SchedulingSpec& needs,
+                                                    const Fleet& fleet) {
+  std::vector<std::string> nodes;
+  if (!grant.node.empty() || needs.demand.gpu_memory_mib == 0) return nodes;
+  for (const auto& [name, host] : fleet.hosts()) {
+    if (host.inventory.mixed) nodes.push_back(name);
+  }
+  return nodes;
+}
+
 bool overtaken_by_fence(const Grant& grant, const Ledger& ledger) {
   return !grant.node.empty() && grant.load.gpus > 0 && ledger.has_fences() &&
          fences_all_gpus(ledger.usage(grant.node));

@@ -59,7 +59,7 @@ Grant grant_on(const Host& host, const Portion& room, const SchedulingSpec& need
 
 using Hosts = std::vector<const Host*>;
 
-// Sorts hosts by the label that a task's nodes must portion, until enough of them have one value.
+// Sorts hosts by the label that a task's nodes must share, until enough of them have one value.
 class Domains {
  public:
   explicit Domains(const SchedulingSpec& needs) : needs_(needs) {}
@@ -76,6 +76,47 @@ class Domains {
   const SchedulingSpec& needs_;
   std::map<std::string_view, Hosts> hosts_;
 };
+
+// With no GPU that is known to be larger than `most_mib`, if that is given.
+std::vector<Grant> place_up_to(std::optional<std::int64_t> most_mib, const Fleet& fleet,
+                               const SchedulingSpec& needs, const Nominations& nominations) {
+  const auto room_for_task = [&](const Host& host) {
+    Portion room = room_on(host, nominations);
+    if (most_mib) room.gpus -= host.inventory.gpus_with(*most_mib + 1);
+    return room;
+  };
+  const Fleet::Order& order = fleet.order();
+  Domains domains(needs);
+  for (auto entry = order.lower_bound({needs.load.gpus, 0, ""}); entry != order.end(); ++entry) {
+    const Host& host = *entry->second;
+    const auto& sizes = host.inventory.by_memory;
+    if (most_mib > 0 && (sizes.empty() ? needs.nodes == 1 : sizes.begin()->first > most_mib))
+      continue;
+    if (!has_room(host, host.free, needs) || misfit(host, needs) != Misfit::None) continue;
+    if ((most_mib || nominations.contains(&host)) && !has_room(host, room_for_task(host), needs))
+      continue;
+    if (const Hosts* enough = domains.add(host)) {
+      std::vector<Grant> grants;
+      for (const Host* chosen : *enough)
+        grants.push_back(grant_on(*chosen, room_for_task(*chosen), needs));
+      std::ranges::sort(grants, {}, &Grant::rank);
+      return grants;
+    }
+  }
+  return {};
+}
+
+// Large GPUs stay free for the tasks that need them.
+std::vector<Grant> place_on_smallest(const Fleet& fleet, const SchedulingSpec& needs,
+                                     const Nominations& nominations) {
+  const auto& sizes = fleet.gpu_sizes();
+  for (auto size = sizes.lower_bound(needs.demand.gpu_memory_mib);
+       needs.load.gpus > 0 && size != sizes.end() && std::next(size) != sizes.end(); ++size) {
+    auto grants = place_up_to(size->first, fleet, needs, nominations);
+    if (!grants.empty()) return grants;
+  }
+  return place_up_to(std::nullopt, fleet, needs, nominations);
+}
 
 }  // namespace
 
@@ -106,35 +147,38 @@ Misfit misfit(const Host& host, const SchedulingSpec& needs) {
     return Misfit::Constraints;
   }
   if (host.inventory.invalid) return Misfit::InvalidInventory;
-  if (needs.load.gpus > total.gpus) return Misfit::Gpus;
+  if (needs.load.gpus > total.gpus + host.inventory.unhealthy) return Misfit::Gpus;
+  if (needs.load.gpus > total.gpus) return Misfit::UnhealthyGpus;
   if (gpu_count(needs) > suitable_gpus(host, host.total, needs).size()) return Misfit::GpuMemory;
   if (needs.load.milli_cpus > total.milli_cpus || whole_cores(needs) > host.total.cores.size()) {
     return Misfit::Cpus;
   }
   if (needs.load.memory_bytes > total.memory_bytes) return Misfit::Memory;
+  if (needs.load.lacking_in(total)) return Misfit::OtherResource;
   if (!host.node.ready) return Misfit::NotReady;
   if (host.node.cordoned) return Misfit::Cordoned;
   if (untolerated_taint(host.node, needs)) return Misfit::Tainted;
   return Misfit::None;
 }
 
+bool has_room_now(const Host& host, const SchedulingSpec& needs) {
+  return has_room(host, host.free, needs);
+}
+
 std::vector<Grant> place(const Fleet& fleet, const SchedulingSpec& needs,
                          const Nominations& nominations) {
-  const Fleet::Order& order = fleet.order();
-  Domains domains(needs);
-  for (auto entry = order.lower_bound({needs.load.gpus, 0, ""}); entry != order.end(); ++entry) {
-    const Host& host = *entry->second;
-    if (!has_room(host, host.free, needs) || misfit(host, needs) != Misfit::None) continue;
-    if (nominations.contains(&host) && !has_room(host, room_on(host, nominations), needs)) continue;
-    if (const Hosts* enough = domains.add(host)) {
-      std::vector<Grant> grants;
-      for (const Host* chosen : *enough)
-        grants.push_back(grant_on(*chosen, room_on(*chosen, nominations), needs));
-      std::ranges::sort(grants, {}, &Grant::rank);
-      return grants;
+  std::vector<Grant> grants = place_on_smallest(fleet, needs, nominations);
+  if (grants.empty() || needs.preferences.empty()) return grants;
+  SchedulingSpec narrowed = needs;
+  for (const NodeSelector& preference : needs.preferences) {
+    narrowed.selectors.push_back(preference);
+    if (auto better = place_on_smallest(fleet, narrowed, nominations); !better.empty()) {
+      grants = std::move(better);
+    } else {
+      narrowed.selectors.pop_back();
     }
   }
-  return {};
+  return grants;
 }
 
 bool await_room(const Fleet& fleet, const SchedulingSpec& needs, Nominations& nominations) {

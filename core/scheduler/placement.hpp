@@ -19,10 +19,12 @@ enum class Misfit {
   Topology,
   Constraints,
   InvalidInventory,
+  UnhealthyGpus,
   Gpus,
   GpuMemory,
   Cpus,
   Memory,
+  OtherResource,
   NotReady,
   Cordoned,
   Tainted
@@ -37,13 +39,16 @@ const NodeSelector* unmatched_selector(const Node& node, const SchedulingSpec& n
 // The first taint that rules the node out, or null.
 const Taint* untolerated_taint(const Node& node, const SchedulingSpec& needs);
 
-// Grants on the fullest nodes that have room now, in the order of their ranks: one for each of the
-// task's nodes, or none at all. It takes nothing.
+// Whether the node has enough free for one pod, whatever else may rule it out.
+bool has_room_now(const Host& host, const SchedulingSpec& needs);
+
+// Grants the smallest GPUs that will do, on the fullest nodes that have room now, in the order of
+// their ranks: one for each of the task's nodes, or none at all. It takes nothing.
 std::vector<Grant> place(const Fleet& fleet, const SchedulingSpec& needs,
                          const Nominations& nominations);
 
 // Whether finishing workers alone will make room. If so, the emptiest such nodes that are not yet
-// spoken for are earmarked, so that a stream of small tasks cannot starve this one.
+// spoken for are nominated, so that a stream of small tasks cannot starve this one.
 bool await_room(const Fleet& fleet, const SchedulingSpec& needs, Nominations& nominations);
 
 }  // namespace taskworker

@@ -22,11 +22,11 @@ std::optional<SchedulingSpec> needs_beyond(const Grant& reserved, SchedulingSpec
   if (!host || !still_usable(reserved, *host)) return std::nullopt;
   const Resources more = needs.load - reserved.load;
   needs.load = {.milli_cpus = std::max<std::int64_t>(more.milli_cpus, 0),
-                .memory_bytes = std::max<std::int64_t>(more.memory_bytes, 0)};
+                .memory_bytes = std::max<std::int64_t>(more.memory_bytes, 0),
+                .other = more.other};
   if (!needs.load.fits_in(host->attainable.load)) return std::nullopt;
   needs.demand = {};
-  const Requirement here{"metadata.name", Requirement::Operator::In, {reserved.node}};
-  needs.selectors.push_back({"the reservation", {{.names = {here}}}});
+  needs.selectors.push_back(NodeSelector::only("the reservation", {reserved.node}));
   return needs;
 }
 

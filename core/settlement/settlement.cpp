@@ -66,11 +66,18 @@ Explanation fence(const Worker& worker, Reason reason, std::string_view cause,
 
 constexpr std::string_view kUntilReport = "The fence ends when its kubelet reports them stopped.";
 
-bool is_overdue(const Worker& worker, RequeueAt& requeue) {
+bool is_late(const Worker& worker, RequeueAt& requeue) {
   const auto& deletion = worker.pod->deletion;
   const auto& ending = worker.ending;
   return (deletion && requeue.elapsed(deletion->deadline, kPatienceAfterGracePeriod)) ||
          (ending && requeue.elapsed(ending->since, ending->grace + kPatienceAfterGracePeriod));
+}
+
+bool is_overdue(const Worker& worker, RequeueAt& requeue) {
+  if (!is_late(worker, requeue)) return false;
+  if (!worker.last_event && pull_may_delay_stop(worker, requeue)) return false;
+  return !worker.pulling_at || requeue.elapsed(*worker.pulling_at + kEventRefresh,
+                                               worker.pod->grace + kPatienceAfterGracePeriod);
 }
 
 Explanation explain_delay(const Worker& worker) {
@@ -112,7 +119,7 @@ bool deletion_would_help(const Worker& worker, RequeueAt& requeue) {
   if (worker.attested()) return true;
   if (!worker.pod) return false;
   const Pod& pod = *worker.pod;
-  if (is_overdue(worker, requeue)) return true;
+  if (is_late(worker, requeue)) return true;
   // Only a deletion ends a kubelet's wait for a volume.
   if (pod.active_deadline == kHaltingDeadline && worker.ending &&
       !pod.any_container_is(Container::State::Running) &&
@@ -127,6 +134,13 @@ bool deletion_would_help(const Worker& worker, RequeueAt& requeue) {
 }
 
 }  // namespace
+
+bool pull_may_delay_stop(const Worker& worker, RequeueAt& requeue) {
+  const Pod& pod = *worker.pod;
+  return !pod.terminal && pod.any_container_is(Container::State::Waiting) &&
+         (!worker.last_event || worker.last_event->event.kind == PodEvent::Kind::Pulling) &&
+         is_late(worker, requeue);
+}
 
 bool kubelet_reports_gone(const Pod& pod) {
   const bool sandbox_gone = pod.sandbox_ready == false;

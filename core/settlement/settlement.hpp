@@ -31,6 +31,12 @@ struct Verdict {
   bool operator==(const Verdict&) const = default;
 };
 
+// How long an Event that has been read stands for.
+inline constexpr Seconds kEventRefresh{30};
+
+// A kubelet finishes a pull before it stops the pod, and that is no cause for doubt.
+bool pull_may_delay_stop(const Worker& worker, RequeueAt& requeue);
+
 // Other controllers write the phase too, but only a kubelet writes all that this asks for.
 bool kubelet_reports_gone(const Pod& pod);
 

@@ -1,12 +1,40 @@
 #include "core/settlement/worker.hpp"
 
 namespace taskworker {
+namespace {
+
+// A kubelet that restarts refuses running pods in the same words, but not this soon.
+constexpr Seconds kPromptRefusal{5};
+
+bool blames_the_node(const std::string& reason) {
+  return reason == "UnexpectedAdmissionError" || reason.starts_with("OutOf") ||
+         reason == "Evicted" || reason == "NodeShutdown" || reason == "NodeAffinity" ||
+         reason == "NodePorts";
+}
+
+void follow_arrival(Worker& worker, const Pod& snapshot, Time now) {
+  auto& since = worker.untouched_since;
+  if (snapshot.node.empty()) {
+    since = now;
+  } else if (!snapshot.containers.empty()) {
+    since.reset();
+  } else if (since && !snapshot.rejection) {
+    since = snapshot.bound_at.value_or(*since);
+  } else if (since && now - *since <= kPromptRefusal) {
+    worker.turned_away = blames_the_node(snapshot.rejection->reason);
+  }
+}
+
+}  // namespace
 
 void Worker::see_pod(Pod snapshot, Time now) {
   if (pod && snapshot.version < pod->version) return;
   // A late snapshot can add evidence, but a UID that has vanished never comes back.
   if (presence == Presence::Missing) presence = Presence::Present;
-  if (!pod || snapshot.version > pod->version) live_node.reset();
+  if (!pod || snapshot.version > pod->version) {
+    live_node.reset();
+    follow_arrival(*this, snapshot, now);
+  }
   if (!snapshot.terminal) {
     terminal_since.reset();
   } else if (!terminal_since || snapshot.sandbox_ready != pod->sandbox_ready) {
@@ -46,6 +74,20 @@ void Worker::see_live_node(std::optional<Node> node) {
     last_boot = node->machine;
   }
   live_node = std::make_shared<LiveNode>(LiveNode{std::move(node)});
+}
+
+void Worker::see_event(PodEvent event, Time now) {
+  if (event.kind == PodEvent::Kind::Pulling) pulling_at = now;
+  last_event = std::make_shared<EventRead>(EventRead{std::move(event), now});
+}
+
+Grant Worker::grant() const {
+  Grant held = assignment.grant;
+  // A pod with no valid assignment holds nothing.
+  if (!pod || !pod->load || assignment.attempt == 0) return held;
+  held.load = *pod->load;
+  held.load.gpus = assignment.grant.load.gpus;  // An exact binding asks the kubelet for none.
+  return held;
 }
 
 }  // namespace taskworker

@@ -30,6 +30,11 @@ struct Worker {
     Seconds grace;
   };
 
+  struct EventRead {
+    PodEvent event;
+    Time at;
+  };
+
   Ref ref;
   Assignment assignment;
   Presence presence = Presence::Missing;
@@ -43,12 +48,23 @@ struct Worker {
   std::shared_ptr<const Attestation> attestation;  // Pending or accepted.
   std::optional<Evidence> proof;                   // Once true, always true.
 
+  // What its start has shown so far.
+  std::optional<Time> troubled_since;  // The scheduler or the kubelet says that it cannot go on.
+  std::shared_ptr<const EventRead> last_event;  // Only while a start or a stop is slow.
+  std::optional<Time> pulling_at;               // When an Event last showed a pull under way.
+  std::optional<Time> untouched_since;          // Its binding, until a container status appears.
+  bool turned_away = false;  // Its kubelet refused it on arrival, for a reason of the node's own.
+
   // Takes a snapshot unless a newer one is known.
   void see_pod(Pod snapshot, Time now);
   void see_absence(Presence absence);
   void see_attempt(const Attempt& attempt);
   void see_node(const Node& node);
   void see_live_node(std::optional<Node> node);
+  void see_event(PodEvent event, Time now);
+
+  // Its grant, with the load of its pod as admitted.
+  [[nodiscard]] Grant grant() const;
 
   // Where its processes are, if it has any.
   [[nodiscard]] const std::string& node() const {

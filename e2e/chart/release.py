@@ -9,7 +9,7 @@ from testbed.waiting import eventually
 
 NAMESPACE = "taskworker-system"
 _PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
-LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/taskworker-controller"
+LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/taskworker-controller"
 
 
 class Release:

@@ -8,6 +8,7 @@ from chart.release import NAMESPACE
 from chart.tools import CHART, ToolError
 from harness import faults
 from harness.api import ApiError
+from harness.controller import Controllers
 from harness.dra import Slices, claims_path, gpu, running_driver
 from harness.hollow_nodes import HollowNodes
 from harness.inventory import Inventory
@@ -112,3 +113,20 @@ def test_a_drain_takes_one_replica_at_a_time(cluster, release, namespace):
 def test_a_second_release_is_refused(release):
     with pytest.raises(ToolError, match="invalid ownership metadata"):
         release.helm("install", "second", str(CHART), "--set", "manageCRDs=false")
+
+
+def test_the_lease_stays_in_the_namespace_of_the_install(cluster, release, tmp_path):
+    ours = {"labelSelector": "app.kubernetes.io/name=taskworker"}
+    roles = cluster.api.items("/apis/rbac.authorization.k8s.io/v1/roles", **ours)
+    assert {role["metadata"]["namespace"] for role in roles} == {NAMESPACE}
+    with pytest.raises(ToolError, match="cannot change after the install"):
+        release.set_values(leaseNamespace="kube-system")
+
+    by_hand = Controllers(cluster.kubeconfig, tmp_path)
+    try:
+        replica = by_hand.launch()
+        eventually(lambda: "standing for election" in replica.log, "it to stand by")
+        assert f"its Lease is {NAMESPACE}/" in replica.log
+        assert not replica.leads
+    finally:
+        by_hand.stop_all()

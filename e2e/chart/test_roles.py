@@ -2,6 +2,7 @@
 
 import re
 
+from chart.release import NAMESPACE
 from harness.accounts import refusal
 from harness.api import GROUP
 from harness.fences import ATTESTATIONS, TOMBSTONES, wait_for_reason
@@ -99,7 +100,8 @@ def test_the_controller_has_no_more_than_it_needs(namespace, controller_account)
     may = controller_account.may
     leases = "leases.coordination.k8s.io"
 
-    assert may("patch", leases, "kube-system", "taskworker-controller")
+    assert may("patch", leases, NAMESPACE, "taskworker-controller")
+    assert not may("patch", leases, NAMESPACE, "another")
     assert not may("patch", leases, "kube-system", "kube-scheduler")
     for verb in "get", "list", "watch":
         assert not may(verb, "secrets", namespace.name)

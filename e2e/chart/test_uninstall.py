@@ -52,13 +52,11 @@ def test_it_refuses_while_a_task_runs_and_the_operator_works_on(release, namespa
     task.wait_for("Succeeded")
     after.wait_for("Succeeded")
 
-    # Helm itself still says "uninstalling", and the runbook has this way back.
-    release.helm("rollback", "taskworker", release.revision)
     assert "STATUS: deployed" in release.helm("status", "taskworker")
+    release.set_values()
 
 
 def test_it_refuses_for_a_task_that_follows_the_first_check(release, namespace, closed, tmp_path):
-    revision = release.revision
     late = namespace.manifest("late", gpus=99)
     hook = {"helm.sh/hook": "pre-delete", "helm.sh/hook-weight": "15"}
     late["metadata"] |= {"namespace": namespace.name, "annotations": hook}
@@ -71,7 +69,7 @@ def test_it_refuses_for_a_task_that_follows_the_first_check(release, namespace, 
     assert "taskworker-uninstall-needs-late-tasks-settled" in printed
     assert re.search(r"taskworker/late +Queued", printed)
     eventually(lambda: not closed(), "new tasks to be taken again")
-    release.helm("rollback", "taskworker", revision)
+    release.set_values()
 
 
 def test_it_strands_nothing_and_a_new_install_takes_over(release, namespace, closed):

@@ -42,6 +42,10 @@ class HollowNode:
         """As the kubelet does when a GPU turns unhealthy or recovers."""
         self._report({"allocatable": {"nvidia.com/gpu": str(count)}})
 
+    def offer(self, resources: dict[str, str]) -> "HollowNode":
+        self._report({"capacity": resources, "allocatable": resources})
+        return self
+
     def report_ready(self, ready: bool) -> None:
         self._report({"conditions": [{"type": "Ready", "status": str(ready)}]})
 

@@ -59,6 +59,17 @@ def waits(task: Task, reason: str) -> str:
     return str(status["message"])
 
 
+def placeholders(namespace: Namespace) -> list[Json]:
+    return namespace.api.items(f"{namespace.path}/pods", labelSelector="taskworker.dev/placeholder")
+
+
+def set_defaults(namespace: Namespace, **limits: str) -> None:
+    """Has admission give these to each container that names none."""
+    spec = {"limits": [{"type": "Container", "default": limits}]}
+    body = {"metadata": {"name": "defaults"}, "spec": spec}
+    namespace.api.create(f"{namespace.path}/limitranges", body)
+
+
 def granted(task: Task) -> tuple[str, str]:
     """The node and the GPU IDs of the latest grant."""
     allocation = task.status["allocation"]

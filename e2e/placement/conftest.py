@@ -7,6 +7,9 @@ import pytest
 from harness.dra import Slices
 from harness.hollow_nodes import HollowNodes
 from harness.inventory import INVENTORIES
+from harness.storage import Storage
+
+RUNTIME_CLASSES = "/apis/node.k8s.io/v1/runtimeclasses"
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +28,20 @@ def slices(cluster):
 
 
 @pytest.fixture
-def start(controllers):
-    """Starts a leader. It knows of all that the test has made so far, so nothing needs awaiting."""
-    return lambda *arguments: controllers.start(*arguments, lease_seconds=15)
+def storage(namespace):
+    with closing(Storage(namespace)) as storage:
+        yield storage
+
+
+@pytest.fixture
+def sandbox(namespace):
+    """The name of a RuntimeClass whose pods tolerate the taint `sandboxed`, and take 1 CPU more."""
+    runtime = {
+        "metadata": {"name": namespace.name},
+        "handler": "runc",
+        "overhead": {"podFixed": {"cpu": "1"}},
+        "scheduling": {"tolerations": [{"key": "sandboxed", "operator": "Exists"}]},
+    }
+    namespace.api.create(RUNTIME_CLASSES, runtime)
+    yield namespace.name
+    namespace.api.delete(f"{RUNTIME_CLASSES}/{namespace.name}")

@@ -3,9 +3,19 @@
 import pytest
 
 from harness.hollow_nodes import HOLLOW
-from harness.placing import add_neighbour, granted, needs, probe, run, stop, submit, waits
-
-VOLUMES = "/api/v1/persistentvolumes"
+from harness.placing import (
+    add_neighbour,
+    give_template,
+    granted,
+    needs,
+    probe,
+    run,
+    set_defaults,
+    stop,
+    submit,
+    waits,
+)
+from harness.storage import VOLUMES
 
 
 def in_zone(operator, *zones):
@@ -164,3 +174,86 @@ def test_small_tasks_are_packed_so_that_a_large_one_fits(namespace, nodes, start
     assert len({granted(task)[0] for task in small}) == 1
     assert granted(small[-1])[1] == "1"
     assert granted(run(namespace, "large", gpus=4))[1] == "0-3"
+
+
+def test_a_task_reaches_the_one_node_that_has_what_it_asks_for(namespace, nodes, start):
+    for _ in range(3):
+        nodes.add("plain").offer({"ephemeral-storage": "50Gi"})
+    roomy = nodes.add("roomy", 4).offer({"ephemeral-storage": "2Ti"})
+    infiniband = nodes.add("infiniband", 4).offer({"rdma/hca": "1"})
+    start()
+
+    def asking(name, amount):
+        return {"container": {"resources": {"limits": {name: amount}}}}
+
+    assert node_of(namespace, "scratch", **asking("ephemeral-storage", "200Gi")) == roomy.name
+    assert node_of(namespace, "card", **asking("rdma/hca", "1")) == infiniband.name
+    assert "1 of rdma/hca" in waits(submit(namespace, "next", **asking("rdma/hca", "1")), "Busy")
+    greedy = submit(namespace, "greedy", **asking("rdma/hca", "2"))
+    assert "with at most 1 of rdma/hca" in waits(greedy, "FitsNowhere")
+
+
+def test_a_pod_is_judged_with_what_its_runtime_class_adds(namespace, nodes, sandbox, start):
+    nodes.add(taints=[{"key": "sandboxed", "effect": "NoSchedule"}])
+    start()
+    sandboxed = {"pod": {"runtimeClassName": sandbox}, **needs(num_of_cpus=4)}
+
+    first = run(namespace, "first", **sandboxed)
+
+    assert first.status["allocation"]["requests"]["milliCPUs"] == 5000
+    waits(submit(namespace, "second", **sandboxed), "Busy")
+
+
+def test_a_pod_is_judged_with_the_defaults_of_its_namespace(namespace, neighbours, nodes, start):
+    nodes.add(gpus=4, labels={"pool": "mine"})
+    set_defaults(namespace, memory="20Gi")
+    set_defaults(neighbours, memory="40Gi")
+    start()
+
+    run(namespace, "first")
+
+    assert "20Gi of memory" in waits(submit(namespace, "second"), "Busy")
+    too_large = submit(neighbours, "large", pod={"nodeSelector": {"pool": "mine"}})
+    assert "1 node with at most 32Gi" in waits(too_large, "FitsNowhere")
+
+
+def test_a_small_task_leaves_the_only_large_gpu_free(namespace, nodes, start):
+    small = nodes.add("small", 4, {"cloud.google.com/gke-accelerator": "nvidia-tesla-t4"})
+    large = nodes.add("large", 1, {"node.kubernetes.io/instance-type": "p4de.24xlarge"})
+    start()
+
+    assert node_of(namespace, "any") == small.name
+    assert node_of(namespace, "modest", **needs(mem_per_gpu_in_GiB=4)) == small.name
+    assert node_of(namespace, "hungry", **needs(mem_per_gpu_in_GiB=40)) == large.name
+
+
+def test_a_reservation_selects_nodes_and_tolerates_taints(namespace, nodes, start):
+    nodes.add("other", 1)
+    pool = nodes.add("pool", 4, {"pool": "mine"}, [{"key": "dedicated", "effect": "NoSchedule"}])
+    start()
+    reservation = {
+        "seconds": 600,
+        "nodeSelector": {"pool": "mine"},
+        "tolerations": [{"key": "dedicated", "operator": "Exists"}],
+    }
+
+    task = submit(namespace, "task", template=None, reservation=reservation)
+
+    assert task.wait_for("Reserved")["allocation"]["node"] == pool.name
+    give_template(namespace, task)
+    assert [each["node"] for each in task.wait_for("Running")["attempts"]] == [pool.name]
+
+
+def test_a_task_follows_a_claim_that_one_node_has_attached(namespace, nodes, storage, start):
+    fuller, emptier = nodes.add("fuller", 1), nodes.add("emptier", 2)
+    storage.add_volume(fuller.name, emptier.name)
+    pod = {"volumes": [{"name": "journal", **storage.claim("results")}]}
+    start()
+
+    first = run(namespace, "first", pod=pod, constraints=emptier.only)
+    assert node_of(namespace, "second", pod=pod) == emptier.name
+    third = submit(namespace, "third", pod=pod)
+    waits(third, "Busy")
+
+    stop(first)
+    assert third.wait_for("Running")["allocation"]["node"] == emptier.name

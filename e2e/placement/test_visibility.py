@@ -5,6 +5,7 @@ import pytest
 from harness.images import image_with
 from harness.inventory import Inventory
 from harness.placing import granted, waits
+from harness.staging import RUNNER_IMAGE, import_runner_image
 from harness.waiting import eventually
 
 SHOW = 'echo "${NVIDIA_VISIBLE_DEVICES-unset}/${CUDA_VISIBLE_DEVICES-unset}"'
@@ -82,3 +83,15 @@ def test_an_image_that_asks_for_every_gpu_sees_only_its_grant(
     masked = [cpu_task.output, coordinator.output, log(pod, "init"), log(pod, "sidecar")]
     assert masked == ["void/\n"] * 4
     assert "NVIDIA_VISIBLE_DEVICES" in refused.wait_for("Failed")["message"]
+
+
+def test_a_runtime_that_ignores_the_variable_runs_no_worker(cluster, namespace, start, tmp_path):
+    import_runner_image(cluster, tmp_path)
+    Inventory(cluster.api, "n1").override(gpu_devices=[0])
+    start("--runner-image", RUNNER_IMAGE)
+
+    task = namespace.submit("task", node="n1")
+
+    status = task.wait_for("Failed")
+    assert (status["reason"], task.runs) == ("DevicesMissing", [])
+    assert "runtimeClassName: nvidia" in status["message"]

@@ -107,6 +107,14 @@ def test_an_error_at_any_call_leaves_no_half_result(fresh_attempt, trace):
     assert errors == {None, "VolumeError"}
 
 
+def test_a_volume_that_cannot_rename_is_named_before_the_command_runs(fresh_attempt):
+    attempt = fresh_attempt()
+
+    ended = attempt.run(work("new"), under=under_fault("/^rename", "1+", "error=EOPNOTSUPP"))
+
+    assert (attempt.error, ended.stdout) == ("VolumeUnsupported", "")
+
+
 def test_everything_is_synced_before_what_vouches_for_it(trace):
     """A kill loses no cached write, so only the order shows what a power cut would leave."""
     steps = []

@@ -1,5 +1,6 @@
 """Reading and removing staged files. The real runner stages them, on the host."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -27,6 +28,18 @@ def succeeded(submit, set_status, volume):
 
 def folders(volume):
     return sorted(each.name for each in volume.glob("taskworker-v1/tasks/*"))
+
+
+def test_a_volume_needs_renames_and_no_hard_links(submit, succeeded, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EOPNOTSUPP, "Operation not supported")
+
+    monkeypatch.setattr(os, "link", refuse)
+    assert succeeded("task").wait().read() == b"weights"
+
+    monkeypatch.setattr(os, "rename", refuse)
+    with pytest.raises(StagingError, match="needs an atomic mkdir and rename"):
+        submit("another", input=b"model")
 
 
 def test_a_large_result_is_verified_in_little_memory(succeeded):

@@ -49,7 +49,7 @@ def test_a_gang_fails_with_the_exit_code_of_the_member_that_caused_it(submit):
     with pytest.raises(TaskFailed, match="Member 1"):
         task.wait(60)
 
-    assert (task.failed_member, task.exit_code) == (1, 3)
+    assert (task.failed_member, task.status["failedMember"], task.exit_code) == (1, 1, 3)
     assert task.logs(member=1) == "member 1\n"
     with pytest.raises(ValueError, match="no member 2"):
         task.logs(member=2)

@@ -10,6 +10,7 @@ source "$root/hack/cluster/credentials.sh"
 source "$root/hack/cluster/control-plane.sh"
 source "$root/hack/cluster/image.sh"
 source "$root/hack/cluster/nodes.sh"
+source "$root/hack/cluster/nvidia.sh"
 state=$1
 load_settings
 export PATH=$search_path
@@ -44,4 +45,8 @@ case $2 in
   stop) require_node "$3"; power_off "$3" ;;
   reboot) require_node "$3"; require_in_service "$3"; power_off "$3"; start_node "$3" ;;
   replace) replace_node "$3" ;;
+  gpus) require_nvidia "$3"; install_gpus "${@:3}"; start_nvidia "$3" ;;
+  xid) require_nvidia "$3"; echo "$4 $5" >>"nodes/$3/xids" ;;
+  stop-plugin) require_nvidia "$3"; stop_plugin "$3" ;;
+  start-plugin) require_nvidia "$3"; start_nvidia "$3" ;;
 esac

@@ -51,7 +51,11 @@ advertise_gpus() {
 await_node() {
   await_from "$(<"nodes/$1/pid")" "the kubelet of $1" kubelet_answers "$1"
   await "$1 to register" node_is "$1" ".status.nodeInfo.bootID == \"$(<"nodes/$1/boot-id")\""
-  ((gpus == 0)) || await "$1 to take its GPUs" advertise_gpus "$1"
+  if [[ -n $nvidia_dir ]]; then
+    start_nvidia "$1"
+  elif ((gpus > 0)); then
+    await "$1 to take its GPUs" advertise_gpus "$1"
+  fi
   await "$1 to be ready" node_is "$1" 'any(.status.conditions[]; .type == "Ready" and .status == "True")
     and all(.spec.taints[]?; .key | test("/(not-ready|unreachable)$") | not)'
 }

@@ -8,6 +8,8 @@
 
 #include <vector>
 
+#include "kube/detail/text.hpp"
+
 namespace kube::detail {
 
 template <auto Free>
@@ -18,6 +20,10 @@ using Bio = std::unique_ptr<BIO, FreeWith<BIO_free>>;
 using Certificate = std::unique_ptr<X509, FreeWith<X509_free>>;
 using Key = std::unique_ptr<EVP_PKEY, FreeWith<EVP_PKEY_free>>;
 using TrustStore = std::unique_ptr<X509_STORE, FreeWith<X509_STORE_free>>;
+struct FreeStackAlone {
+  void operator()(STACK_OF(X509) * stack) const { sk_X509_free(stack); }
+};
+using CertificateStack = std::unique_ptr<STACK_OF(X509), FreeStackAlone>;
 
 namespace {
 
@@ -93,6 +99,8 @@ struct TlsSettings::State {
     State& state = *static_cast<State*>(self);
     X509_STORE_CTX_set_verify_cb(check, [](int passed, X509_STORE_CTX*) { return passed; });
     state.refusal.clear();
+    if (state.reload_authorities())
+      X509_STORE_CTX_set0_trusted_stack(check, state.reloaded_stack.get());
     if (X509_verify_cert(check) == 1) return 1;
     const int error = X509_STORE_CTX_get_error(check);
     state.refusal = fmt::format("its certificate is not valid for {} ({}); {}", state.name,
@@ -100,8 +108,24 @@ struct TlsSettings::State {
     return 0;
   }
 
+  // A cluster's CA can be rotated. A file that is missing or half written changes nothing.
+  bool reload_authorities() {
+    const auto pem = ca_file.empty() ? Result<std::string>(ca_pem) : read_file(ca_file);
+    if (pem.ok() && pem.value() != ca_pem && authorities_problem(pem.value()).empty()) {
+      ca_pem = pem.value();
+      reloaded = parse_certificates(ca_pem);
+      reloaded_stack.reset(sk_X509_new_null());
+      for (const auto& authority : reloaded) sk_X509_push(reloaded_stack.get(), authority.get());
+    }
+    return reloaded_stack != nullptr;
+  }
+
   std::string name;
   TrustStore trust;
+  std::filesystem::path ca_file;
+  std::string ca_pem;
+  std::vector<Certificate> reloaded;
+  CertificateStack reloaded_stack;
   std::vector<Certificate> chain;
   Key key;
   std::string refusal;
@@ -112,6 +136,8 @@ TlsSettings::TlsSettings(const Endpoint& endpoint, const std::string& host,
     : state_(std::make_unique<State>()) {
   state_->name = endpoint.tls_server_name.empty() ? host : endpoint.tls_server_name;
   state_->trust = make_trust(endpoint.ca_pem);
+  state_->ca_file = endpoint.ca_file;
+  state_->ca_pem = endpoint.ca_pem;
   if (!certificate) return;
   if (const auto problem = certificate_problem(*certificate); !problem.empty()) {
     throw ConfigError(problem);

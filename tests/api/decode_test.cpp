@@ -201,7 +201,7 @@ TEST(NodeCodec, ReadsWhatPlacementAndProofNeed) {
 TEST(VolumeCodec, ReadsBindingAndTopology) {
   EXPECT_THAT(decode_volume_claim(parsed(R"({"metadata": {"namespace": "team", "name": "data"},
                                              "spec": {"volumeName": "disk"}})")),
-              testing::FieldsAre("team", "data", "disk", 0U, testing::IsEmpty()));
+              testing::FieldsAre("team", "data", "disk", 0U, testing::IsEmpty(), false, ""));
   const Volume volume = decode_volume(parsed(R"({"metadata": {"name": "disk"}, "spec":
       {"nodeAffinity": {"required": {"nodeSelectorTerms":
         [{"matchExpressions": [{"key": "rack", "operator": "Gt", "values": ["3"]}]}]}}}})"));

@@ -22,6 +22,8 @@ TEST(PodBuilder, BuildsAGatedPinnedPod) {
                  "taskworker.dev/task-uid": "0f8fad5b-d9cb-469f-a165-70867728950e"},
       "annotations": {
         "kubectl.kubernetes.io/default-container": "worker",
+        "karpenter.sh/do-not-disrupt": "true",
+        "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
         "taskworker.dev/assignment": {
           "task": {"name": "round-3", "uid": "0f8fad5b-d9cb-469f-a165-70867728950e"},
           "attempt": 1, "owner": "fedavg", "node": "n1", "rank": 3, "gpus": "0,2", "cores": "4-7",
@@ -37,8 +39,10 @@ TEST(PodBuilder, BuildsAGatedPinnedPod) {
       "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {
         "nodeSelectorTerms": [
           {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n1"]}]}]}}},
+      "volumes": [{"name": "taskworker-shm", "emptyDir": {"medium": "Memory"}}],
       "containers": [{
         "name": "worker", "image": "trainer:1",
+        "volumeMounts": [{"name": "taskworker-shm", "mountPath": "/dev/shm"}],
         "env": [{"name": "TASKWORKER_NAME", "value": "round-3"},
                 {"name": "TASKWORKER_ATTEMPT", "value": "1"}],
         "resources": {"limits": {"nvidia.com/gpu": "2", "cpu": "4", "memory": "8Gi"},

@@ -111,6 +111,26 @@ TEST(Check, ReadsAShareAndNamesItsMistakes) {
   }
 }
 
+TEST(Check, HonoursOrRefusesTheAmountsOfALauncherSpec) {
+  const auto job = [](const std::string& amounts) {
+    return R"({"resource_spec": {"clinic": {"num_of_gpus": 1}},
+               "launcher_spec": {"default": {"k8s": {"image": "trainer:1", )" +
+           amounts + "}}}}";
+  };
+  const Demand demand =
+      check_file(job(R"("cpu": "6", "memory": "48Gi")"), {}).resolutions.at(0).demand;
+  EXPECT_EQ(demand,
+            (Demand{.gpus = 1, .milli_cpus = 6000, .memory_bytes = std::int64_t{48} << 30}));
+  EXPECT_THAT(outcome_of(job(R"("cpu_request": "1")")),
+              testing::Contains(StartsWith("f:2: error: launcher_spec")));
+}
+
+TEST(Check, SaysHowToConvertHocon) {
+  const CheckReport report =
+      check_file("{\n  name = segment\n  resource_spec {}\n}", {}, "meta.conf");
+  EXPECT_THAT(report.findings.at(0).message, HasSubstr("pyhocon -i meta.conf"));
+}
+
 TEST(Check, ResolvesAFlareJobAndItsCoordinator) {
   EXPECT_THAT(outcome_of(R"({"name": "j", "own_key": 1, "cj_resource_spec": {},
                              "resource_spec": {"a": {"num_of_gpus": 4}}})",

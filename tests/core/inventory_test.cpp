@@ -175,10 +175,13 @@ TEST_F(Inventories, AnInvalidOverrideStopsGrantsOnThatNodeAlone) {
 }
 
 TEST_F(Inventories, SharedGpusAreNeverCounted) {
-  for (const Labels& labels : {Labels{{"nvidia.com/gpu.replicas", "2"}},
-                               Labels{{"nvidia.com/gpu.sharing-strategy", "mps"}},
-                               Labels{{"nvidia.com/gpu.product", "Tesla-T4-SHARED"}},
-                               Labels{{"nvidia.com/gpu.count", "1"}}}) {
+  for (const Labels& labels :
+       {Labels{{"nvidia.com/gpu.replicas", "2"}},
+        Labels{{"nvidia.com/gpu.sharing-strategy", "mps"}},
+        Labels{{"nvidia.com/gpu.product", "Tesla-T4-SHARED"}},
+        Labels{{"cloud.google.com/gke-gpu-sharing-strategy", "time-sharing"}},
+        Labels{{"cloud.google.com/gke-max-shared-clients-per-gpu", "2"}},
+        Labels{{"nvidia.com/gpu.count", "1"}}}) {
     label(labels);
     EXPECT_EQ(take("a", 1), "");
     EXPECT_EQ(status().state.reason, "SharedGPUs");
@@ -200,6 +203,32 @@ TEST_F(Inventories, LabelsAndFeaturesAreProperties) {
          {"ssd", "true"}});
   EXPECT_TRUE(place_one(fleet, needs));
   EXPECT_THAT(status().properties, IsSupersetOf({"ampere", "nvidia-a100-sxm4-80gb"}));
+}
+
+TEST_F(Inventories, AMigSliceHasItsOwnSizeAndNotTheCards) {
+  for (const Labels& labels :
+       {Labels{{"nvidia.com/gpu.product", "NVIDIA-A100-SXM4-80GB-MIG-3g.40gb"}},
+        Labels{{"cloud.google.com/gke-accelerator", "nvidia-a100-80gb"},
+               {"cloud.google.com/gke-gpu-partition-size", "3g.40gb"}}}) {
+    label(labels);
+    EXPECT_THAT(status().properties, IsSupersetOf({"a100", "40gb"}));
+    EXPECT_FALSE(status().properties.contains("80gb"));
+  }
+}
+
+TEST_F(Inventories, ACloudsLabelsGiveGpuMemoryWhereFeatureDiscoveryDoesNot) {
+  const auto fits = [&](std::int64_t gib) {
+    SchedulingSpec needs = needs_of(1);
+    needs.demand.gpu_memory_mib = gib * 1024;
+    return place_one(fleet, needs).has_value();
+  };
+  for (const char* type : {"g4dn.12xlarge", "Standard_NC64as_T4_v3"}) {
+    label({{"node.kubernetes.io/instance-type", type}});
+    EXPECT_TRUE(fits(15));
+    EXPECT_FALSE(fits(16));
+  }
+  label({{"node.kubernetes.io/instance-type", "unheard-of"}});
+  EXPECT_FALSE(fits(1));
 }
 
 TEST_F(Inventories, GpuMemoryMustBeKnownAndEnough) {

@@ -131,11 +131,11 @@ TEST_F(Placement, FollowsAVolumeAndWaitsForAMissingClaim) {
   const Task task = task_with("task", {.volume_claims = {"data"}});
   Volumes volumes;
   SchedulingSpec needs = needs_of(1);
-  EXPECT_EQ(volumes.restrict(task, needs).value().reason, "VolumeMissing");
+  EXPECT_EQ(volumes.restrict(task, fleet, needs).value().reason, "VolumeMissing");
 
   volumes.claims["lab/data"] = {"lab", "data", "disk"};
   volumes.volumes["disk"] = {"disk", {{.names = {{"metadata.name", Operator::In, {"n2"}}}}}};
-  EXPECT_FALSE(volumes.restrict(task, needs));
+  EXPECT_FALSE(volumes.restrict(task, fleet, needs));
   EXPECT_EQ(placed(needs), "n2:0");
 }
 

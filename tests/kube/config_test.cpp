@@ -50,6 +50,26 @@ class ConfigTest : public testing::Test {
   Identity admin{"admin", {.issuer = &ca}};
 };
 
+TEST(Proxy, ComesFromTheEnvironmentAsForKubectl) {
+  const ScopedVariable proxy("HTTPS_PROXY", "proxy.test:3128");
+  const ScopedVariable exempt("NO_PROXY",
+                              "inner.test, .dotted.test,10.0.0.0/8,ported.test:443,fd00::/8");
+  const auto proxy_for = [](const std::string& host, const std::string& own = "") {
+    Endpoint endpoint{.server = "https://" + host, .proxy_url = own};
+    use_proxy_from_environment(endpoint);
+    return endpoint.proxy_url;
+  };
+  for (const char* host :
+       {"outer.test", "spinner.test", "dotted.test", "11.0.0.1", "ported.test:6443"}) {
+    EXPECT_EQ(proxy_for(host), "http://proxy.test:3128") << host;
+  }
+  for (const char* host : {"inner.test", "api.INNER.test:6443", "a.dotted.test", "10.1.2.3:6443",
+                           "ported.test:443", "[fd00::1]:6443", "localhost", "127.0.0.1:6443"}) {
+    EXPECT_EQ(proxy_for(host), "") << host;
+  }
+  EXPECT_EQ(proxy_for("outer.test", "http://own.test:80"), "http://own.test:80");
+}
+
 TEST_F(ConfigTest, ReadsInlineCertificatesAsKindAndK3sWriteThem) {
   for (const Identity& user : {admin, Identity("admin", {.issuer = &ca, .rsa = true})}) {
     const Config config = load(kubeconfig_text(

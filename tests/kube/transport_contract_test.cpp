@@ -197,6 +197,16 @@ TEST_P(TransportContract, RefusesAnotherAuthorityEvenIfTheSystemTrustsIt) {
   EXPECT_EQ(failure(), "");
 }
 
+TEST_P(TransportContract, FollowsARotatedAuthority) {
+  const Scratch scratch;
+  serve(echo_request);
+  endpoint.ca_pem = Identity("former", {}).pem();
+  endpoint.ca_file = scratch.write("ca.crt", endpoint.ca_pem);
+  EXPECT_THAT(failure(), HasSubstr("certificate-authority"));
+  scratch.write("ca.crt", ca.pem());
+  EXPECT_EQ(failure(), "");
+}
+
 TEST_P(TransportContract, RefusesAnExpiredCertificate) {
   const Identity old("old", {.issuer = &ca, .alt_names = "IP:127.0.0.1", .seconds_left = -60});
   serve(echo_request, {.identity = &old});

@@ -98,7 +98,8 @@ std::vector<std::string_view> expected_kinds() {
       // Placement.
       "DevicePlugin", "Visibility", "DRA", "grant: under a constraint", "history: passthrough",
       "Reserved", "reservation: cancelled", "reservation: expired", "reservation: lost",
-      "reservation: template refused", "reservation: used",
+      "reservation: template refused", "reservation: used", "placeholder: asks",
+      "placeholder: shows demand", "placeholder: bound", "NodeRefused",
       // The rest.
       "hostile: hanging webhook", "hostile: slow to die", "hostile: high priorities",
       "ConfigurationMissing", "kubelet: enforces a deadline", "worker: exits with 0 on SIGTERM",

@@ -61,3 +61,5 @@ mutant(own_priority core/scheduler/queue.cpp "!tenant.empty() && priority != kFi
 mutant(whole_gang core/lifecycle/launch.cpp "if (creating->offers.empty()) state_" "state_")
 mutant(rendezvous core/lifecycle/worker_state.cpp "&& !state.rendezvous" "&& false")
 mutant(namespace_limit core/scheduler/queue.cpp "held.gpus + needs.all_gpus() <=" "needs.all_gpus() <=")
+mutant(refused_at_once core/settlement/worker.cpp "follow_arrival(*this, snapshot, now);"
+  "turned_away = snapshot.rejection.has_value();")

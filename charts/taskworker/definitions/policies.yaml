@@ -30,7 +30,9 @@ spec:
       [[dyn('spec.'), object.spec, variables.schema.spec.properties]] +
       ['timeouts', 'staging', 'reservation', 'receipt']
       .filter(key, key in object.spec && key in variables.schema.spec.properties)
-      .map(key, [dyn('spec.' + key + '.'), object.spec[key], variables.schema.spec.properties[key].properties]))
+      .map(key, [dyn('spec.' + key + '.'), object.spec[key], variables.schema.spec.properties[key].properties]) +
+      object.spec.?reservation.?tolerations.orValue([]).map(each, [dyn('spec.reservation.tolerations[].'), each,
+      variables.schema.spec.properties.reservation.properties.tolerations.items.properties]))
   - name: complaints
     expression: >-
       variables.places.filter(place, place[1].exists(key, !(key in place[2]))).map(place,
@@ -75,12 +77,11 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [pods]}
     - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [resourceclaims]}
   variables:
-  - name: label
-    expression: object.metadata.?labels[?'taskworker.dev/task-uid'].orValue(null)
   - name: marked
     expression: >-
-      (variables.label != null && (oldObject == null ||
-      variables.label != oldObject.metadata.?labels[?'taskworker.dev/task-uid'].orValue(null))) ||
+      ['taskworker.dev/task-uid', 'taskworker.dev/placeholder'].exists(name,
+      object.metadata.?labels[?name].hasValue() && (oldObject == null ||
+      object.metadata.labels[name] != oldObject.metadata.?labels[?name].orValue(null))) ||
       ['assignment', 'settled', 'uuids', 'avoided-nodes', 'rendezvous'].exists(name,
       object.metadata.?annotations[?'taskworker.dev/' + name].orValue(null) !=
       (oldObject == null ? null : oldObject.metadata.?annotations[?'taskworker.dev/' + name].orValue(null)))
@@ -90,11 +91,13 @@ spec:
       .subresource('status').check('update').allowed()
     reason: Forbidden
     message: >-
-      only the TaskWorker controller sets the label taskworker.dev/task-uid and the annotations
-      under taskworker.dev/; leave them out or as they are, and create a TaskWorker to get a worker
+      only the TaskWorker controller sets the labels taskworker.dev/task-uid and
+      taskworker.dev/placeholder, and the annotations under taskworker.dev/;
+      leave them out or as they are, and create a TaskWorker to get a worker
   # A backup tool has every right, and its copy of a worker's pod would run the command again.
   - expression: >-
       !variables.marked || oldObject != null || request.kind.kind != 'Pod' ||
+      object.metadata.?labels[?'taskworker.dev/placeholder'].hasValue() ||
       object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'taskworker.dev/settlement')
     reason: Forbidden
     message: a worker's pod runs once, and cannot be copied or restored; create a TaskWorker instead

@@ -139,8 +139,8 @@ spec:
                 - {rule: "self == oldSelf", message: site cannot change; create a new TaskWorker instead}
                 maxLength: 253
               template:
-                description: A pod template of at most 256 KiB, whose first container is the worker.
-                  The task fails if it sets hostPID, privileged, nodeName, resourceClaims, a restart
+                description: A pod template of at most 256 KiB, one of whose containers is the worker.
+                  The task fails if it sets hostPID, privileged, nodeName, a claim on GPUs, a restart
                   policy other than Never, or resources that conflict with resource_spec.
                 type: object
                 x-kubernetes-validations:
@@ -151,7 +151,7 @@ spec:
                 # value in full, but skips an object's unknown key if the other side lacks it.
                 properties:
                   metadata:
-                    description: The pod's labels and annotations, and nothing else.
+                    description: The pod's labels and annotations. A name is ignored.
                     x-kubernetes-preserve-unknown-fields: true
                   spec:
                     description: See `kubectl explain pod.spec`.
@@ -159,11 +159,18 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
                       containers:
-                        description: From 1 to 64 containers. Only the first, the worker, sees GPUs.
+                        description: From 1 to 64 containers. Only the worker sees GPUs.
                         type: array
                         minItems: 1
                         maxItems: 64
                         items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+              workerContainer:
+                description: The name of the container that is the worker. The default is the one that
+                  asks for GPUs, or else the first.
+                type: string
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: workerContainer cannot change; create a new TaskWorker instead}
+                maxLength: 63
               owner:
                 description: One owner's workers in a namespace run one at a time, oldest first, and
                   each starts only once the last has settled. At most 253 characters.
@@ -237,6 +244,24 @@ spec:
                 properties:
                   seconds:
                     {description: "How long to hold them, from 1 to 315360000. The cluster may allow less: an hour by default.", type: integer, minimum: 1, maximum: 315360000}
+                  nodeSelector:
+                    description: Up to 64 labels that its node must have. Its pod gets them too.
+                    type: object
+                    maxProperties: 64
+                    additionalProperties: {type: string, maxLength: 63}
+                  tolerations:
+                    description: Up to 64 tolerations, as in a pod. Its pod gets them too.
+                    type: array
+                    maxItems: 64
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        key: {description: The taint's key. Empty means any., type: string, maxLength: 317}
+                        operator: {description: "Equal (the default) or Exists.", type: string, enum: [Equal, Exists]}
+                        value: {description: The taint's value., type: string, maxLength: 63}
+                        effect: {description: The taint's effect. Without it any., type: string, maxLength: 16}
+                        tolerationSeconds: {description: How long its pod stays on a node with a NoExecute taint., type: integer}
               staging:
                 description: Runs the worker's command inside taskworker-run, which runs it at most once
                   and keeps the file that it writes to $TASKWORKER_OUTPUT. The worker needs a command.
@@ -294,7 +319,7 @@ spec:
                   queueSeconds:
                     {description: How long it may wait for a grant., type: integer, minimum: 1, maximum: 315360000}
                   startSeconds:
-                    {description: How long an attempt may take from grant to start., type: integer, minimum: 1, maximum: 315360000}
+                    {description: "How long an attempt may take from grant to start. Without it, pulls and init containers take as long as they need.", type: integer, minimum: 1, maximum: 315360000}
                   runSeconds:
                     {description: How long an attempt's worker may run., type: integer, minimum: 1, maximum: 315360000}
               cancel:
@@ -386,6 +411,11 @@ spec:
                       milliCPU: {description: Thousandths of a CPU., type: integer, minimum: 0, maximum: 281474976710656}
                       memoryBytes: {description: Bytes of memory., type: integer, minimum: 0, maximum: 281474976710656}
                       pods: {description: Pod slots., type: integer, minimum: 0, maximum: 281474976710656}
+                      other:
+                        description: Every other resource by its name, such as ephemeral-storage.
+                        type: object
+                        maxProperties: 32
+                        additionalProperties: {type: integer, minimum: 0, maximum: 281474976710656}
                   peers:
                     description: With several nodes, those of members 1 and up. The fields beside this one are member 0's.
                     type: array

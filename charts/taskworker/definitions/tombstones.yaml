@@ -77,6 +77,11 @@ spec:
                       milliCPU: {description: Thousandths of a CPU., type: integer, minimum: 0, maximum: 281474976710656}
                       memoryBytes: {description: Bytes of memory., type: integer, minimum: 0, maximum: 281474976710656}
                       pods: {description: Pod slots., type: integer, minimum: 0, maximum: 281474976710656}
+                      other:
+                        description: Every other resource by its name, such as ephemeral-storage.
+                        type: object
+                        maxProperties: 32
+                        additionalProperties: {type: integer, minimum: 0, maximum: 281474976710656}
                   systemUUID: &systemUUID {description: The computer behind the node's name., type: string, maxLength: 128}
                   bootID: &bootID {description: Which boot of that computer., type: string, maxLength: 128}
                   nodeResourceVersion: &nodeResourceVersion

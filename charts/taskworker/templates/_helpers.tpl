@@ -67,3 +67,31 @@ spec:
   policyName: {{ last . }}
   validationActions: [Deny]
 {{- end }}
+
+{{/*
+Two controllers with different Leases would both grant, so a release keeps the namespace that it was
+installed with.
+*/}}
+{{- define "taskworker.leaseNamespace" -}}
+{{- $asked := .Values.leaseNamespace -}}
+{{- with lookup "apps/v1" "Deployment" .Release.Namespace "taskworker-controller" -}}
+  {{- $fixed := get .spec.selector.matchLabels "taskworker.dev/lease-namespace" | default "kube-system" -}}
+  {{- if and $asked (ne $asked $fixed) -}}
+    {{- fail (printf "leaseNamespace is %s, and cannot change after the install; leave it out" $fixed) -}}
+  {{- end -}}
+  {{- $fixed -}}
+{{- else -}}
+  {{- $asked | default .Release.Namespace -}}
+{{- end -}}
+{{- end }}
+
+{{/*
+Where Helm cannot look at the cluster, as under Argo CD, the API server refuses the change instead: a
+Deployment's selector is immutable.
+*/}}
+{{- define "taskworker.replicaSelector" -}}
+{{ include "taskworker.selector" . }}
+{{- with without (list (include "taskworker.leaseNamespace" .)) "kube-system" }}
+taskworker.dev/lease-namespace: {{ first . | quote }}
+{{- end }}
+{{- end }}

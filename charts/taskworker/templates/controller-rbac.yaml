@@ -10,6 +10,9 @@ kind: ClusterRole
 metadata:
   name: taskworker-controller
   labels: {{- include "taskworker.labels" . | nindent 4 }}
+  annotations:
+    # A controller that someone starts by hand looks here, and so stands by.
+    taskworker.dev/lease-namespace: {{ include "taskworker.leaseNamespace" . | quote }}
 rules:
 - {apiGroups: [taskworker.dev], resources: [taskworkers], verbs: [get, list, watch, patch, delete]}
 - {apiGroups: [taskworker.dev], resources: [nodeinventories], verbs: [get, list, watch, create, delete]}
@@ -24,8 +27,8 @@ rules:
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [persistentvolumes, resourcequotas], verbs: [list, watch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch]}
-- {apiGroups: [""], resources: [events], verbs: [create]}
-- {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [list, create]}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices, deviceclasses, resourceclaimtemplates], verbs: [list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch, create, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -37,12 +40,11 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: taskwork
 subjects:
 - {kind: ServiceAccount, name: taskworker-controller, namespace: {{ quote .Release.Namespace }}}
 ---
-# The Lease is where a controller that someone starts by hand looks too, so that one stands by.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: taskworker-election
-  namespace: kube-system
+  namespace: {{ include "taskworker.leaseNamespace" . | quote }}
   labels: {{- include "taskworker.labels" . | nindent 4 }}
 rules:
 - apiGroups: [coordination.k8s.io]
@@ -56,7 +58,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: taskworker-election
-  namespace: kube-system
+  namespace: {{ include "taskworker.leaseNamespace" . | quote }}
   labels: {{- include "taskworker.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: taskworker-election}
 subjects:

@@ -11,10 +11,10 @@ spec:
     # All at once, so that the Lease seldom passes to a replica that is about to stop.
     rollingUpdate: {maxUnavailable: 0, maxSurge: 100%}
   selector:
-    matchLabels: {{- include "taskworker.selector" . | nindent 6 }}
+    matchLabels: {{- include "taskworker.replicaSelector" . | nindent 6 }}
   template:
     metadata:
-      {{- $labels := merge (include "taskworker.selector" . | fromYaml) ($values.podLabels | default dict) }}
+      {{- $labels := merge (include "taskworker.replicaSelector" . | fromYaml) ($values.podLabels | default dict) }}
       labels: {{- include "taskworker.labelsWith" (list . $labels) | nindent 8 }}
       {{- with $values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
@@ -31,12 +31,12 @@ spec:
       containers:
       - name: controller
         {{- include "taskworker.container" $values | nindent 8 }}
-        {{- /* No value moves the Lease: two controllers with different Leases would both grant. */}}
         args:
         - --listen=:8080
         - --admission={{ $values.admission }}
         - --gpu-resource={{ $values.gpuResource }}
         - {{ printf "--runner-image=%s" ($values.runnerImage | default (include "taskworker.image" $values)) | quote }}
+        - --lease-namespace={{ include "taskworker.leaseNamespace" . }}
         - --lease-duration={{ int $values.leaseSeconds }}
         - --max-grace-seconds={{ int $values.maxGraceSeconds }}
         - --max-reservation-seconds={{ int $values.maxReservationSeconds }}

@@ -14,7 +14,9 @@ metadata:
     # Deleting a CRD deletes all of its objects, and with them the record of every fence.
     helm.sh/resource-policy: keep
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
-spec: {{- toPrettyJson $crd.spec | nindent 2 }}
+{{- range $key, $value := omit $crd "apiVersion" "kind" "metadata" }}
+{{ $key }}: {{- toPrettyJson $value | nindent 2 }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -9,6 +9,9 @@ Only the controller removes its finalizers, so it must outlast them. Before Helm
 4. The binding "removing" takes over, because Helm deletes "checking" before it deletes the
    controller. It holds until the policy itself goes, which is after the controller's permissions.
 
+Helm marks a release "uninstalling" before its hooks run, and leaves it so if one fails. No upgrade
+would work after that. It only warns if the mark cannot be stored, so a policy refuses that write.
+
 An interrupted uninstall can leave either behind, so every other operation clears both.
 */ -}}
 {{- $values := include "taskworker.values" . | fromYaml }}
@@ -27,7 +30,27 @@ spec:
     reason: Forbidden
     message: >-
       the TaskWorker operator is being uninstalled, and takes no new task. If that was abandoned, an
-      administrator can undo it with helm rollback
+      administrator can undo it with helm upgrade
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: taskworker-stays-deployed
+  labels: {{- include "taskworker.labels" . | nindent 4 }}
+spec:
+  matchConstraints:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ quote .Release.Namespace }}}
+    objectSelector:
+      matchLabels: {owner: helm, name: {{ quote .Release.Name }}, status: uninstalling}
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [secrets, configmaps]}
+  validations:
+  - expression: object.metadata.labels.status != 'uninstalling'
+    reason: Forbidden
+    message: this is expected, and the uninstall goes on. The release stays deployed in case it is refused
+---
+{{ include "taskworker.policyBinding" (list . "taskworker-stays-deployed") }}
 {{- range $step := list (list "checking" "20" ",hook-succeeded") (list "removing" "40" "") }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

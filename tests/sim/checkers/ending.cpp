@@ -51,6 +51,7 @@ std::string leftover(World& world) {
     const bool excused = claim->late || !world.truth.pods.at(claim->pod.uid).window.empty();
     if (!excused) return "the claim of " + claim->pod.uid.str() + " is left";
   }
+  if (!world.api.placeholders.empty()) return "a placeholder is left";
   if (!world.api.tombstones.empty()) return "a tombstone is left";
   if (!world.truth.processes.empty()) return "a process is left";
   return leader->holds() > 0 ? "the ledger still has a hold" : "";

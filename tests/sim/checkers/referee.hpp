@@ -55,7 +55,7 @@ class Referee {
   // Called by a kubelet, before the process joins the truth.
   void process_starts(const Process& process);
 
-  // Puts a pod outside the promises. docs/simulator.md lists each `window`.
+  // Puts a pod outside the promises. tests/sim/README.md lists each `window`.
   void excuse(PodFacts& pod, std::string_view window);
 
   // Whether a process of the pod lives, or could still start.

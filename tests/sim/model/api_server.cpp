@@ -106,7 +106,8 @@ Creation ApiServer::create_pod(const Assignment& assignment, const PodOptions& o
   const auto counts = [&](const Pod* pod) {
     return quota_counts_finished_pods ? pod->ref.ns == task.ns : !pod->terminal;
   };
-  if (pod_quota && std::ranges::count_if(pods.all(), counts) >= *pod_quota) {
+  if (pod_quota &&
+      std::ranges::count_if(pods.all(), counts) + std::ssize(placeholders.all()) >= *pod_quota) {
     return Refusal{quota_counts_finished_pods ? RefusalKind::TooManyPods : RefusalKind::OverQuota,
                    "exceeded quota: pods"};
   }
@@ -118,6 +119,15 @@ Creation ApiServer::create_pod(const Assignment& assignment, const PodOptions& o
                                .avoided_nodes = options.fenced_nodes,
                                .grace = std::min(program.grace, options.max_grace.value()),
                                .active_deadline = program.deadline});
+}
+
+Result<Ref> ApiServer::create_placeholder(const Task& task, const PlaceholderOptions& options) {
+  if (webhooks.contains(task.ref.ns)) return kube::Error{403, "Forbidden", "a webhook says no"};
+  const Uid uid = new_uid("h");
+  Resources load = task.spec->needs.load;
+  if (!options.only.empty()) load.gpus = 0;
+  asked_by_placeholder[uid] = {load, options};
+  return placeholders.put(uid.str(), {{task.ref.ns, uid.str(), uid}, task.ref.uid}).ref;
 }
 
 Result<Pod> ApiServer::edit_pod(const Ref& ref, const Edit<Pod>& edit) {

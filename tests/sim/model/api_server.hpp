@@ -50,6 +50,7 @@ class ApiServer {
 
   Creation create_pod(const Assignment& assignment, const PodOptions& options,
                       const Program& program);
+  Result<Ref> create_placeholder(const Task& task, const PlaceholderOptions& options);
   Result<Pod> edit_pod(const Ref& ref, const Edit<Pod>& edit);
   Result<Pod> delete_pod(const Ref& ref, DeleteMode mode, Version version = kAnyVersion);
 
@@ -78,11 +79,20 @@ class ApiServer {
   Table<DeviceSlice> slices{revision_};
   Table<DeviceClaim> allocations{revision_};  // Of all claims. A worker's has its pod's UID.
   Table<WorkerClaim> worker_claims{revision_};
+  Table<DeviceRequests> claim_templates{revision_};
+  Table<DeviceClass> device_classes{revision_};
+  Table<Placeholder> placeholders{revision_};  // By UID.
   Table<Task> tasks{revision_};
   Table<Pod> pods{revision_};
   Table<Tombstone> tombstones{revision_};
   Table<Attestation> attestations{revision_};
   Table<kube::Lease> leases{revision_};
+
+  struct Asking {
+    Resources load;
+    PlaceholderOptions options;
+  };
+  std::map<Uid, Asking> asked_by_placeholder;
 
   std::optional<int> pod_quota;
   bool quota_counts_finished_pods = false;

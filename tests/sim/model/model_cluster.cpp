@@ -48,10 +48,13 @@ Sources ModelCluster::sources() {
           .shares = from(Topic::Inventories, api_.shares),
           .device_slices = from(Topic::Devices, api_.slices),
           .device_claims = from(Topic::Devices, api_.allocations),
+          .claim_templates = from(Topic::Devices, api_.claim_templates),
+          .device_classes = from(Topic::Devices, api_.device_classes),
           .tasks = tasks,
           .pods = from(Topic::Pods, api_.pods),
           .tombstones = tombstones,
-          .attestations = from(Topic::Attestations, api_.attestations)};
+          .attestations = from(Topic::Attestations, api_.attestations),
+          .placeholders = from(Topic::Neighbours, api_.placeholders)};
 }
 
 Handle ModelCluster::read_node(const std::string& name, Reply<Node> reply) {
@@ -67,6 +70,12 @@ Handle ModelCluster::read_pod(const Ref& pod, Reply<Pod> reply) {
 Handle ModelCluster::read_task(const Ref& task, Reply<Task> reply) {
   const auto serve = [this, task] { return found(api_.find_task(task)); };
   return link_.call<Task>("read task", task.uid.str(), serve, std::move(reply));
+}
+
+// No kubelet here pulls an image.
+Handle ModelCluster::read_last_event(const Ref& pod, Reply<PodEvent> reply) {
+  return link_.call<PodEvent>(
+      "read events", pod.uid.str(), [] { return PodEvent(); }, std::move(reply));
 }
 
 Handle ModelCluster::find_pod(const Ref& task, int attempt, int member, Reply<Pod> reply) {
@@ -211,6 +220,24 @@ Handle ModelCluster::apply(const Pod& pod, const patch::Release& /*patch*/, Repl
     return changes;
   };
   return edit_pod("release pod", pod, release, std::move(reply));
+}
+
+Handle ModelCluster::create_placeholder(const Task& task, const PlaceholderOptions& options,
+                                        Reply<Ref> reply) {
+  const auto serve = [this, task, options] {
+    stage_.journal.count(options.question ? "placeholder: asks" : "placeholder: shows demand");
+    return api_.create_placeholder(task, options);
+  };
+  return link_.call<Ref>("create placeholder", task.ref.uid.str(), serve, std::move(reply));
+}
+
+Handle ModelCluster::delete_placeholder(const Ref& pod, Reply<Done> reply) {
+  const auto serve = [this, uid = pod.uid]() -> Result<Done> {
+    if (!api_.placeholders.find(uid.str())) return not_found();
+    api_.placeholders.erase(uid.str());
+    return Done{};
+  };
+  return link_.call<Done>("delete placeholder", pod.uid.str(), serve, std::move(reply));
 }
 
 Handle ModelCluster::discard_state(const VolumeClaim& claim, const DiscardedState& state,

@@ -22,6 +22,7 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle read_node(const std::string& name, Reply<Node> reply) override;
   Handle read_pod(const Ref& pod, Reply<Pod> reply) override;
   Handle read_task(const Ref& task, Reply<Task> reply) override;
+  Handle read_last_event(const Ref& pod, Reply<PodEvent> reply) override;
   Handle find_pod(const Ref& task, int attempt, int member, Reply<Pod> reply) override;
 
   Handle add_finalizer(const Task& task, Reply<Task> reply) override;
@@ -34,6 +35,10 @@ class ModelCluster final : public Cluster, public kube::LeaseStore {
   Handle check_template(const Task& task, Reply<Creation> reply) override;
   Handle patch_pod(const Pod& pod, const PodPatch& patch, Reply<Pod> reply) override;
   Handle delete_pod(const Pod& pod, DeleteMode mode, Reply<Pod> reply) override;
+
+  Handle create_placeholder(const Task& task, const PlaceholderOptions& options,
+                            Reply<Ref> reply) override;
+  Handle delete_placeholder(const Ref& pod, Reply<Done> reply) override;
 
   Handle discard_state(const VolumeClaim& claim, const DiscardedState& state,
                        Reply<Done> reply) override;

@@ -18,6 +18,34 @@ Scheduler::Scheduler(Stage& stage) : stage_(stage), api_(stage.api) {
       if (const Pod* pod = api_.find_pod(ref)) schedule(*pod);
     });
   });
+  api_.placeholders.listen([this](const auto& change) {
+    if (change.before) return;
+    stage_.clock.after(stage_.dice.between(5ms, 300ms),
+                       [this, uid = change.after->ref.uid] { schedule_placeholder(uid); });
+  });
+}
+
+// A bound one takes no room, since any other pod would preempt it.
+void Scheduler::schedule_placeholder(const Uid& uid) {
+  const Placeholder* stored = api_.placeholders.find(uid.str());
+  if (!stored) return;
+  const ApiServer::Asking& asking = api_.asked_by_placeholder.at(uid);
+  auto nodes = api_.nodes.all();
+  std::erase_if(nodes, [&](const Node* node) {
+    const auto& [question, avoided, only] = asking.options;
+    return std::ranges::count(avoided, node->name) > 0 ||
+           (!only.empty() && std::ranges::count(only, node->name) == 0) ||
+           !has_room(asking.load, *node);
+  });
+  Placeholder next = *stored;
+  if (const Node* node = stage_.dice.pick(nodes)) {
+    stage_.journal.count("placeholder: bound");
+    next.node = node->name;
+  } else {
+    stage_.clock.after(2s, [this, uid] { schedule_placeholder(uid); });
+    if (std::exchange(next.unschedulable, "0 nodes are available")) return;
+  }
+  api_.placeholders.put(uid.str(), std::move(next));
 }
 
 void Scheduler::schedule(const Pod& pod) {
@@ -48,12 +76,16 @@ void Scheduler::schedule(const Pod& pod) {
   });
 }
 
-// Like the real scheduler, it takes a terminal phase to mean that the GPUs are free.
 bool Scheduler::fits(const Pod& pod, const Node& node) const {
   const std::string& pinned = pod.assignment.grant.node;
   if (pinned.empty() ? std::ranges::count(pod.avoided_nodes, node.name) > 0 : pinned != node.name) {
     return false;
   }
+  return has_room(requests_of(pod), node);
+}
+
+// Like the real scheduler, it takes a terminal phase to mean that the GPUs are free.
+bool Scheduler::has_room(const Resources& load, const Node& node) const {
   if (!node.ready || node.cordoned || !node.taints.empty()) return false;
   Resources room = node.allocatable;
   for (const Pod* other : api_.pods.all()) {
@@ -63,7 +95,7 @@ bool Scheduler::fits(const Pod& pod, const Node& node) const {
   for (const Neighbour* neighbour : api_.neighbours.all()) {
     if (neighbour->node == node.name) room -= neighbour->load;
   }
-  return requests_of(pod).fits_in(room) && !refused_nodes.contains(node.name);
+  return load.fits_in(room) && !refused_nodes.contains(node.name);
 }
 
 std::optional<Scheduler::Devices> Scheduler::allocate(const Pod& pod, const Node& node) const {

@@ -25,6 +25,8 @@ class Scheduler {
  private:
   using Devices = decltype(DeviceClaim::gpus);
 
+  void schedule_placeholder(const Uid& uid);
+  [[nodiscard]] bool has_room(const Resources& load, const Node& node) const;
   [[nodiscard]] bool fits(const Pod& pod, const Node& node) const;
   // The devices that the pod's claim selects, if it has one and all are free.
   [[nodiscard]] std::optional<Devices> allocate(const Pod& pod, const Node& node) const;

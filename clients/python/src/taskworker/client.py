@@ -99,6 +99,8 @@ class Client:
         *,
         seconds: int,
         staged: bool = False,
+        node_selector: Mapping[str, str] | None = None,
+        tolerations: Sequence[Mapping[str, Any]] | None = None,
         site: str | None = None,
         owner: str | None = None,
         role: Role = "Task",
@@ -113,7 +115,9 @@ class Client:
     ) -> Task:
         """Returns once the resources are held, for `Task.start`. Raises as `Task.wait` does."""
         spec = present(
-            reservation={"seconds": seconds},
+            reservation=present(
+                seconds=seconds, nodeSelector=node_selector, tolerations=tolerations
+            ),
             staging={"claimName": self._mounted.claim} if staged else None,
             resource_spec=resource_spec,
             site=site,

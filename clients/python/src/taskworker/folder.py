@@ -14,6 +14,10 @@ from typing import BinaryIO
 from taskworker.errors import StagingError
 
 
+def _draft_of(name: str) -> str:
+    return f"{name}.{secrets.token_hex(8)}.draft"
+
+
 class Folder:
     def __init__(self, descriptor: int, path: Path) -> None:
         self._descriptor = descriptor
@@ -68,22 +72,47 @@ class Folder:
             raise StagingError(f"{self.path / name} is not a plain file")
         return os.fdopen(descriptor, "rb")
 
-    def write_once(self, name: str, chunks: Iterable[bytes]) -> None:
-        """Makes the file appear whole and durable, unless it is there already."""
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        """Makes the file appear whole and durable. Those who race for it must write the same."""
         if name in self.names():
             return
-        draft = f"{name}.{secrets.token_hex(8)}.draft"
+        draft = _draft_of(name)
         try:
             with os.fdopen(self._open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb") as file:
-                os.fchmod(file.fileno(), self._mode & 0o644)
+                self._set_mode(file.fileno(), self._mode & 0o644)
                 file.writelines(chunks)
                 file.flush()
                 os.fsync(file.fileno())
-            with suppress(FileExistsError):  # Unlike a rename, a link never replaces.
-                os.link(draft, name, src_dir_fd=self._descriptor, dst_dir_fd=self._descriptor)
+            self._rename(draft, name)
         finally:
             self.remove(draft)
         os.fsync(self._descriptor)
+
+    def write_first(self, name: str, content: bytes) -> None:
+        """The same, but those who race may differ, and the first wins.
+
+        Many volumes have no hard links. A folder that holds something is never replaced by a
+        rename, though, so one settles the race. Any of them then publishes what it holds.
+        """
+        if name in self.names():
+            return
+        draft, winner = _draft_of(name), f"{name}.first"
+        try:
+            self._make(draft)
+            with self.enter(draft) as folder:
+                folder.write(name, [content])
+            try:
+                self._rename(draft, winner)
+            except OSError as error:
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                    raise
+        finally:
+            self.remove(draft)
+        # It goes only once the file is there.
+        with suppress(FileNotFoundError), self.enter(winner) as folder, folder.open(name) as first:
+            self.write(name, [first.read(len(content) + 1)])
+        with suppress(OSError):  # Another may have just put its own there, and removes that.
+            self.remove(winner)
 
     def remove(self, name: str) -> None:
         """Removes it and all that it holds, if it is there."""
@@ -113,11 +142,33 @@ class Folder:
             os.mkdir(name, self._mode, dir_fd=self._descriptor)
         except FileExistsError:
             return
+        with suppress(FileExistsError):
+            os.mkdir(name, self._mode, dir_fd=self._descriptor)
+            raise self._unsupported("let one folder be made twice")
         # As open as its parent, whatever the umask: the worker may be another user.
         with self.enter(name) as made:
             if made._mode != self._mode:
-                os.fchmod(made._descriptor, self._mode)
+                self._set_mode(made._descriptor, self._mode)
         os.fsync(self._descriptor)
+
+    @staticmethod
+    def _set_mode(descriptor: int, mode: int) -> None:
+        with suppress(PermissionError):  # Some file systems have fixed modes, and refuse.
+            os.fchmod(descriptor, mode)
+
+    def _rename(self, old: str, new: str) -> None:
+        try:
+            os.rename(old, new, src_dir_fd=self._descriptor, dst_dir_fd=self._descriptor)
+        except OSError as error:
+            if error.errno in (errno.ENOSYS, errno.EOPNOTSUPP, errno.EXDEV, errno.EPERM):
+                raise self._unsupported(f"cannot rename ({error.strerror})") from error
+            raise
+
+    def _unsupported(self, what: str) -> StagingError:
+        return StagingError(
+            f"the volume at {self.path} {what}; staging needs an atomic mkdir and rename, so use a "
+            "file system and not an object store"
+        )
 
     def _open(self, name: str, flags: int) -> int:
         if name in ("", ".", "..") or "/" in name:

@@ -60,3 +60,15 @@ def manifest(
 
 def fingerprint_of(taskworker: Json) -> str:
     return str(taskworker["metadata"].get("annotations", {}).get(FINGERPRINT, ""))
+
+
+def worker_of(template: Mapping[str, Any]) -> Json:
+    """The container that asks for GPUs, or else the first."""
+
+    def asks_for_gpus(container: Json) -> bool:
+        lists = (container.get("resources") or {}).values()
+        amounts = [item for each in lists if isinstance(each, dict) for item in each.items()]
+        return any("gpu" in name and str(amount) != "0" for name, amount in amounts)
+
+    containers: list[Json] = template["spec"]["containers"]
+    return next(filter(asks_for_gpus, containers), containers[0])

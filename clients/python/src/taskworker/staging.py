@@ -30,7 +30,7 @@ class Staging:
     def prepare(self, name: str, fingerprint: str, content: Input | None) -> None:
         """The first fingerprint to arrive owns the name, and only it may write the input."""
         with self._folder("tasks", name, create=True) as folder:
-            folder.write_once(_SUBMISSION, [fingerprint.encode()])
+            folder.write_first(_SUBMISSION, fingerprint.encode())
             with folder.open(_SUBMISSION) as first:
                 if first.read(len(fingerprint) + 1) != fingerprint.encode():
                     raise IdentityConflict(
@@ -38,7 +38,7 @@ class Staging:
                         "use a new identity, or remove that folder"
                     )
             if content:
-                folder.write_once("input", content.chunks())
+                folder.write("input", content.chunks())
 
     def open(self, path: str) -> BinaryIO:
         *folders, name = path.split("/")
@@ -62,7 +62,7 @@ class Staging:
     def mark_done(self, name: str, uid: str) -> None:
         """Records that the task's files may go, for when its TaskWorker no longer can say so."""
         with suppress(FileNotFoundError), self._folder("tasks", name) as folder:
-            folder.write_once(uid + _DONE, [])
+            folder.write(uid + _DONE, [])
 
     def done_uids(self, name: str) -> list[str]:
         with suppress(FileNotFoundError), self._folder("tasks", name) as folder:

@@ -23,7 +23,7 @@ from taskworker.errors import (
     WaitTimeout,
 )
 from taskworker.gang import culprit, gang_of, has_settled
-from taskworker.manifest import IDENTITY, pod_template, present
+from taskworker.manifest import IDENTITY, pod_template, present, worker_of
 from taskworker.result import Result
 from taskworker.staging import Staging
 from taskworker.watch import Watch
@@ -204,7 +204,7 @@ class Task:
         if member not in gang:
             return ""
         path = f"/api/v1/namespaces/{self.namespace}/pods/{gang[member]['podName']}/log"
-        worker = self.spec["template"]["spec"]["containers"][0]["name"]
+        worker = self.spec.get("workerContainer") or worker_of(self.spec["template"])["name"]
         text = self._api.request("GET", path, **present(container=worker, tailLines=tail))
         return text.decode(errors="replace")
 

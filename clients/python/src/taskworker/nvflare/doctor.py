@@ -18,12 +18,13 @@ from nvflare.private.fed.utils.fed_utils import nvflare_fobs_initialize
 from taskworker.api import Json
 from taskworker.client import Client
 from taskworker.errors import TaskWorkerError
+from taskworker.manifest import worker_of
 from taskworker.nvflare.bundle import files_in, pack, unpack
 from taskworker.nvflare.clean_up import clean_up_job
 from taskworker.nvflare.executor import TaskWorkerExecutor
 from taskworker.nvflare.job import Job
 from taskworker.nvflare.job_tasks import JobTasks
-from taskworker.nvflare.site import FILE_NAME, Site, worker_of
+from taskworker.nvflare.site import FILE_NAME, Site
 from taskworker.nvflare.worker.layout import APP
 from taskworker.nvflare.workers import Order
 from taskworker.nvflare.workspace import (

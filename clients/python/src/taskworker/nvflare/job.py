@@ -14,7 +14,13 @@ from taskworker.nvflare.worker.layout import APP, SITE_CODE
 
 _SIMULATED_JOB = "simulate_job"
 _LAUNCHERS = {"process", "k8s", "docker", "slurm"}
-_AMOUNTS = "num_of_gpus", "cpu", "memory"
+_AMOUNTS = (
+    "num_of_gpus",
+    "cpu",
+    "memory",
+    "cpu_request",
+    "memory_request",
+)  # It refuses the last two.
 
 
 @dataclass(frozen=True)
@@ -51,4 +57,4 @@ class Job:
             return spec
         own = (spec or {}).get(self.site, {})
         blocks = own if _LAUNCHERS & own.keys() else {"process": own}
-        return {**(spec or {}), self.site: {**blocks, "k8s": amounts}}
+        return {**(spec or {}), self.site: {**blocks, "k8s": {**blocks.get("k8s", {}), **amounts}}}

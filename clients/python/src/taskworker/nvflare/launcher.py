@@ -10,11 +10,12 @@ from nvflare.apis.job_launcher_spec import JobLauncherSpec, JobProcessArgs, add_
 from nvflare.utils import job_launcher_utils as flare
 
 from taskworker.api import Json
+from taskworker.manifest import worker_of
 from taskworker.nvflare.credentials import Credentials
 from taskworker.nvflare.handle import TaskWorkerJobHandle
 from taskworker.nvflare.lifetime import asks_for_task_lifetime, read_config
 from taskworker.nvflare.resources import TaskWorkerResourceConsumer
-from taskworker.nvflare.site import RESIDENT_VARIABLE, Site, worker_of
+from taskworker.nvflare.site import RESIDENT_VARIABLE, Site
 from taskworker.task import Task
 
 _RETRY_SECONDS = 3  # For each request. The server waits 20 s for a launch.
@@ -93,13 +94,16 @@ def _reservation_for(owner: str, fl_ctx: FLContext) -> str | None:
 
 def _start_on(reservation: Task, template: Json, job_meta: Json, site: Site) -> Task:
     # FLARE shows its resource manager neither a launcher's own block, nor CPU and memory.
-    in_block = flare.get_job_launcher_spec(job_meta, site.name, "k8s").get("num_of_gpus")
+    block = flare.get_job_launcher_spec(job_meta, site.name, "k8s")
+    for key in block.keys() & {"cpu_request", "memory_request"}:
+        raise ValueError(f"a worker's requests equal its limits; remove {key} from the k8s block")
+    in_block = block.get("num_of_gpus")
     if in_block and in_block != reservation.status.get("requestedGPUs"):
         raise ValueError("GPUs in a k8s block are not reserved; set num_of_gpus in resource_spec")
     needs = flare.get_portable_resource_spec(job_meta, site.name)
     resources = worker_of(template).setdefault("resources", {})
     for theirs, ours in ("num_of_cpus", "cpu"), ("memory", "memory"):
-        if theirs in needs:
+        if amount := needs.get(theirs, block.get(ours)):
             for kind in "requests", "limits":
-                resources.setdefault(kind, {})[ours] = str(needs[theirs])
+                resources.setdefault(kind, {})[ours] = str(amount)
     return reservation.start(template)

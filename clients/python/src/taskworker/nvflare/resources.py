@@ -41,6 +41,8 @@ class TaskWorkerResourceManager(ResourceManagerSpec, FLComponent):
                 f"{site.name}/job/{job_id}/{uuid.uuid4()}",
                 {site.name: resource_requirement},
                 seconds=site.reservation_seconds,
+                node_selector=site.template["spec"].get("nodeSelector"),
+                tolerations=site.template["spec"].get("tolerations"),
                 role="Resident",
                 # With queueSeconds a check would wait, and not be refused.
                 timeouts={k: v for k, v in (site.timeouts or {}).items() if k != "queueSeconds"},

@@ -12,6 +12,7 @@ from nvflare.apis.fl_context import FLContext
 
 from taskworker.api import Json
 from taskworker.client import Client
+from taskworker.manifest import worker_of
 from taskworker.staging import Staging
 
 FILE_NAME = "taskworker.yaml"
@@ -98,8 +99,8 @@ class Site:
             raise ValueError("clean_up must be true or false")
         try:
             worker = worker_of(self.template)
-        except (LookupError, TypeError):
-            raise ValueError("template needs spec.containers, with the worker first") from None
+        except (AttributeError, LookupError, TypeError):
+            raise ValueError("template needs spec.containers, with the worker in it") from None
         if "command" in worker or "args" in worker:
             raise ValueError("the worker's command is set for you; `python` names its interpreter")
 
@@ -111,8 +112,3 @@ def _check_keys(settings: object) -> None:
     for key in settings.keys() - set(known):
         close = difflib.get_close_matches(str(key), known, n=1) or known
         raise ValueError(f"{key!r} is no setting; did you mean {' or '.join(close)}?")
-
-
-def worker_of(template: Json) -> Json:
-    worker: Json = template["spec"]["containers"][0]
-    return worker

@@ -1,0 +1,1 @@
+../charts/taskworker/definitions/priorityclass.yaml

@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # state.sh sets the settings
+# Runs NVIDIA's device plugin and feature discovery on a node. Each function takes a node's name.
+
+# Memory in MiB, compute capability and name.
+declare -rA gpu_models=([t4]='15360 7.5 Tesla T4' [a100]='81920 8.0 NVIDIA A100-SXM4-80GB')
+
+require_nvidia() {
+  [[ -n $nvidia_dir ]] || die "this needs a cluster that was started with --nvidia"
+  require_powered "$1"
+}
+
+with_nvml() {
+  node_exec "$1" env "LD_LIBRARY_PATH=$nvml_dir" "NVML_FOLDER=$state/nodes/$1" "NODE_NAME=$1" "${@:2}"
+}
+
+# install_gpus NODE MODEL...
+install_gpus() {
+  local model index=0
+  for model in "${@:2}"; do [[ -v gpu_models[$model] ]] || die "'$model' is no model; use one of: ${!gpu_models[*]}"; done
+  for model in "${@:2}"; do
+    printf 'GPU-%08d-0000-0000-0000-%012d %s\n' "$(machine_of "$1")" $((index++)) "${gpu_models[$model]}"
+  done >"nodes/$1/gpus"
+}
+
+# As Node Feature Discovery would, it copies the labels from their file to the Node.
+label_gpus() {
+  local labels=$state/nodes/$1/labels
+  with_nvml "$1" "$nvidia_dir/gpu-feature-discovery" --oneshot --use-node-feature-api=false \
+    --output-file "$labels" &>>"nodes/$1/feature-discovery.log" || die "$(tail -n 3 "nodes/$1/feature-discovery.log")"
+  api "/api/v1/nodes/$1" --request PATCH --header 'Content-Type: application/merge-patch+json' --data "$(
+    jq --raw-input --null-input '{metadata: {labels: [inputs | capture("(?<key>.*?)=(?<value>.*)")] | from_entries}}' "$labels"
+  )" >/dev/null
+}
+
+plugin_runs() { [[ -s nodes/$1/plugin.pid ]] && node_exec "$1" grep -qs nvidia-device-plugin "/proc/$(<"nodes/$1/plugin.pid")/cmdline"; }
+
+plugin_has_registered() { grep -q 'Registered device plugin' "nodes/$1/device-plugin.log"; }
+
+stop_plugin() {
+  ! plugin_runs "$1" || node_exec "$1" kill -KILL "$(<"nodes/$1/plugin.pid")"
+  rm -f "nodes/$1/plugin.pid"
+}
+
+start_nvidia() {
+  local models=() count
+  while ((${#models[@]} < gpus)); do models+=(t4); done
+  [[ -e nodes/$1/gpus ]] || install_gpus "$1" "${models[@]}"
+  count=$(wc -l <"nodes/$1/gpus")
+  stop_plugin "$1"
+  label_gpus "$1"
+  # shellcheck disable=SC2016 # for the shell on the node
+  with_nvml "$1" setsid --fork sh -c 'echo $$ >"$0" && exec "$@"' "$state/nodes/$1/plugin.pid" \
+    "$nvidia_dir/nvidia-device-plugin" &>"nodes/$1/device-plugin.log" </dev/null
+  await "the device plugin of $1 to start" plugin_has_registered "$1"
+  await "the device plugin of $1" node_is "$1" \
+    "[.status.capacity, .status.allocatable] | all(.[\"nvidia.com/gpu\"] == \"$count\")"
+}

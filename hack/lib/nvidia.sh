@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # common.sh sets $root and $cache
+# Builds NVIDIA's device plugin and feature discovery from their own source, and our stand-in NVML.
+
+readonly nvidia_module=github.com/NVIDIA/k8s-device-plugin nvidia_version=v0.20.2
+
+# From 1.21 on, Go fetches the version that a module needs.
+have_recent_go() { have go && [[ $(go env GOVERSION) =~ ^go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 21)); }
+
+build_nvidia_into() {
+  have_recent_go || need_programs go:golang-go
+  have_recent_go || die "NVIDIA's programs need Go 1.21 or later on PATH; see https://go.dev/doc/install"
+  say "building $nvidia_module $nvidia_version"
+  # Unoptimised, which builds faster. NVML's symbols are found at run time.
+  GOBIN=$1 GOTOOLCHAIN=auto CGO_ENABLED=1 quietly go install -gcflags 'all=-N -l -dwarf=false' \
+    -ldflags "-s -w '-extldflags=-Wl,--export-dynamic -Wl,--unresolved-symbols=ignore-in-object-files'" \
+    "$nvidia_module"/cmd/{nvidia-device-plugin,gpu-feature-discovery}@"$nvidia_version"
+}
+
+build_nvml_into() { c++ -std=c++20 -shared -fPIC -o "$1/libnvidia-ml.so.1" "$root/tests/nvml/nvml.cpp"; }
+
+# Sets nvidia_dir and nvml_dir.
+find_nvidia() {
+  need_programs c++:g++
+  nvidia_dir=$cache/nvidia-$nvidia_version
+  nvml_dir=$cache/nvml-$(sha256sum <"$root/tests/nvml/nvml.cpp" | cut -c-12)
+  exclusively nvidia fill_once "$nvidia_dir" build_nvidia_into &&
+    exclusively nvidia fill_once "$nvml_dir" build_nvml_into || die "could not build NVIDIA's programs"
+}

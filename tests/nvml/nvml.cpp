@@ -1,0 +1,181 @@
+// Stands in for libnvidia-ml.so.1, with the calls that NVIDIA's device plugin and feature discovery
+// make. $NVML_FOLDER/gpus has a line for each GPU: its UUID, its memory in MiB, its compute
+// capability and its name. A line "INDEX CODE" that is added to $NVML_FOLDER/xids raises an Xid.
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace {
+
+enum Status : int {
+  kSuccess = 0,
+  kInvalidArgument = 2,
+  kNotSupported = 3,
+  kNotFound = 6,
+  kTimeout = 10
+};
+constexpr std::uint64_t kXidEvent = 8;
+
+struct Gpu {
+  unsigned index = 0;
+  std::string uuid;
+  std::uint64_t memory_mib = 0;
+  int major = 0;
+  int minor = 0;
+  std::string name;
+};
+
+struct Memory {
+  std::uint64_t total;
+  std::uint64_t free;
+  std::uint64_t used;
+};
+
+struct PciInfo {
+  std::array<char, 16> legacy_bus_id;
+  unsigned domain;
+  unsigned bus;
+  unsigned device;
+  unsigned device_id;
+  unsigned subsystem_id;
+  std::array<char, 32> bus_id;
+};
+
+struct Event {
+  const Gpu* gpu;
+  std::uint64_t type;
+  std::uint64_t xid;
+  unsigned gpu_instance = ~0U;
+  unsigned compute_instance = ~0U;
+};
+
+struct EventSet {
+  std::size_t seen = 0;  // As with the driver, an Xid from before the set was made is not reported.
+};
+
+std::ifstream open_file(const char* name) {
+  const char* folder = std::getenv("NVML_FOLDER");
+  return std::ifstream(std::string(folder ? folder : ".") + "/" + name);
+}
+
+const std::vector<Gpu>& gpus() {
+  static const std::vector<Gpu> all = [] {
+    std::vector<Gpu> read;
+    std::ifstream file = open_file("gpus");
+    char dot = 0;
+    for (Gpu gpu; std::getline(
+             file >> gpu.uuid >> gpu.memory_mib >> gpu.major >> dot >> gpu.minor >> std::ws,
+             gpu.name);
+         ++gpu.index) {
+      read.push_back(gpu);
+    }
+    return read;
+  }();
+  return all;
+}
+
+std::vector<Event> xids() {
+  std::vector<Event> events;
+  std::ifstream file = open_file("xids");
+  std::uint64_t code = 0;
+  for (std::size_t index = 0; file >> index >> code;) {
+    if (index < gpus().size()) events.push_back({&gpus()[index], kXidEvent, code});
+  }
+  return events;
+}
+
+template <class T, class Value>
+Status answer(T* place, Value value) {
+  *place = static_cast<T>(value);
+  return kSuccess;
+}
+
+Status answer_text(char* buffer, unsigned size, const std::string& text) {
+  std::snprintf(buffer, size, "%s", text.c_str());
+  return kSuccess;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): the names are NVML's
+extern "C" {
+
+int nvmlInit_v2() { return kSuccess; }
+int nvmlShutdown() { return kSuccess; }
+const char* nvmlErrorString(int /*status*/) { return "an error of the stand-in NVML"; }
+int nvmlSystemGetDriverVersion(char* text, unsigned size) {
+  return answer_text(text, size, "570.0.0");
+}
+int nvmlSystemGetCudaDriverVersion(int* version) { return answer(version, 12080); }
+
+int nvmlDeviceGetCount_v2(unsigned* count) { return answer(count, gpus().size()); }
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const void** gpu) {
+  return index < gpus().size() ? answer(gpu, &gpus()[index]) : kInvalidArgument;
+}
+
+int nvmlDeviceGetHandleByUUID(const char* uuid, const void** gpu) {
+  const auto found = std::ranges::find(gpus(), uuid, &Gpu::uuid);
+  return found == gpus().end() ? kNotFound : answer(gpu, &*found);
+}
+
+int nvmlDeviceGetUUID(const Gpu* gpu, char* text, unsigned size) {
+  return answer_text(text, size, gpu->uuid);
+}
+int nvmlDeviceGetName(const Gpu* gpu, char* text, unsigned size) {
+  return answer_text(text, size, gpu->name);
+}
+int nvmlDeviceGetIndex(const Gpu* gpu, unsigned* index) { return answer(index, gpu->index); }
+int nvmlDeviceGetMinorNumber(const Gpu* gpu, unsigned* minor) { return answer(minor, gpu->index); }
+
+int nvmlDeviceGetMemoryInfo(const Gpu* gpu, Memory* memory) {
+  return answer(memory, Memory{gpu->memory_mib << 20U, gpu->memory_mib << 20U, 0});
+}
+
+int nvmlDeviceGetCudaComputeCapability(const Gpu* gpu, int* major, int* minor) {
+  *major = gpu->major;
+  return answer(minor, gpu->minor);
+}
+
+int nvmlDeviceGetPciInfo_v3(const Gpu* gpu, PciInfo* info) {
+  *info = {.bus = gpu->index + 0xa0};
+  std::snprintf(info->bus_id.data(), info->bus_id.size(), "00000000:%02X:00.0", info->bus);
+  return kSuccess;
+}
+
+int nvmlDeviceGetNvLinkState() { return kNotSupported; }
+
+int nvmlDeviceGetTopologyCommonAncestor(const Gpu* /*one*/, const Gpu* /*other*/, int* level) {
+  constexpr int kHostBridge = 30;
+  return answer(level, kHostBridge);
+}
+
+int nvmlDeviceGetSupportedEventTypes(const Gpu* /*gpu*/, std::uint64_t* types) {
+  return answer(types, kXidEvent);
+}
+int nvmlDeviceRegisterEvents() { return kSuccess; }
+int nvmlEventSetCreate(EventSet** set) { return answer(set, new EventSet{xids().size()}); }
+
+int nvmlEventSetFree(EventSet* set) {
+  delete set;
+  return kSuccess;
+}
+
+int nvmlEventSetWait_v2(EventSet* set, Event* event, unsigned milliseconds) {
+  constexpr unsigned kStep = 50;
+  for (unsigned waited = 0; waited <= milliseconds; waited += kStep) {
+    if (const auto raised = xids(); raised.size() > set->seen)
+      return answer(event, raised[set->seen++]);
+    std::this_thread::sleep_for(std::chrono::milliseconds(kStep));
+  }
+  return kTimeout;
+}
+}
+// NOLINTEND(readability-identifier-naming)
