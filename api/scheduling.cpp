@@ -110,7 +110,8 @@ std::vector<DeviceClaimUse> read_device_claims(const Field& spec) {
     const Field shared = claim["resourceClaimName"];
     const Field own = claim["resourceClaimTemplateName"];
     if (shared.text().empty() == own.text().empty()) {
-      claim.refuse("set one of resourceClaimName and resourceClaimTemplateName");
+      claim.refuse(
+          "this names no one claim; set one of resourceClaimName and resourceClaimTemplateName");
     }
     claims.push_back({shared.text() + own.text(), shared.text().empty()});
   }

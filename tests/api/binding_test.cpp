@@ -62,9 +62,13 @@ TEST(Passthrough, AvoidsFencedNodesAndEnforcesGpuMemoryByAffinity) {
                         .spec(R"({"resource_spec": {"a": {"mem_per_gpu_in_GiB": 16}}})")
                         .decode(passthrough);
   const Json pod = build_pod(task, {.task = task.ref, .attempt = 1}, {.fenced_nodes = {"n2"}});
-  EXPECT_EQ(pod["spec"]["affinity"]["nodeAffinity"].front()["nodeSelectorTerms"], parsed(R"([{
+  EXPECT_EQ(pod["spec"]["affinity"]["nodeAffinity"].front()["nodeSelectorTerms"][0], parsed(R"({
     "matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["n2"]}],
-    "matchExpressions": [{"key": "nvidia.com/gpu.memory", "operator": "Gt", "values": ["16383"]}]}])"));
+    "matchExpressions": [{"key": "nvidia.com/gpu.memory", "operator": "Gt", "values": ["16383"]}]})"));
+  const std::string on_gke =
+      pod["spec"]["affinity"]["nodeAffinity"].front()["nodeSelectorTerms"][1].dump();
+  EXPECT_THAT(on_gke, testing::AllOf(HasSubstr("n2"), HasSubstr("nvidia-l4"),
+                                     testing::Not(HasSubstr("tesla-t4"))));
   EXPECT_THAT(decode_pod(pod).avoided_nodes, testing::ElementsAre("n2"));
 
   const Task constrained =

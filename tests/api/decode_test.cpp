@@ -194,7 +194,7 @@ TEST(NodeCodec, ReadsWhatPlacementAndProofNeed) {
   EXPECT_TRUE(node.ready && node.cordoned);
   EXPECT_EQ(node.labels, (Labels{{"zone", "a"}}));
   EXPECT_EQ(node.taints, (std::vector<Taint>{{"k", "v", "NoExecute"}}));
-  EXPECT_EQ(node.allocatable, (Resources{4, 7500, kGi, 110}));
+  EXPECT_EQ(node.allocatable, (Resources{4, 7500, kGi, 110, {{"nvidia.com/gpu", 1}}}));
   EXPECT_FALSE(decode_node(Json::object(), kDefaultGpuResource).ready);
 }
 

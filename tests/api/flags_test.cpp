@@ -22,7 +22,7 @@ TEST(ControllerFlags, AttestNothingByDefault) {
   const Flags flags = std::get<Flags>(CommandLine({}).result);
   EXPECT_FALSE(flags.policy.attest_deleted_nodes || flags.policy.attest_out_of_service);
   EXPECT_EQ(flags.settings.gpu_resource, "nvidia.com/gpu");
-  EXPECT_EQ(flags.lease_namespace + "/" + flags.lease_name, "kube-system/taskworker-controller");
+  EXPECT_EQ(flags.lease_namespace + "/" + flags.lease_name, "/taskworker-controller");
   EXPECT_EQ(flags.lease_duration, std::chrono::seconds(15));
 }
 

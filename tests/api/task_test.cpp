@@ -147,7 +147,7 @@ TEST(TemplateChecks, NameTheFieldAndTheFix) {
   const std::vector<std::pair<TaskBuilder, std::string>> cases{
       {task().pod_template(R"({"containers": []})"), "containers"},
       {task().pod_template(R"({"spec": 3})"), "spec"},
-      {task().pod_template(R"({"metadata": {"name": "x"}})"), "metadata.name"},
+      {task().pod_template(R"({"metadata": {"namespace": "x"}})"), "metadata.namespace"},
       {task().pod_template(R"({"metadata": {"finalizers": ["x"]}})"), "metadata.finalizers"},
       {task().pod_template(R"({"metadata": {"labels": {"round": 3}}})"), "metadata.labels.round"},
       {task().pod_template(R"({"metadata": {"labels": {"taskworker.dev/task": "x"}}})"),
@@ -160,7 +160,7 @@ TEST(TemplateChecks, NameTheFieldAndTheFix) {
       {task().pod(R"({"hostPID": "false"})"), "spec.hostPID"},
       {task().pod(R"({"nodeName": "n1"})"), "spec.nodeName"},
       {task().pod(R"({"restartPolicy": "OnFailure"})"), "spec.restartPolicy"},
-      {task().pod(R"({"resourceClaims": [{"name": "gpu"}]})"), "spec.resourceClaims"},
+      {task().pod(R"({"resourceClaims": [{"name": "gpu"}]})"), "spec.resourceClaims[0]"},
       {task().pod(R"({"schedulingGates": [{"name": "taskworker.dev/settlement"}]})"),
        "spec.schedulingGates[0].name"},
       {task().pod(R"({"tolerations": {}})"), "spec.tolerations"},
@@ -182,7 +182,9 @@ TEST(TemplateChecks, NameTheFieldAndTheFix) {
        "spec.containers[0].resources.limits.nvidia.com/gpu"},
       {task().cpu_only().worker(R"({"resources": {"requests": {"nvidia.com/gpu": 1}}})"),
        "spec.containers[0].resources.requests.nvidia.com/gpu"},
-      {task().helper(R"({"resources": {"limits": {"nvidia.com/gpu": 2}}})"),
+      {task()
+           .spec(R"({"workerContainer": "worker"})")
+           .helper(R"({"resources": {"limits": {"nvidia.com/gpu": 2}}})"),
        "spec.containers[1].resources.limits.nvidia.com/gpu"},
       {task().worker(R"({"resources": {"limits": {"nvidia.com/mig-1g.5gb": 1}}})"),
        "spec.containers[0].resources.limits.nvidia.com/mig-1g.5gb"},

@@ -182,11 +182,14 @@ TEST_F(Queueing, SmallTasksLeaveTheLargeGpusThatAnEarlierOneWaitsFor) {
     slice.gpus.push_back({"gpu-" + name, "GPU-" + name, "", gib << 10});
   }
   fleet.put(slice);
-  submit("running", 1);
+  const auto submit_large = [&](const char* name, int gpus) {
+    SchedulingSpec needs = needs_of(gpus);
+    needs.demand.gpu_memory_mib = 80 << 10;
+    submit(name, needs, 0, "");
+  };
+  submit_large("running", 1);
   EXPECT_THAT(pass(), ElementsAre("running"));
-  SchedulingSpec large = needs_of(2);
-  large.demand.gpu_memory_mib = 80 << 10;
-  submit("large", large, 0, "");
+  submit_large("large", 2);
   for (const char* name : {"small-1", "small-2", "small-3"}) submit(name, 1);
 
   EXPECT_THAT(pass(), ElementsAre("small-1", "small-2"));

@@ -21,8 +21,13 @@ class SlowStart : public Lifecycle {
   void refuse(const std::string& reason, Seconds after_binding = Seconds(1)) {
     show(PodBuilder().bound().with([&](Pod& pod) { pod.bound_at = now; }));
     now += after_binding;
-    show(PodBuilder().bound().terminal().with(
-        [&](Pod& pod) { pod.rejection = {reason, "details"}; }));
+    const auto rejected = [&](Pod& pod) { pod.rejection = {reason, "details"}; };
+    show(PodBuilder().bound().terminal().with(rejected));
+    show(PodBuilder()
+             .deleted(0)
+             .reported(137, "ContainerStatusUnknown")
+             .with(rejected)
+             .with([](Pod& pod) { pod.containers[0].started_at.reset(); }));
   }
 
   const PodEvent pulling{PodEvent::Kind::Pulling, "Pulling image"};

@@ -261,7 +261,7 @@ spec:
                         operator: {description: "Equal (the default) or Exists.", type: string, enum: [Equal, Exists]}
                         value: {description: The taint's value., type: string, maxLength: 63}
                         effect: {description: The taint's effect. Without it any., type: string, maxLength: 16}
-                        tolerationSeconds: {description: How long its pod stays on a node with a NoExecute taint., type: integer}
+                        tolerationSeconds: {description: How long its pod stays on a node with a NoExecute taint., type: integer, minimum: 0, maximum: 315360000}
               staging:
                 description: Runs the worker's command inside taskworker-run, which runs it at most once
                   and keeps the file that it writes to $TASKWORKER_OUTPUT. The worker needs a command.
