@@ -24,6 +24,6 @@ find_nvidia() {
   need_programs c++:g++
   nvidia_dir=$cache/nvidia-$nvidia_version
   nvml_dir=$cache/nvml-$(sha256sum <"$root/tests/nvml/nvml.cpp" | cut -c-12)
-  exclusively nvidia fill_once "$nvidia_dir" build_nvidia_into &&
-    exclusively nvidia fill_once "$nvml_dir" build_nvml_into || die "could not build NVIDIA's programs"
+  exclusively nvidia fill_once "$nvidia_dir" build_nvidia_into || die "could not build NVIDIA's programs"
+  exclusively nvidia fill_once "$nvml_dir" build_nvml_into || die "could not build the stand-in NVML"
 }
