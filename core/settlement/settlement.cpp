@@ -173,7 +173,7 @@ Verdict judge(const Worker& worker, const Node* node, RequeueAt& requeue) {
     verdict.state = State::Uncertain;
     verdict.why = explain_delay(worker);
     verdict.counted = !worker.pod->terminal;
-  } else if (worker.pod->terminal || worker.pod->deletion) {
+  } else if (worker.pod->terminal || worker.pod->deletion || worker.ending) {
     verdict.state = State::Stopping;
   }
   return verdict;

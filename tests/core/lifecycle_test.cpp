@@ -62,6 +62,7 @@ TEST_F(Lifecycle, ACancelledWorkerThatExitsCleanlyHasNotSucceeded) {
   EXPECT_EQ(pod_step(), WorkerStep::None) << "the stop is recorded first";
   expect_status(Phase::Settling, "Cancelled");
   EXPECT_EQ(pod_step(), WorkerStep::Halt);
+  EXPECT_EQ(state.value().verdict.state, Verdict::State::Stopping);
   show(PodBuilder().halted().reported(0));
   expect_status(Phase::Cancelled, "Cancelled");
   EXPECT_FALSE(holds(Condition::Type::Completed));
