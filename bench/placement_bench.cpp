@@ -50,7 +50,7 @@ class FullCluster {
     const auto granted = [this](const Uid& task, std::vector<Grant> grants) {
       const Ref ref{"default", "task", task};
       fleet_.hold(task,
-                  {.task = ref, .turn = OwnerLock(ref, ""), .grant = std::move(grants.front())});
+                  {.task = ref, .lock = OwnerLock(ref, ""), .grant = std::move(grants.front())});
       running_.push_back(task);
     };
     queue_.schedule(fleet_, limit, {.granted = granted, .explained = [](const Uid&) {}});

@@ -92,7 +92,7 @@ void ClusterCache::end_rest(std::string node) {
   resting_.erase(node);
 }
 
-void ClusterCache::change_shares(const std::function<void()>& change) {
+void ClusterCache::change_shares(const std::function<void()>& change) const {
   const bool had_none = fleet.shares().empty();
   change();
   if (had_none != fleet.shares().empty()) changes.sharing();

@@ -46,7 +46,7 @@ class ClusterCache {
   void wait_out(const Neighbour& neighbour);
   void let_go(Uid neighbour);
   void end_rest(std::string node);
-  void change_shares(const std::function<void()>& change);
+  void change_shares(const std::function<void()>& change) const;
 
   kube::Loop& loop_;
   Seconds max_grace_;

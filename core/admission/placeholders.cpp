@@ -101,7 +101,7 @@ bool Placeholders::enter(TaskState& state, bool question, RequeueAt& requeue) {
 }
 
 // The last task with a place, and the first with none.
-void Placeholders::wake_edge_of(const Line& line) {
+void Placeholders::wake_edge_of(const Line& line) const {
   if (line.ranks.size() < kMostInNamespace) return;
   auto rank = std::next(line.ranks.begin(), kMostInNamespace - 1);
   answered(rank->creation_order.task);
@@ -115,7 +115,7 @@ void Placeholders::want(TaskState& state, const SchedulingSpec& needs, bool ques
   changed(state.task.ref.uid);
 }
 
-void Placeholders::want_none(TaskState& state) {
+void Placeholders::want_none(TaskState& state) const {
   if (!state.placeholder || !state.placeholder->wanted) return;
   state.placeholder->wanted.reset();
   state.placeholder->refusal.reset();

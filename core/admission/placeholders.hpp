@@ -66,9 +66,9 @@ class Placeholders {
 
   bool enter(TaskState& state, bool question, RequeueAt& requeue);
   void want(TaskState& state, const SchedulingSpec& needs, bool question, RequeueAt& requeue);
-  void want_none(TaskState& state);
+  void want_none(TaskState& state) const;
   void hear(TaskState& state, const Placeholder& pod, Time now);
-  void wake_edge_of(const Line& line);
+  void wake_edge_of(const Line& line) const;
 
   const Fleet& fleet_;
   std::map<Uid, TaskState>& tasks_;

@@ -109,7 +109,8 @@ std::vector<std::string> Fleet::nodes_mounting(const std::string& claim) const {
 
 void Fleet::count_sizes(const Inventory& inventory, int sign) {
   const auto count = [&](std::int64_t size) {
-    if ((gpu_sizes_[size] += sign) == 0) gpu_sizes_.erase(size);
+    gpu_sizes_[size] += sign;
+    if (gpu_sizes_[size] == 0) gpu_sizes_.erase(size);
   };
   for (const auto& [size, gpus] : inventory.by_memory) count(size);
   if (inventory.gpus_with(1) != inventory.ids.gpus) count(0);

@@ -27,7 +27,7 @@ GpuDescription describe_labelled_gpus(const Node& node);
 bool has_undescribed_gpus(const Node& node, std::int64_t gpus);
 
 // Whether the label is among those that describe that one model.
-bool describes_a_model(std::string_view label);
+bool describes_a_model(std::string_view key);
 
 // The sign that the node's GPUs are time-sliced or shared through MPS, if there is one.
 std::optional<std::string> sign_of_sharing(const Node& node);

@@ -23,7 +23,9 @@ class Neighbours {
     const auto removed = by_uid_.extract(uid);
     if (!removed) return std::nullopt;
     const Neighbour& neighbour = removed.mapped();
-    if ((by_node_[neighbour.node] -= neighbour.load) == Resources{}) by_node_.erase(neighbour.node);
+    Resources& load = by_node_[neighbour.node];
+    load -= neighbour.load;
+    if (load == Resources{}) by_node_.erase(neighbour.node);
     for (const auto& claim : neighbour.volume_claims) by_claim_.erase(claim, neighbour.uid);
     return neighbour.node;
   }

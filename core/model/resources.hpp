@@ -46,7 +46,8 @@ struct Resources {
     memory_bytes += sign * more.memory_bytes;
     pods += sign * more.pods;
     for (const auto& [name, amount] : more.other) {
-      if ((other[name] += sign * amount) == 0) other.erase(name);
+      other[name] += sign * amount;
+      if (other[name] == 0) other.erase(name);
     }
     return *this;
   }

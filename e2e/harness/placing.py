@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from harness.fences import wait_for_reason
 from harness.hollow_nodes import HOLLOW, HollowNode
 from testbed.api import GROUP, Json
 from testbed.faults import erase
@@ -53,9 +54,8 @@ def probe(namespace: Namespace, **options: Any) -> Json:
 def waits(task: Task, reason: str) -> str:
     """Returns the task's message, once it is queued for this reason and has no pod."""
     __tracebackhide__ = True
-    eventually(lambda: task.status.get("reason") == reason, f"{task.name} to wait as {reason}")
-    status = task.status
-    assert (status["phase"], status["reason"], task.pods) == ("Queued", reason, [])
+    status = wait_for_reason(task, "Queued", reason)
+    assert not task.pods
     return str(status["message"])
 
 

@@ -24,7 +24,12 @@ def test_a_drain_finishes_and_the_retry_runs_elsewhere(cluster, namespace):
     node = task.runs[0].node
 
     try:
-        cluster.kubectl("drain", node, "--delete-emptydir-data", f"--pod-selector=taskworker.dev/task-uid={task.uid}")
+        cluster.kubectl(
+            "drain",
+            node,
+            "--delete-emptydir-data",
+            f"--pod-selector=taskworker.dev/task-uid={task.uid}",
+        )
         assert_retried_on_the_kubelets_word(task)
     finally:
         cluster.kubectl("uncordon", node)

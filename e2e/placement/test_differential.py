@@ -81,7 +81,8 @@ def binds_as_a_pod(namespace, name, template):
         return now if refused or "nodeName" in now["spec"] else None
 
     bound = "nodeName" in eventually(verdict, f"a verdict on {name}")["spec"]
-    namespace.api.delete(path, gracePeriodSeconds=0)
+    namespace.api.delete(path)
+    eventually(lambda: not namespace.api.find(path), f"{name} to go")
     return bound
 
 

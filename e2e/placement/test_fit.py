@@ -200,7 +200,7 @@ def test_a_pod_is_judged_with_what_its_runtime_class_adds(namespace, nodes, sand
 
     first = run(namespace, "first", **sandboxed)
 
-    assert first.status["allocation"]["requests"]["milliCPUs"] == 5000
+    assert first.status["allocation"]["requests"]["milliCPU"] == 5000
     waits(submit(namespace, "second", **sandboxed), "Busy")
 
 

@@ -74,7 +74,7 @@ def test_it_follows_nodes_that_change_and_takes_nothing_from_a_holder(namespace,
     stop(holder)
 
     waiter.wait_for("Running")
-    failing.inventory.wait_for(total="0", held="", free="0")
+    failing.inventory.wait_for("GPUsMissing", total="0", held="", free="0")
 
 
 def test_status_is_written_in_batches_and_never_while_idle(cluster, namespace, nodes, controller):

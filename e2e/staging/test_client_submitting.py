@@ -150,7 +150,7 @@ def test_a_task_that_someone_else_made_is_not_taken_over(submit, namespace, volu
 def test_a_wrong_submission_says_why_and_leaves_nothing(client, submit, volume):
     with pytest.raises(ApiError, match=r"unknown field .*runSecs") as refusal:
         submit("task", input=b"first", timeouts={"runSecs": 1})
-    assert refusal.value.code == 400
+    assert refusal.value.code == 422
     with pytest.raises(TypeError, match="bytes or a Path"):
         submit("task", input="text or path?")
     with pytest.raises(TypeError, match="list of words"):

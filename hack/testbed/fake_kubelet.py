@@ -199,6 +199,8 @@ class FakeKubelet:
         uid, silent = pod["metadata"]["uid"], pod["spec"]["nodeName"] in self.silent
         if silent or uid in self.runs or pod["status"]["phase"] != "Pending":
             return
+        if "taskworker.dev/placeholder" in pod["metadata"].get("labels", {}):
+            return  # It is deleted at once, and its command could not start anyway.
         run = self.runs[uid] = PodRun.begin(pod)
         if self._lifetime(pod) == 0:
             run.report_exit(api, 0)

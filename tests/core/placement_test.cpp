@@ -146,7 +146,7 @@ TEST_F(Placement, SaysWithNumbersWhyNothingFits) {
   fleet.put(node_with("n2", 4));
   fleet.put(cordoned);
   EXPECT_EQ(placed(needs_of(8)), "");
-  const Explanation why = explain_no_room(fleet, needs_of(8, 2));
+  const Wait why = explain_no_room(fleet, needs_of(8, 2));
   EXPECT_EQ(why.reason, "FitsNowhere");
   EXPECT_THAT(why.message,
               HasSubstr("8 GPUs and 2 CPUs: 2 nodes with at most 4 GPUs; 1 node cordoned"));
