@@ -17,6 +17,7 @@ constexpr Seconds kPauseAfterBinding{10};
 constexpr Seconds kPauseAfterFailure{30};
 constexpr Seconds kPauseBetweenGuesses{30};
 constexpr Seconds kLifeOfAnswer{30};
+constexpr Seconds kLifeOfLesson{300};
 constexpr Seconds kTimeForQuota{3};  // To notice that a pod is gone.
 // An autoscaler knows nothing of constraints, and would go on adding nodes that do not meet them.
 constexpr int kMostWrongNodes = 3;
@@ -110,7 +111,10 @@ void Placeholders::wake_edge_of(const Line& line) const {
 
 void Placeholders::want(TaskState& state, const SchedulingSpec& needs, bool question,
                         RequeueAt& requeue) {
-  state.placeholder->wanted = confine_placeholder(fleet_, state.needs(), needs, question);
+  PlaceholderOptions options = confine_placeholder(fleet_, state.needs(), needs, question);
+  if (!question && requeue.now() < queue_moves_until_)
+    avoid_busy_nodes(fleet_, state.needs(), options);
+  state.placeholder->wanted = std::move(options);
   requeue.reached(requeue.now() + kReview);
   changed(state.task.ref.uid);
 }
@@ -165,6 +169,7 @@ void Placeholders::hear(TaskState& state, const Placeholder& pod, Time now) {
   } else {
     own.answer = {pod.node, next_attempt(state.task.status), now};
     own.demand_paused_until = now + kPauseAfterBinding;
+    if (!own.wanted.value().question) queue_moves_until_ = now + kLifeOfLesson;
     const Host* host = lookup(fleet_.hosts(), pod.node);
     if (const Misfit kind = host ? misfit(*host, state.needs()) : Misfit::None;
         kind == Misfit::Constraints || kind == Misfit::GpuMemory || kind == Misfit::Topology ||

@@ -74,6 +74,7 @@ class Placeholders {
   std::map<Uid, TaskState>& tasks_;
   std::map<std::string, Line> lines_;  // By namespace.
   std::map<Uid, std::pair<std::string, Rank>> entries_;
+  Time queue_moves_until_;  // One that only showed demand has lately been bound.
 };
 
 }  // namespace taskworker

@@ -21,6 +21,19 @@ void add_host_name(std::vector<std::string>& names, const Node& node) {
 
 }  // namespace
 
+void avoid_busy_nodes(const Fleet& fleet, const SchedulingSpec& pod, PlaceholderOptions& options) {
+  const auto is_karpenters = [](const auto& entry) {
+    return entry.second.node.labels.contains("karpenter.sh/nodepool");
+  };
+  if (std::ranges::any_of(fleet.hosts(), is_karpenters)) return;
+  std::vector<std::string>& names = options.avoided;
+  for (const auto& [name, host] : fleet.hosts()) {
+    if (scheduler_may_take(host.node, pod)) add_host_name(names, host.node);
+  }
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+}
+
 PlaceholderOptions confine_placeholder(const Fleet& fleet, const SchedulingSpec& pod,
                                        const SchedulingSpec& needs, bool question) {
   PlaceholderOptions options{.question = question};

@@ -12,4 +12,8 @@ namespace taskworker {
 PlaceholderOptions confine_placeholder(const Fleet& fleet, const SchedulingSpec& pod,
                                        const SchedulingSpec& needs, bool question);
 
+// One that only shows demand would take each GPU that falls free, just ahead of the real pod. This
+// keeps it to nodes that are yet to come, unless that would hide it from Karpenter.
+void avoid_busy_nodes(const Fleet& fleet, const SchedulingSpec& pod, PlaceholderOptions& options);
+
 }  // namespace taskworker

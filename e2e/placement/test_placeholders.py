@@ -1,5 +1,7 @@
 """Pods that run nothing: they ask kube-scheduler where a task fits, and show autoscalers demand."""
 
+import pytest
+
 from harness.placing import needs, placeholders, run, stop, submit, waits
 from harness.waiting import eventually
 
@@ -49,6 +51,27 @@ def test_demand_is_bounded_and_a_new_leader_leaves_none_behind(namespace, start)
     start()
 
     assert not before & {pod["metadata"]["uid"] for pod in unschedulable(namespace, 2)}
+
+
+@pytest.mark.parametrize("karpenter", [False, True])
+def test_demand_keeps_out_of_a_moving_queues_way_unless_that_would_hide_it(
+    namespace, nodes, start, karpenter
+):
+    node = nodes.add(
+        gpus=1, labels={**POOL, **({"karpenter.sh/nodepool": "a"} if karpenter else {})}
+    )
+    start()
+    first = run(namespace, "first", **IN_POOL)
+    second = submit(namespace, "second", **IN_POOL)
+    unschedulable(namespace)
+
+    stop(first)
+
+    second.wait_for("Running")
+    eventually(lambda: not placeholders(namespace), "the placeholder to go")
+    submit(namespace, "third", **IN_POOL)
+    [pod] = unschedulable(namespace)
+    assert (node.name in str(pod["spec"])) != karpenter
 
 
 def test_a_placeholder_gives_way_under_a_quota(namespace, nodes, start):
