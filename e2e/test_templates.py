@@ -5,6 +5,7 @@ import pytest
 from harness.fences import wait_for_reason
 from harness.machines import on_one_of
 from harness.manifests import IMAGE
+from harness.slow_registry import endless_image
 from harness.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("controller")
@@ -73,6 +74,24 @@ def test_a_refused_pull_is_tried_again(cluster, namespace):
     cluster.run("node-exec", "n2", "ctr", "-n", "k8s.io", "images", "tag", IMAGE, late)
 
     assert len(task.wait_for("Succeeded")["attempts"]) == 1
+
+
+def test_a_cancel_during_a_pull_fences_nothing(cluster, namespace):
+    with endless_image(cluster) as image:
+        container = {"image": image, "imagePullPolicy": "Always"}
+        task = namespace.submit(
+            "task", container=container, pod={"terminationGracePeriodSeconds": 1}
+        )
+        events = f"{namespace.path}/events"
+        eventually(lambda: cluster.api.items(events, fieldSelector="reason=Pulling"), "the pull")
+
+        task.cancel()
+
+        def overdue():
+            return task.phase == "Fenced" or "first finishes pulling" in task.status["message"]
+
+        eventually(overdue, "the stop to be overdue")
+    assert "fenceReason" not in task.wait_for("Cancelled")["attempts"][0]
 
 
 def test_a_retry_tries_another_node(namespace):

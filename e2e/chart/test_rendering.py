@@ -152,6 +152,6 @@ def test_the_charts_crds_are_those_in_crds():
 
     rendered = render("--show-only", "templates/crds.yaml", manageCRDs=True)
     written = [each for file in files for each in yaml.safe_load_all(file.read_text())]
-    assert {(each["kind"], each["metadata"]["name"]): each["spec"] for each in rendered} == {
-        (each["kind"], each["metadata"]["name"]): each["spec"] for each in written
-    }
+    for each in rendered + written:
+        each["metadata"] = each["metadata"]["name"]
+    assert rendered == written

@@ -89,8 +89,12 @@ def test_it_strands_nothing_and_a_new_install_takes_over(release, namespace, clo
         eventually(submit_until_done, "the uninstall to end")
         uninstall.result()
 
-    ours = {"labelSelector": "app.kubernetes.io/name=taskworker"}
-    eventually(lambda: not any(namespace.api.items(each, **ours) for each in KINDS), "all to go")
+    def only_definitions_are_left():
+        ours = {"labelSelector": "app.kubernetes.io/name=taskworker"}
+        left = {each["metadata"]["name"] for k in KINDS for each in namespace.api.items(k, **ours)}
+        return left == {"taskworker-known-fields", "taskworker-worker-marks"}
+
+    eventually(only_definitions_are_left, "all else to go")
     assert not any(each["metadata"].get("finalizers") for each in namespace.taskworkers)
     assert finished.phase == "Cancelled"
     eventually(lambda: not closed(), "the policy to end")
