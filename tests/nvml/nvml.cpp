@@ -144,6 +144,12 @@ int nvmlDeviceGetCudaComputeCapability(const Gpu* gpu, int* major, int* minor) {
   return answer(minor, gpu->minor);
 }
 
+int nvmlDeviceGetArchitecture(const Gpu* gpu, unsigned* architecture) {
+  constexpr unsigned kTuring = 6;
+  constexpr unsigned kAmpere = 7;
+  return answer(architecture, gpu->major < 8 ? kTuring : kAmpere);
+}
+
 int nvmlDeviceGetPciInfo_v3(const Gpu* gpu, PciInfo* info) {
   *info = {.bus = gpu->index + 0xa0};
   std::snprintf(info->bus_id.data(), info->bus_id.size(), "00000000:%02X:00.0", info->bus);
