@@ -29,9 +29,13 @@ def test_workers_get_gpus_of_their_own_by_model_and_memory(cluster, namespace):
 
 
 def test_a_node_with_two_models_vouches_for_neither(cluster, namespace):
-    cluster.run("gpus", "n1", "t4", "a100")
-    eventually(lambda: not Inventory(cluster.api, "n1").wait_for()["gpus"].get("memoryMiB"), "it")
+    inventory = Inventory(cluster.api, "n1")
+    inventory.wait_for(total="0-1")
+    eventually(lambda: "t4" in inventory.properties, "its model")
 
+    cluster.run("gpus", "n1", "t4", "a100")
+
+    eventually(lambda: not {"t4", "a100"} & inventory.properties, "it to have no one model")
     large = namespace.submit("large", **needs(1, mem_per_gpu_in_GiB=40))
     named = namespace.submit("named", constraints={"properties": ["a100"]})
 

@@ -85,6 +85,7 @@ def test_an_upgrade_disturbs_nothing(cluster, release, namespace, controllers, t
             waits(task, "Busy")
         untouched = succeeded, failed, running, gang, fenced, reserved, behind
         before = [task.status for task in untouched]
+        before[-1]["blockedBy"] = f"{namespace.name}/fenced"  # All that it gains.
 
         cluster.install_crds()
         add_defaulted_fields(api)
