@@ -29,6 +29,7 @@
 #   xid NODE INDEX CODE     have one of its GPUs raise an Xid, such as 79
 #   stop-plugin NODE, start-plugin NODE
 #                           kill the device plugin, and start it afresh
+#   start-dra NODE          run NVIDIA's DRA driver in the device plugin's place
 #
 # NAME defaults to $TASKWORKER_CLUSTER, or else "dev". Clusters run side by side.
 set -euo pipefail
@@ -109,7 +110,7 @@ case $#:${1:-} in
   1:exec | [12]:node-exec) die "$1 needs a command to run" ;;
   *:exec) require_up && on_host exec "HOME=$HOME" "${@:2}" ;;
   [12]:gpus) die "gpus needs a node and its models, as in: gpus n1 t4 a100" ;;
-  *:gpus | 4:xid | 2:stop-plugin | 2:start-plugin) require_up && on_host enter "$@" ;;
+  *:gpus | 4:xid | 2:stop-plugin | 2:start-plugin | 2:start-dra) require_up && on_host enter "$@" ;;
   *:node-exec | 1:restart-apiserver | 2:freeze | 2:thaw | 2:restart-kubelet | \
     2:stop | 2:start | 2:reboot | 2:replace) require_up && on_host enter "$@" ;;
   1:help | 1:-h | 1:--help) usage ;;

@@ -7,7 +7,7 @@
 #   lint       the same as ./dev lint
 #   e2e        the tests in e2e/, on a real cluster (asks for root)
 #   upgrade    from the last release to this checkout, on a real cluster (asks for root)
-#   nvidia     with NVIDIA's device plugin and feature discovery, on a real cluster (asks for root)
+#   nvidia     with NVIDIA's own programs, on a real cluster (asks for root)
 #
 # With no STAGE it runs them all.
 set -euo pipefail

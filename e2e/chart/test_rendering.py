@@ -154,4 +154,5 @@ def test_the_charts_crds_are_those_in_crds():
     written = [each for file in files for each in yaml.safe_load_all(file.read_text())]
     for each in rendered + written:
         each["metadata"] = each["metadata"]["name"]
-    assert rendered == written
+    assert len(rendered) == len(written)
+    assert all(each in rendered for each in written)

@@ -48,5 +48,6 @@ case $2 in
   gpus) require_nvidia "$3"; install_gpus "${@:3}"; start_nvidia "$3" ;;
   xid) require_nvidia "$3"; echo "$4 $5" >>"nodes/$3/xids" ;;
   stop-plugin) require_nvidia "$3"; stop_plugin "$3" ;;
+  start-dra) require_nvidia "$3"; start_dra "$3" ;;
   start-plugin) require_nvidia "$3"; start_nvidia "$3" ;;
 esac

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154 # state.sh sets the settings
-# Runs NVIDIA's device plugin and feature discovery on a node. Each function takes a node's name.
+# Runs NVIDIA's programs on a node. Each function takes a node's name.
 
 # Memory in MiB, compute capability and name.
 declare -rA gpu_models=([t4]='15360 7.5 Tesla T4' [a100]='81920 8.0 NVIDIA A100-SXM4-80GB')
@@ -33,7 +33,7 @@ label_gpus() {
   )" >/dev/null
 }
 
-plugin_runs() { [[ -s nodes/$1/plugin.pid ]] && node_exec "$1" grep -qs nvidia-device-plugin "/proc/$(<"nodes/$1/plugin.pid")/cmdline"; }
+plugin_runs() { [[ -s nodes/$1/plugin.pid ]] && node_exec "$1" grep -qsF "$nvidia_dir" "/proc/$(<"nodes/$1/plugin.pid")/cmdline"; }
 
 plugin_has_registered() { grep -q 'Registered device plugin' "nodes/$1/device-plugin.log"; }
 
@@ -42,17 +42,38 @@ stop_plugin() {
   rm -f "nodes/$1/plugin.pid"
 }
 
+# start_plugin NODE LOG PROGRAM ARGUMENT...: in place of the one that runs.
+start_plugin() {
+  stop_plugin "$1"
+  # shellcheck disable=SC2016 # for the shell on the node
+  with_nvml "$1" setsid --fork sh -c 'echo $$ >"$0" && exec "$@"' "$state/nodes/$1/plugin.pid" \
+    "$nvidia_dir/$3" "${@:4}" &>"nodes/$1/$2.log" </dev/null
+}
+
 start_nvidia() {
   local models=() count
   while ((${#models[@]} < gpus)); do models+=(t4); done
   [[ -e nodes/$1/gpus ]] || install_gpus "$1" "${models[@]}"
   count=$(wc -l <"nodes/$1/gpus")
-  stop_plugin "$1"
   label_gpus "$1"
-  # shellcheck disable=SC2016 # for the shell on the node
-  with_nvml "$1" setsid --fork sh -c 'echo $$ >"$0" && exec "$@"' "$state/nodes/$1/plugin.pid" \
-    "$nvidia_dir/nvidia-device-plugin" &>"nodes/$1/device-plugin.log" </dev/null
+  start_plugin "$1" device-plugin nvidia-device-plugin
   await "the device plugin of $1 to start" plugin_has_registered "$1"
   await "the device plugin of $1" node_is "$1" \
     "[.status.capacity, .status.allocatable] | all(.[\"nvidia.com/gpu\"] == \"$count\")"
+}
+
+has_slice() { api "/apis/resource.k8s.io/v1/resourceslices?fieldSelector=spec.nodeName%3D$1" | jq --exit-status '.items[0]'; }
+
+start_dra() {
+  local driver=$state/nodes/$1/driver index
+  # The files that it looks for, none of which it needs to work.
+  mkdir -p "$driver"/{dev,usr/bin,usr/lib64}
+  cp --remove-destination "$nvml_dir/libnvidia-ml.so.1" "$driver/usr/lib64"
+  touch "$driver"/usr/{bin/nvidia-smi,lib64/libcuda.so.570.0.0}
+  for ((index = 0; index < $(wc -l <"nodes/$1/gpus"); index++)); do
+    [[ -e $driver/dev/nvidia$index ]] || mknod "$driver/dev/nvidia$index" c 1 3
+  done
+  start_plugin "$1" dra-driver gpu-kubelet-plugin --kubeconfig "$state/kubeconfig-inside" --image-name none \
+    --{nvidia,container}-driver-root="$driver" --cdi-root /run/cdi --nvidia-cdi-hook-path /bin/true
+  await "the DRA driver of $1" has_slice "$1"
 }

@@ -1,20 +1,28 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154 # common.sh sets $root and $cache
-# Builds NVIDIA's device plugin and feature discovery from their own source, and our stand-in NVML.
+# Builds NVIDIA's device plugin, feature discovery and DRA driver from source, and our stand-in NVML.
 
-readonly nvidia_module=github.com/NVIDIA/k8s-device-plugin nvidia_version=v0.20.2
+readonly plugin_module=github.com/NVIDIA/k8s-device-plugin plugin_version=v0.20.2 \
+  dra_module=sigs.k8s.io/dra-driver-nvidia-gpu dra_version=v0.0.0-20260501153326-b77ab3ca37c7
 
 # From 1.21 on, Go fetches the version that a module needs.
 have_recent_go() { have go && [[ $(go env GOVERSION) =~ ^go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 21)); }
 
-build_nvidia_into() {
+# go_install PACKAGE@VERSION... FOLDER
+go_install() {
   have_recent_go || need_programs go:golang-go
   have_recent_go || die "NVIDIA's programs need Go 1.21 or later on PATH; see https://go.dev/doc/install"
-  say "building $nvidia_module $nvidia_version"
-  # Unoptimised, which builds faster. NVML's symbols are found at run time.
-  GOBIN=$1 GOTOOLCHAIN=auto CGO_ENABLED=1 quietly go install -gcflags 'all=-N -l -dwarf=false' \
-    -ldflags "-s -w '-extldflags=-Wl,--export-dynamic -Wl,--unresolved-symbols=ignore-in-object-files'" \
-    "$nvidia_module"/cmd/{nvidia-device-plugin,gpu-feature-discovery}@"$nvidia_version"
+  say "building $1"
+  # Unoptimised, which builds faster. NVML's symbols are found at run time. The DRA driver does not
+  # start without its version.
+  GOBIN=${*: -1} GOTOOLCHAIN=auto CGO_ENABLED=1 quietly go install -gcflags 'all=-N -l -dwarf=false' \
+    -ldflags "-s -w -X $dra_module/internal/info.version=v26.4.0 '-extldflags=-Wl,--export-dynamic -Wl,--unresolved-symbols=ignore-in-object-files'" \
+    "${@:1:$#-1}"
+}
+
+build_nvidia_into() {
+  go_install "$plugin_module"/cmd/{nvidia-device-plugin,gpu-feature-discovery}@"$plugin_version" "$1" &&
+    go_install "$dra_module/cmd/gpu-kubelet-plugin@$dra_version" "$1"
 }
 
 build_nvml_into() { c++ -std=c++20 -shared -fPIC -o "$1/libnvidia-ml.so.1" "$root/tests/nvml/nvml.cpp"; }
@@ -22,7 +30,7 @@ build_nvml_into() { c++ -std=c++20 -shared -fPIC -o "$1/libnvidia-ml.so.1" "$roo
 # Sets nvidia_dir and nvml_dir.
 find_nvidia() {
   need_programs c++:g++
-  nvidia_dir=$cache/nvidia-$nvidia_version
+  nvidia_dir=$cache/nvidia-$plugin_version-${dra_version##*-}
   nvml_dir=$cache/nvml-$(sha256sum <"$root/tests/nvml/nvml.cpp" | cut -c-12)
   exclusively nvidia fill_once "$nvidia_dir" build_nvidia_into || die "could not build NVIDIA's programs"
   exclusively nvidia fill_once "$nvml_dir" build_nvml_into || die "could not build the stand-in NVML"

@@ -1,6 +1,7 @@
-// Stands in for libnvidia-ml.so.1, with the calls that NVIDIA's device plugin and feature discovery
-// make. $NVML_FOLDER/gpus has a line for each GPU: its UUID, its memory in MiB, its compute
-// capability and its name. A line "INDEX CODE" that is added to $NVML_FOLDER/xids raises an Xid.
+// Stands in for libnvidia-ml.so.1, with the calls that NVIDIA's device plugin, feature discovery
+// and DRA driver make. $NVML_FOLDER/gpus has a line for each GPU: its UUID, its memory in MiB, its
+// compute capability and its name. A line "INDEX CODE" that is added to $NVML_FOLDER/xids raises an
+// Xid.
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -108,6 +109,7 @@ Status answer_text(char* buffer, unsigned size, const std::string& text) {
 extern "C" {
 
 int nvmlInit_v2() { return kSuccess; }
+int nvmlInitWithFlags() { return kSuccess; }
 int nvmlShutdown() { return kSuccess; }
 const char* nvmlErrorString(int /*status*/) { return "an error of the stand-in NVML"; }
 int nvmlSystemGetDriverVersion(char* text, unsigned size) {
@@ -150,13 +152,20 @@ int nvmlDeviceGetArchitecture(const Gpu* gpu, unsigned* architecture) {
   return answer(architecture, gpu->major < 8 ? kTuring : kAmpere);
 }
 
+int nvmlDeviceGetBrand(const Gpu* /*gpu*/, int* brand) {
+  constexpr int kNvidia = 14;
+  return answer(brand, kNvidia);
+}
+
 int nvmlDeviceGetPciInfo_v3(const Gpu* gpu, PciInfo* info) {
   *info = {.bus = gpu->index + 0xa0};
   std::snprintf(info->bus_id.data(), info->bus_id.size(), "00000000:%02X:00.0", info->bus);
   return kSuccess;
 }
 
+int nvmlDeviceIsMigDeviceHandle(const Gpu* /*gpu*/, unsigned* is_mig) { return answer(is_mig, 0); }
 int nvmlDeviceGetNvLinkState() { return kNotSupported; }
+int nvmlDeviceGetGpuInstanceProfileInfo() { return kNotSupported; }
 
 int nvmlDeviceGetTopologyCommonAncestor(const Gpu* /*one*/, const Gpu* /*other*/, int* level) {
   constexpr int kHostBridge = 30;
