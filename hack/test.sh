@@ -15,6 +15,8 @@ source "$(dirname "$0")/lib/common.sh"
 source "$root/hack/lib/cmake.sh"
 source "$root/hack/lib/python.sh"
 source "$root/hack/lib/linters.sh"
+source "$root/hack/lib/fetch.sh"
+source "$root/hack/lib/nvidia.sh"
 source "$root/hack/lib/timing.sh"
 cd "$root"
 
@@ -91,6 +93,8 @@ wants_cluster() { wanted e2e || wanted upgrade || wanted nvidia; }
 succeeded() { grep -q "^$1  *ok " "$timings"; }
 
 cpu_bound_stages() {
+  if wanted upgrade; then timed "build release" hack/release.sh; fi
+  if wanted nvidia; then timed "build nvidia" find_nvidia; fi
   if wanted lint; then timed lint hack/lint.sh; fi
   if wanted fuzz; then timed fuzz hack/fuzz.sh; fi
   if wanted sanitize; then
@@ -129,6 +133,7 @@ pytest_arguments=("${@:2}")
 # Up front, since a stage in the background cannot ask for a password.
 need_test_tools
 if wanted fuzz; then need_fuzzer; fi
+if wanted nvidia; then need_go; fi
 if wanted lint; then need_linters; elif wants_cluster; then use_python_tools; fi
 if wanted e2e; then
   need_programs git openssl strace readelf:binutils buildah dpkg-shlibdeps:dpkg-dev file

@@ -169,7 +169,6 @@ void Placeholders::hear(TaskState& state, const Placeholder& pod, Time now) {
   } else {
     own.answer = {pod.node, next_attempt(state.task.status), now};
     own.demand_paused_until = now + kPauseAfterBinding;
-    if (!own.wanted.value().question) queue_moves_until_ = now + kLifeOfLesson;
     const Host* host = lookup(fleet_.hosts(), pod.node);
     if (const Misfit kind = host ? misfit(*host, state.needs()) : Misfit::None;
         kind == Misfit::Constraints || kind == Misfit::GpuMemory || kind == Misfit::Topology ||
@@ -191,6 +190,9 @@ Placeholders::Step Placeholders::next_step(const Uid& task,
   };
   if (own && own->made) {
     const auto pod = std::ranges::find_if(pods, is_made);
+    if (pod != pods.end() && !(*pod)->node.empty() && !own->made->options.question) {
+      queue_moves_until_ = requeue.now() + kLifeOfLesson;
+    }
     if (pod != pods.end() && own->wanted) hear(*state, **pod, requeue.now());
     const bool has_verdict = pod != pods.end() && (*pod)->unschedulable;
     // Someone has deleted it, or it waits behind a gate.

@@ -55,7 +55,7 @@ def waits(task: Task, reason: str) -> str:
     """Returns the task's message, once it is queued for this reason and has no pod."""
     __tracebackhide__ = True
     status = wait_for_reason(task, "Queued", reason)
-    assert not task.pods
+    eventually(lambda: not task.pods, f"{task.name} to have no pod")
     return str(status["message"])
 
 

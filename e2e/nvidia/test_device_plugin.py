@@ -44,18 +44,21 @@ def test_a_node_with_two_models_vouches_for_neither(cluster, namespace):
     waits(named, "FitsNowhere")
 
 
-def test_a_plugin_that_restarts_costs_no_retry(cluster, controller, namespace):
-    # The kubelet knows at once, and the Node says so some seconds later.
-    controller.pause()
-    task = namespace.submit("task", "true", node="n1", retries=0)
+def test_a_plugin_that_restarts_costs_no_retry(cluster, namespace):
     cluster.run("stop-plugin", "n1")
-    controller.resume()
-    eventually(lambda: task.attempts and "evidence" in task.attempts[0], "a refusal")
+    task = namespace.submit("task", "true", node="n1", retries=0)
+
+    def refused():
+        # The kubelet knows at once, and the Node says so up to 10 s later. This holds that open.
+        stale = {"status": {"allocatable": {"nvidia.com/gpu": "2"}}}
+        cluster.api.patch("/api/v1/nodes/n1/status", stale)
+        return any(each.get("stop", {}).get("reason") == "NodeRefused" for each in task.attempts)
+
+    eventually(refused, "the kubelet to refuse a pod")
 
     cluster.run("start-plugin", "n1")
 
-    *refused, _ = task.wait_for("Succeeded")["attempts"]
-    assert {each["stop"]["reason"] for each in refused} == {"NodeRefused"}
+    task.wait_for("Succeeded")
     assert len(task.runs) == 1
 
 

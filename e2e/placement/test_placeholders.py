@@ -60,12 +60,15 @@ def test_demand_keeps_out_of_a_moving_queues_way_unless_that_would_hide_it(
     node = nodes.add(
         gpus=1, labels={**POOL, **({"karpenter.sh/nodepool": "a"} if karpenter else {})}
     )
-    start()
+    leader = start()
     first = run(namespace, "first", **IN_POOL)
     second = submit(namespace, "second", **IN_POOL)
     unschedulable(namespace)
 
-    stop(first)
+    leader.pause()  # So that the placeholder is sure to win the race.
+    namespace.api.delete(first.pod_path(first.attempts[0]))
+    eventually(lambda: "nodeName" in placeholders(namespace)[0]["spec"], "it to take the GPU")
+    leader.resume()
 
     second.wait_for("Running")
     eventually(lambda: not placeholders(namespace), "the placeholder to go")

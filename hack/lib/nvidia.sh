@@ -2,16 +2,29 @@
 # shellcheck disable=SC2154 # common.sh sets $root and $cache
 # Builds NVIDIA's device plugin, feature discovery and DRA driver from source, and our stand-in NVML.
 
-readonly plugin_module=github.com/NVIDIA/k8s-device-plugin plugin_version=v0.20.2 \
+readonly go_version=1.26.8 plugin_module=github.com/NVIDIA/k8s-device-plugin plugin_version=v0.20.2 \
   dra_module=sigs.k8s.io/dra-driver-nvidia-gpu dra_version=v0.0.0-20260501153326-b77ab3ca37c7
 
-# From 1.21 on, Go fetches the version that a module needs.
-have_recent_go() { have go && [[ $(go env GOVERSION) =~ ^go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 21)); }
+# From 1.21 on, Go fetches the version that a module needs. An older one can fetch that as a module.
+have_recent_go() { [[ $(go env GOVERSION) =~ ^go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 21)); }
+
+fetch_go_into() {
+  (cd "$1" && GOMODCACHE=$1 GOFLAGS=-modcacherw go mod download \
+    "golang.org/toolchain@v0.0.1-go$go_version.linux-$(go env GOARCH)") &&
+    mv "$1"/golang.org/toolchain@* "$1/go" && rm -r "$1/cache" &&
+    chmod +x "$1"/go/{bin,pkg/tool/*}/* && mv "$1"/go/src/{_,}go.mod
+}
+
+need_go() {
+  need_programs go:golang-go
+  ! have_recent_go || return 0
+  exclusively go fill_once "$cache/go-$go_version" fetch_go_into || die "could not fetch Go $go_version"
+  PATH=$cache/go-$go_version/go/bin:$PATH
+}
 
 # go_install PACKAGE@VERSION... FOLDER
 go_install() {
-  have_recent_go || need_programs go:golang-go
-  have_recent_go || die "NVIDIA's programs need Go 1.21 or later on PATH; see https://go.dev/doc/install"
+  need_go
   say "building $1"
   # Unoptimised, which builds faster. NVML's symbols are found at run time. The DRA driver does not
   # start without its version.
