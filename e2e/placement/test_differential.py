@@ -30,9 +30,11 @@ def port(number):
 def make_cluster(dice, namespace, nodes):
     """Returns the names of its nodes."""
     names = []
-    for _ in range(6):
+    for number in range(6):
         taints = [{"key": "sandboxed", "effect": "NoSchedule"}] if dice.random() < 0.2 else None
-        node = nodes.add("node", dice.choice([1, 2, 4]), {"zone": dice.choice("abc")}, taints)
+        node = nodes.add(
+            f"node{number}", dice.choice([1, 2, 4]), {"zone": dice.choice("abc")}, taints
+        )
         node.offer(
             {"ephemeral-storage": dice.choice(["50Gi", "2Ti"]), "rdma/hca": dice.choice("01")}
         )
