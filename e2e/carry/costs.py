@@ -1,7 +1,6 @@
 """What carrying costs a task. Usage: hack/flare.sh --no-cluster e2e/carry/costs.py"""
 
 import ast
-import os
 import shutil
 import subprocess
 import sys
@@ -78,4 +77,3 @@ if __name__ == "__main__":
         print(f"Loading the package: {loading(Path(name)):.2f} s of CPU")
         for case, settings in CASES.items():
             print(f"{case}: {measure(Path(name), *settings)}")
-    print(f"Load average: {os.getloadavg()[1]:.1f}")
