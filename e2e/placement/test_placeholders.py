@@ -77,6 +77,24 @@ def test_demand_keeps_out_of_a_moving_queues_way_unless_that_would_hide_it(
     assert (node.name in str(pod["spec"])) != karpenter
 
 
+def test_under_passthrough_a_pod_that_keeps_off_a_fence_shows_demand_too(namespace, nodes, start):
+    node = nodes.add(labels=POOL)
+    start("--admission", "passthrough")
+    lost = namespace.submit("lost", **IN_POOL)
+    lost.wait_for("Running")
+    node.report_ready(False)
+    lost.wait_for("Fenced")
+    eventually(lambda: namespace.api.get(node.path)["spec"].get("taints"), "the node's taint")
+
+    task = namespace.submit("task", **IN_POOL)
+
+    [placeholder] = unschedulable(namespace)
+    assert "matchFields" in str(task.pods[0]["spec"])
+    assert "affinity" not in placeholder["spec"]
+    node.report_ready(True)
+    task.wait_for("Running")
+
+
 def test_a_placeholder_gives_way_under_a_quota(namespace, nodes, start):
     nodes.add(gpus=1)
     namespace.set_quota({"requests.nvidia.com/gpu": "4"})
