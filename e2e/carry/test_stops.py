@@ -46,7 +46,8 @@ STOPS = {
     """,
     "prefetcher": """
         import queue
-        ready = queue.Queue(1)
+        ready = queue.Queue(1)  # The thread changes it while a state is restored.
+        # taskworker: drop ready
         def fetch():
             while True:
                 ready.put(0)
