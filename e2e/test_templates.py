@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.dra import DRA
 from harness.fences import wait_for_reason
 from harness.machines import on_one_of
 from harness.manifests import IMAGE
@@ -9,8 +10,6 @@ from harness.slow_registry import endless_image
 from harness.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("controller")
-
-DRA = "/apis/resource.k8s.io/v1"
 
 
 def test_dev_shm_has_room_for_a_data_loader_unless_the_template_has_its_own(namespace):

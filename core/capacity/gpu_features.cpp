@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "core/model/index.hpp"
+#include "core/model/spelling.hpp"
 #include "core/model/wording.hpp"
 
 namespace taskworker {
@@ -47,19 +48,13 @@ std::int64_t numeric_label(const Node& node, std::string_view key) {
   return whole_number(label(node, key)).value_or(0);
 }
 
-std::string in_lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& each : lower) each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
-  return lower;
-}
-
 const Model* cloud_model(const Node& node) {
   // More than any such machine has means slices, which its type says nothing of.
   constexpr std::int64_t kMostGpus = 8;
   const bool whole = node.gpu_capacity <= kMostGpus &&
                      !node.labels.contains("kubernetes.azure.com/gpu-instance-profile");
   const std::string_view accelerator = label(node, kGkeAcceleratorLabel);
-  const std::string type = in_lower_case(label(node, "node.kubernetes.io/instance-type"));
+  const std::string type = lower_case(label(node, "node.kubernetes.io/instance-type"));
   const auto* found = std::ranges::find_if(kModels, [&](const Model& model) {
     if (!accelerator.empty() || type.empty())
       return !model.on_gke.empty() && model.on_gke == accelerator;
@@ -129,7 +124,7 @@ rv1::PropertyNames product_features(std::string_view product) {
   rv1::PropertyNames features;
   std::string whole;
   std::string word;
-  for (const char each : in_lower_case(product) + ' ') {
+  for (const char each : lower_case(product) + ' ') {
     if (std::isalnum(static_cast<unsigned char>(each)) != 0 || each == '.') {
       word += each;
       continue;

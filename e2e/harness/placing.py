@@ -55,7 +55,9 @@ def waits(task: Task, reason: str) -> str:
     """Returns the task's message, once it is queued for this reason and has no pod."""
     __tracebackhide__ = True
     status = wait_for_reason(task, "Queued", reason)
-    eventually(lambda: not task.pods, f"{task.name} to have no pod")
+    if status.get("attempts"):  # A refused pod goes just after the status says so.
+        eventually(lambda: not task.pods, f"the refused pod of {task.name} to go")
+    assert not task.pods
     return str(status["message"])
 
 
