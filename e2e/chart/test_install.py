@@ -101,12 +101,12 @@ def test_a_drain_takes_one_replica_at_a_time(cluster, release, namespace):
         [(name, standby)] = pods.items()
         with pytest.raises(ApiError, match="disruption budget"):
             faults.evict(cluster.api, standby)
+        eventually(lambda: release.leader == name, "the standby to take over")
     finally:
         for node in "n1", "n2":
             cluster.api.patch(f"/api/v1/nodes/{node}", {"spec": {"unschedulable": False}})
 
     namespace.submit("task", "true").wait_for("Succeeded")
-    assert release.leader == name
     release.wait_for_rollout()
 
 
