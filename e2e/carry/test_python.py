@@ -25,6 +25,16 @@ CASES = {
             if task.current_round == 2:
                 flag = True
     """,
+    "queues and events": """
+        import queue
+        replay, ranked, warm, late = queue.Queue(), queue.PriorityQueue(), threading.Event(), None
+        ---
+        late = late or queue.LifoQueue(9)
+        for each in replay, ranked, late:
+            each.put([-task.current_round]), each.put([task.current_round + 5])
+        seen = replay.get(), ranked.get(), late.get(), late.qsize(), warm.is_set()
+        warm.set()
+    """,
     "containers": """
         counts, order, tags = collections.Counter(), collections.OrderedDict(a=1, b=2), set()
         nested = collections.defaultdict(lambda: collections.defaultdict(list))

@@ -46,15 +46,18 @@ STOPS = {
     """,
     "prefetcher": """
         import queue
-        ready = queue.Queue(1)  # The thread changes it while a state is restored.
-        # taskworker: drop ready
+        ready = queue.Queue(1)
         def fetch():
-            while True:
-                ready.put(0)
+            ready.put("first")
+            ready.put("last")
+            time.sleep(600)
         prefetcher = threading.Thread(target=fetch, daemon=True)
         prefetcher.start()
+        while not ready.not_full._waiters:  # So the restore empties a queue that it waits on.
+            time.sleep(0.01)
         ---
-        ready.get()
+        while ready.get(timeout=20) != "last":
+            pass
     """,
     "connection": """
         import socket

@@ -23,9 +23,10 @@ from .definitions import (
 from .kind import Kind, Parts, Recipe
 from .memory import Array, ArrayView, MappedFile, ObjectArray, owner_of
 from .objects import OPEN_BASES, Enumeration, Frozen, Plain, Reduced, Sealed, View, Weak, Without
-from .resources import Bar, CsvWriter, File, Lock, Muted, Pool, Prefetcher, Reporter, Thread
+from .resources import Bar, CsvWriter, File, Muted, Prefetcher, Reporter
 from .script import Script
 from .tensors import Optimizer, Scripted, Storage, Tensor, TorchGenerator
+from .threads import Condition, Guarded, Lock, Pool, Queue, Thread
 
 # Immutable, and hold nothing that is not. A class stands for its subclasses.
 _VALUES = {
@@ -77,6 +78,9 @@ _BY_NAME: dict[str, Kind] = {
     "functools._lru_cache_wrapper": Cached(),
     "_csv.writer": CsvWriter(),
     "threading.Thread": Thread(),
+    "threading.Condition": Condition(),
+    **dict.fromkeys(("threading.Event", "threading.Semaphore"), Guarded()),
+    "queue.Queue": Queue(),
     "tqdm.std.tqdm": Bar(),
     "torch.storage.UntypedStorage": Storage(),
     "torch._C.Generator": TorchGenerator(),

@@ -1,4 +1,4 @@
-"""Kinds for what reaches outside the process: files, threads, and writers of logs and metrics."""
+"""Kinds for what reaches outside the process: files, and writers of logs and metrics."""
 
 import csv
 import gc
@@ -6,7 +6,6 @@ import importlib
 import io
 import os
 import sys
-import threading
 from contextlib import suppress
 from typing import Any
 
@@ -81,50 +80,6 @@ class CsvWriter(Kind):
 
 def _csv_writer(file: Any, dialect: dict[str, Any]) -> Any:
     return csv.writer(file, **dialect)
-
-
-class Thread(Kind):
-    fills = True
-
-    def parts(self, value: Any) -> Parts:
-        return Parts({name: part for name, part in vars(value).items() if name[0] != "_"})
-
-    def mark(self, value: Any) -> object:
-        return value.ident is None
-
-    def can_fill(self, value: Any, old_mark: Any) -> bool:
-        return bool(self.mark(value) == old_mark)
-
-    def recipe(self, value: Any, parts: Parts) -> Recipe:
-        if value.is_alive() or value.ident is None:
-            raise Uncarriable("a thread that has not ended")
-        return _ended_thread, (type(value),)
-
-
-def _ended_thread(cls: type[threading.Thread]) -> threading.Thread:
-    thread = threading.Thread()
-    thread.start()
-    thread.join()
-    thread.__class__ = cls
-    return thread
-
-
-class Lock(Kind):
-    def recipe(self, value: Any, parts: Parts) -> Recipe:
-        return _lock, ("RLock" in type(value).__name__,)
-
-
-def _lock(reentrant: bool) -> Any:
-    return threading.RLock() if reentrant else threading.Lock()
-
-
-class Pool(Kind):
-    """An idle pool holds nothing. A busy one's threads are found when they run the script."""
-
-    def recipe(self, value: Any, parts: Parts) -> Recipe:
-        if not hasattr(value, "_max_workers") or value._initializer:
-            raise Uncarriable("a pool that was made during the task")
-        return type(value), (value._max_workers,)
 
 
 class Prefetcher(Kind):
