@@ -65,6 +65,7 @@ void put_grant(Json& object, const Grant& grant) {
   put_text(object, "cores", grant.cores.str(), kMaxIdSet);
   if (grant.binding != Binding::DevicePlugin) object["binding"] = name_of(grant.binding);
   put_devices(object, grant.devices);
+  put_text(object, "agent", grant.agent, kMaxId);
   for (const auto& [key, amount] : kLoadKeys) {
     if (grant.load.*amount != 0) object["requests"][key] = grant.load.*amount;
   }
@@ -77,7 +78,8 @@ Grant as_grant(const Json& object) {
               .gpus = as_idset(member(object, "gpus")),
               .cores = as_idset(member(object, "cores")),
               .binding = as_enum<Binding>(member(object, "binding")).value_or(Binding{}),
-              .devices = as_devices(member(object, "devices"))};
+              .devices = as_devices(member(object, "devices")),
+              .agent = as_text(member(object, "agent"))};
   for (const auto& [key, amount] : kLoadKeys) {
     grant.load.*amount =
         std::clamp<std::int64_t>(as_integer(member(object, "requests", key)), 0, kMaxAmount);

@@ -14,6 +14,7 @@ Json encode_event(const EventRecord& event) {
   constexpr std::size_t kLongestEventReason = 128;
   const std::string suffix = fmt::format(".{:016x}", event.serial);
   const bool of_task = event.subject == EventSubject::Task;
+  const bool of_node = event.subject == EventSubject::Node;
 
   Json object{{"apiVersion", "v1"},
               {"kind", "Event"},
@@ -22,8 +23,10 @@ Json encode_event(const EventRecord& event) {
   object["metadata"] = {{"namespace", event.ref.ns},
                         {"name", name_prefix(event.ref.name, kMaxName - suffix.size()) + suffix}};
   object["involvedObject"] = {{"apiVersion", of_task ? kApiVersion : "v1"},
-                              {"kind", of_task ? "TaskWorker" : "Pod"},
-                              {"namespace", event.ref.ns},
+                              {"kind", of_task   ? "TaskWorker"
+                                       : of_node ? "Node"
+                                                 : "Pod"},
+                              {"namespace", of_node ? "" : event.ref.ns},
                               {"name", event.ref.name},
                               {"uid", event.ref.uid.str()}};
   object["source"]["component"] = "taskworker-controller";

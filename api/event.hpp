@@ -7,7 +7,7 @@
 
 namespace taskworker::api {
 
-enum class EventSubject { Task, Pod };
+enum class EventSubject { Task, Pod, Node };
 
 struct EventRecord {
   EventSubject subject = EventSubject::Task;

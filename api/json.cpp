@@ -44,6 +44,12 @@ const std::string& as_text(const Json& value) {
   return text != nullptr ? *text : empty;
 }
 
+std::vector<std::string> as_texts(const Json& list) {
+  std::vector<std::string> texts;
+  for (const Json& each : elements(list)) texts.push_back(as_text(each));
+  return texts;
+}
+
 std::int64_t as_integer(const Json& value) {
   if (value.is_number_unsigned()) {
     constexpr std::uint64_t kLargest = std::numeric_limits<std::int64_t>::max();
@@ -107,6 +113,11 @@ std::string compact(const Json& value) {
 
 void put_text(Json& object, const char* key, std::string_view text, std::size_t limit) {
   if (!text.empty()) object[key] = clip(text, limit);
+}
+
+void put_texts(Json& object, const char* key, const std::vector<std::string>& texts,
+               std::size_t limit) {
+  for (const std::string& text : texts) object[key].push_back(clip(text, limit));
 }
 
 void put_time(Json& object, const char* key, std::optional<Time> time) {

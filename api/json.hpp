@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/model/basics.hpp"
 #include "core/model/names.hpp"
@@ -29,6 +30,7 @@ std::span<const Json> elements(const Json& list);
 const Json& find_element(const Json& list, std::string_view key, std::string_view value);
 
 const std::string& as_text(const Json& value);
+std::vector<std::string> as_texts(const Json& list);
 std::int64_t as_integer(const Json& value);  // Saturates, as does the next.
 int as_int(const Json& value);
 bool is_true(const Json& value);
@@ -58,6 +60,8 @@ std::string compact(const Json& value);
 
 // These leave out what is empty. Text is clipped, so it is always valid and within its schema.
 void put_text(Json& object, const char* key, std::string_view text, std::size_t limit);
+void put_texts(Json& object, const char* key, const std::vector<std::string>& texts,
+               std::size_t limit);
 void put_time(Json& object, const char* key, std::optional<Time> time);
 void put_explanation(Json& object, const Explanation& explanation);
 

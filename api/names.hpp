@@ -19,7 +19,9 @@ inline constexpr char kUuidsAnnotation[] = "taskworker.dev/uuids";  // On a clai
 inline constexpr char kAvoidedNodesAnnotation[] = "taskworker.dev/avoided-nodes";  // A JSON list.
 inline constexpr char kRendezvousAnnotation[] = "taskworker.dev/rendezvous";
 inline constexpr char kDiscardedAnnotation[] =
-    "taskworker.dev/discarded-state";  // On a volume's claim.
+    "taskworker.dev/discarded-state";                                        // On a volume's claim.
+inline constexpr char kGpuMemoryAnnotation[] = "taskworker.dev/gpu-memory";  // In MiB.
+inline constexpr char kRepairedAnnotation[] = "taskworker.dev/repaired";     // On a NodeReport.
 // These hold their object's UID, which tells it from a copy.
 inline constexpr char kFirstSeenAnnotation[] = "taskworker.dev/first-seen";
 inline constexpr char kSequenceAnnotation[] = "taskworker.dev/sequence";
@@ -27,6 +29,8 @@ inline constexpr char kSettledAnnotation[] = "taskworker.dev/settled";
 
 inline constexpr char kGpuClaim[] = "taskworker-gpus";  // Within a pod, and within its claim.
 inline constexpr char kRuntimeCheck[] = "taskworker-gpu-check";  // An init container.
+inline constexpr char kPermitResource[] = "taskworker.dev/permit";
+inline constexpr char kAgentsRunner[] = "/taskworker-agent/taskworker-run";  // With each permit.
 inline constexpr char kDefaultGpuResource[] = "nvidia.com/gpu";
 
 inline constexpr char kNvidiaDevicesVariable[] = "NVIDIA_VISIBLE_DEVICES";

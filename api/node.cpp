@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/limits.hpp"
+#include "api/names.hpp"
 #include "api/pod_load.hpp"
 #include "api/quantity.hpp"
 #include "api/text.hpp"
@@ -24,7 +25,8 @@ Node decode_node(const Json& object, std::string_view gpu_resource) {
       .cordoned = is_true(member(spec, "unschedulable")),
       .allocatable = as_resources(member(status, "allocatable"), gpu_resource),
       .gpu_capacity =
-          as_quantity(member(status, "capacity", gpu_resource), Unit::Whole).value_or(0)};
+          as_quantity(member(status, "capacity", gpu_resource), Unit::Whole).value_or(0),
+      .has_permits = as_quantity(member(status, "allocatable", kPermitResource), Unit::Whole) > 0};
   if (const auto* labels = member(object, "metadata", "labels").get_ptr<const Json::object_t*>()) {
     for (const auto& [key, value] : *labels) node.labels.emplace(key, as_text(value));
   }

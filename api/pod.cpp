@@ -25,13 +25,6 @@ Assignment assignment_of(const Json& metadata, const std::string& ns) {
   return {.task = {.ns = ns, .name = clip(name, kMaxName), .uid = Uid(clip(uid, kMaxId))}};
 }
 
-std::vector<std::string> avoided_nodes_of(const Json& object) {
-  std::vector<std::string> nodes;
-  const Json names = annotation_of(object, kAvoidedNodesAnnotation);
-  for (const Json& name : elements(names)) nodes.push_back(as_text(name));
-  return nodes;
-}
-
 // As namespace/name. `source` is persistentVolumeClaim or ephemeral.
 std::vector<std::string> claims_of(const Json& object, std::string_view source) {
   std::vector<std::string> claims;
@@ -176,10 +169,20 @@ Pod decode_pod(const Json& object, std::string_view gpu_resource) {
 
   Pod pod{.ref = ref_of(object), .version = version_of(object)};
   pod.assignment = assignment_of(metadata, pod.ref.ns);
-  pod.avoided_nodes = avoided_nodes_of(object);
+  pod.avoided_nodes = as_texts(annotation_of(object, kAvoidedNodesAnnotation));
   pod.load = pod_load(object, gpu_resource);
   pod.volume_claims = claims_of(object, "persistentVolumeClaim");
   pod.ephemeral_claims = claims_of(object, "ephemeral");
+  pod.priority = as_int(member(spec, "priority"));
+  pod.gpu_memory_mib = as_integer(annotation_of(object, kGpuMemoryAnnotation));
+  const auto init_containers = elements(member(spec, "initContainers"));
+  const auto is_sidecar = [](const Json& each) {
+    return as_text(member(each, "restartPolicy")) == "Always";
+  };
+  pod.has_init_containers = !init_containers.empty();
+  pod.has_companions = elements(member(spec, "containers")).size() > 1 ||
+                       !elements(member(spec, "ephemeralContainers")).empty() ||
+                       std::ranges::any_of(init_containers, is_sidecar);
   pod.labelled = member(metadata, "labels", kTaskUidLabel).is_string();
   pod.has_finalizer =
       std::ranges::any_of(elements(member(metadata, "finalizers")),
@@ -199,6 +202,7 @@ Pod decode_pod(const Json& object, std::string_view gpu_resource) {
       !pod.node.empty() && !granted.empty() && granted != pod.node) {
     pod.assignment = {.task = pod.assignment.task};
   }
+  pod.nominated = !as_text(member(status, "nominatedNodeName")).empty();
   pod.accepted_at = as_time(member(status, "startTime"));
   pod.address = as_text(member(status, "podIP"));
 
@@ -220,7 +224,8 @@ Neighbour decode_neighbour(const Json& object, std::string_view gpu_resource) {
       .grace = std::max(grace_of(spec),
                         Seconds(as_int(member(object, "metadata", "deletionGracePeriodSeconds")))),
       .has_claims = !elements(member(spec, "resourceClaims")).empty(),
-      .volume_claims = claims_of(object, "persistentVolumeClaim")};
+      .volume_claims = claims_of(object, "persistentVolumeClaim"),
+      .priority = as_int(member(spec, "priority"))};
   if (is_terminal(status)) {
     const Pod reported{.containers = decode_containers(spec, status)};
     neighbour.state = reported.any_container_is(Container::State::Running)

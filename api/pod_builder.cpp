@@ -79,6 +79,16 @@ void bind_gpus(Json& pod, Json& worker, const Grant& grant, const PodOptions& op
   spec["initContainers"].push_back(std::move(check));
 }
 
+// The worker alone asks for it. A kubelet that restarts while the agent is away would kill a pod in
+// which a container with a permit has ended.
+void ask_for_permit(Json& pod, Json& worker, const TaskSpec& task) {
+  for (const char* list : {"requests", "limits"}) worker["resources"][list][kPermitResource] = "1";
+  if (const std::int64_t memory = task.needs.demand.gpu_memory_mib; memory > 0) {
+    pod["metadata"]["annotations"][kGpuMemoryAnnotation] = std::to_string(memory);
+  }
+  if (task.staging) remove_runner(pod["spec"], worker);
+}
+
 // The runtime's own has 64 MiB, which a PyTorch DataLoader soon fills. This one counts as the pod's
 // memory, and like that one is common to its containers.
 void add_shared_memory(Json& spec, const Json& worker) {
@@ -196,6 +206,7 @@ Json build_pod(const Task& task, const Assignment& assignment, const PodOptions&
   confine(spec, assignment, options, task.spec->needs.demand);
   if (options.max_grace) cap_grace(spec, *options.max_grace);
   Json& worker = container_named(spec, task.spec->container);
+  if (!assignment.grant.agent.empty()) ask_for_permit(pod, worker, *task.spec);
   bind_gpus(pod, worker, assignment.grant, options, settings);
   add_shared_memory(spec, worker);
   set_variable(worker, kNameVariable, task.ref.name);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/limits.hpp"
+#include "api/names.hpp"
 #include "api/quantity.hpp"
 
 namespace taskworker::api {
@@ -56,13 +57,15 @@ struct Meter {
   }
 };
 
-// Calls `take` with each name in `list` that Resources has no member for.
+// Calls `take` with each name in `list` that Resources has no member for. Permits never run out.
 template <class Take>
 void for_each_other(const Json& list, std::string_view gpu_resource, Take take) {
   const auto* amounts = list.get_ptr<const Json::object_t*>();
   if (!amounts) return;
   for (const auto& [name, amount] : *amounts) {
-    if (name != "cpu" && name != "memory" && name != "pods" && name != gpu_resource) take(name);
+    const bool has_member =
+        name == "cpu" || name == "memory" || name == "pods" || name == gpu_resource;
+    if (!has_member && name != kPermitResource) take(name);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "api/names.hpp"
 #include "api/pod_load.hpp"
 #include "core/capacity/gpu_features.hpp"
 
@@ -126,6 +127,8 @@ std::shared_ptr<const SchedulingSpec> read_as_admitted(const SchedulingSpec& wri
   SchedulingSpec needs = written;
   needs.load = pod_load(pod, gpu_resource);
   needs.load.gpus = written.load.gpus;
+  needs.evicts_below = as_int(member(pod, "spec", "priority"));
+  if (as_text(member(pod, "spec", "preemptionPolicy")) == "Never") needs.evicts_below.reset();
   auto plain = read_plain_selector(spec, "the nodeSelector as admitted");
   if (plain && std::ranges::count(needs.selectors, plain->terms, &NodeSelector::terms) == 0) {
     needs.selectors.push_back(*std::move(plain));
@@ -134,7 +137,9 @@ std::shared_ptr<const SchedulingSpec> read_as_admitted(const SchedulingSpec& wri
     // Every pod gets these two, and a node that is not ready gets no grant.
     const bool usual = toleration.key == "node.kubernetes.io/not-ready" ||
                        toleration.key == "node.kubernetes.io/unreachable";
-    if (usual || std::ranges::count(needs.tolerations, toleration) > 0) continue;
+    if (usual || toleration.key == kPermitResource ||
+        std::ranges::count(needs.tolerations, toleration) > 0)
+      continue;
     needs.tolerations.push_back(std::move(toleration));
   }
   return needs == written ? nullptr : std::make_shared<const SchedulingSpec>(std::move(needs));

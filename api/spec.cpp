@@ -221,6 +221,8 @@ TaskSpec decode_spec(const Json& task, const Settings& settings) {
       .hash = spec_hash(spec),
       .owner = is_coordinator(spec) ? "" : as_text(member(spec, "owner")),
       .lasting = is_coordinator(spec) || as_text(member(spec, "role")) == "Resident",
+      .preemptible = is_true(member(spec, "preemptible")),
+      .keep_pod = member(spec, "keepPod") != false,
       .retries = as_int(member(spec, "retries")),
       .timeouts = {.queue = as_timeout(member(spec, "timeouts", "queueSeconds")),
                    .start = as_timeout(member(spec, "timeouts", "startSeconds")),

@@ -98,10 +98,18 @@ void add_runner(Json& spec, Json& worker, const std::string& claim, const Settin
   mounts.push_back({{"name", staging}, {"mountPath", kStagingFolder}});
 }
 
+void remove_runner(Json& spec, Json& worker) {
+  for (Json* list : {&spec["volumes"], &spec["initContainers"], &worker["volumeMounts"]}) {
+    std::erase_if(list->get_ref<Json::array_t&>(),
+                  [](const Json& each) { return as_text(member(each, "name")) == kRunnerName; });
+  }
+}
+
 void wrap_command(Json& worker, const Assignment& assignment, const PodOptions& options) {
   const std::string& report = as_text(member(worker, "terminationMessagePath"));
+  const char* runner = assignment.grant.agent.empty() ? kRunner : kAgentsRunner;
   Json command =
-      Json::array({kRunner, "--volume", kStagingFolder, "--task", assignment.task.name, "--uid",
+      Json::array({runner, "--volume", kStagingFolder, "--task", assignment.task.name, "--uid",
                    assignment.task.uid.str(), "--attempt", std::to_string(assignment.attempt),
                    "--report", report.empty() ? "/dev/termination-log" : report});
   const auto add = [&](const char* flag, const std::string& value) {

@@ -16,6 +16,9 @@ void check_stageable(const Field& staging, const Field& spec, const Field& worke
 // Adds the volumes, and the init container that copies the runner in, to a prepared pod spec.
 void add_runner(Json& spec, Json& worker, const std::string& claim, const Settings& settings);
 
+// Takes that init container out again: a permit brings the runner with it.
+void remove_runner(Json& spec, Json& worker);
+
 // An init container that runs taskworker-run with these arguments, and passes any policy that the
 // worker does.
 Json runner_container(const char* name, const std::vector<std::string>& arguments, const Json& spec,

@@ -4,6 +4,7 @@
 
 #include "api/assignment.hpp"
 #include "api/limits.hpp"
+#include "api/node_report.hpp"
 #include "api/staging.hpp"
 #include "core/model/names.hpp"
 #include "core/rv1/resource_set.hpp"
@@ -109,6 +110,10 @@ Json encode_attempt(const Attempt& attempt) {
   if (attempt.report.result) object["result"] = encode_result(*attempt.report.result);
   put_text(object, "stagingError", attempt.report.error, kMaxReason);
   put_text(object, "fenceReason", attempt.fence_reason, kMaxReason);
+  put_time(object, "fencedAt", attempt.fenced_at);
+  put_time(object, "freedAt", attempt.freed_at);
+  put_texts(object, "gpuUUIDs", attempt.gpu_uuids, kMaxId);
+  put_use(object, attempt.use);
   if (attempt.stop) object["stop"] = encode_stop(*attempt.stop);
   if (attempt.failure) put_explanation(object["failure"] = Json::object(), *attempt.failure);
   if (attempt.evidence) object["evidence"] = encode_evidence(*attempt.evidence);
@@ -133,6 +138,10 @@ Attempt decode_attempt(const Json& object) {
   }
   attempt.report = {as_result(member(object, "result")), as_text(member(object, "stagingError"))};
   attempt.fence_reason = as_text(member(object, "fenceReason"));
+  attempt.fenced_at = as_time(member(object, "fencedAt"));
+  attempt.freed_at = as_time(member(object, "freedAt"));
+  attempt.gpu_uuids = as_texts(member(object, "gpuUUIDs"));
+  attempt.use = as_use(object);
   if (const Json& stop = member(object, "stop"); stop.is_object()) attempt.stop = decode_stop(stop);
   if (const Json& failure = member(object, "failure"); failure.is_object()) {
     attempt.failure = as_explanation(failure, kMaxMessage);
@@ -141,6 +150,24 @@ Attempt decode_attempt(const Json& object) {
     attempt.evidence = decode_evidence(evidence);
   }
   return attempt;
+}
+
+Json encode_preemption(const Preemption& preemption) {
+  Json object{{"count", preemption.count}};
+  put_text(object, "namespace", preemption.by.ns, kMaxNamespace);
+  put_text(object, "name", preemption.by.name, kMaxName);
+  put_text(object, "uid", preemption.by.uid.str(), kMaxId);
+  put_texts(object, "nodes", preemption.nodes, kMaxName);
+  put_time(object, "at", preemption.at);
+  return object;
+}
+
+Preemption decode_preemption(const Json& object) {
+  return {.by = {as_text(member(object, "namespace")), as_text(member(object, "name")),
+                 Uid(as_text(member(object, "uid")))},
+          .nodes = as_texts(member(object, "nodes")),
+          .at = as_time(member(object, "at")).value_or(Time{}),
+          .count = as_int(member(object, "count"))};
 }
 
 }  // namespace
@@ -165,6 +192,8 @@ Json encode_status(const TaskStatus& status) {
   for (const Attempt& attempt : status.attempts) {
     object["attempts"].push_back(encode_attempt(attempt));
   }
+  if (status.preemption) object["preemption"] = encode_preemption(*status.preemption);
+  put_texts(object, "preempted", status.preempted, kMaxReference);
   if (status.result) object["result"] = encode_result(*status.result);
   put_time(object, "finishedAt", status.finished_at);
   put_time(object, "receiptAt", status.receipt_at);
@@ -200,6 +229,10 @@ TaskStatus decode_status(const Json& object) {
   for (const Json& entry : elements(member(object, "attempts"))) {
     status.attempts.push_back(decode_attempt(entry));
   }
+  if (const Json& preemption = member(object, "preemption"); preemption.is_object()) {
+    status.preemption = decode_preemption(preemption);
+  }
+  status.preempted = as_texts(member(object, "preempted"));
   return status;
 }
 

@@ -63,6 +63,7 @@ class ResourceCheck {
     const auto amount = as_quantity(field.json(), name == "cpu" ? Unit::Milli : Unit::Whole);
     if (!amount) field.refuse("this is not a quantity; write one such as 2, 500m or 8Gi");
 
+    check_not_reserved(name, field);
     if (name == gpu_resource_) {
       if (*amount == demand_.gpus) return;
       if (!is_worker_) field.refuse("only one container, the worker, gets GPUs; remove it");

@@ -50,6 +50,7 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
   int lease_seconds = static_cast<int>(flags.lease_duration.count());
   auto max_grace = flags.policy.max_grace.count();
   auto max_reservation = flags.policy.max_reservation.count();
+  auto min_run = flags.policy.min_run.count();
 
   CLI::App app("Runs TaskWorkers, and releases their GPUs only on proof that they are gone.",
                kProgram);
@@ -77,6 +78,9 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
   app.add_option("--max-reservation-seconds", max_reservation,
                  "A longer reservation expires after this long")
       ->check(CLI::Range(1, kTenYears));
+  app.add_option("--min-run-seconds", min_run,
+                 "An attempt is not preempted before it has run this long")
+      ->check(CLI::Range(0, kTenYears));
   app.add_option(
          "--lease-namespace", flags.lease_namespace,
          "Where the leader's Lease is kept. Default: where the chart's is, or else kube-system")
@@ -109,6 +113,7 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
   flags.lease_duration = std::chrono::seconds(lease_seconds);
   flags.policy.max_grace = Seconds(max_grace);
   flags.policy.max_reservation = Seconds(max_reservation);
+  flags.policy.min_run = Seconds(min_run);
   flags.policy.passthrough = flags.settings.passthrough = admission == "passthrough";
   flags.log_format = log_format == "json" ? LogFormat::Json : LogFormat::Text;
   return flags;

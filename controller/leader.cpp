@@ -11,6 +11,7 @@ Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, con
     : loop_(loop),
       cluster_cache_(cluster_cache),
       sources_(cluster.sources()),
+      preemptions_(policy, cluster_cache.fleet, cluster_cache.quotas, cache_.tasks),
       admission_({.policy = policy,
                   .volumes = cluster_cache.volumes,
                   .device_classes = cluster_cache.device_classes,
@@ -18,7 +19,8 @@ Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, con
                   .owners = cache_.owners,
                   .tasks = cache_.tasks,
                   .holds = holds_,
-                  .placeholders = placeholders_}),
+                  .placeholders = placeholders_,
+                  .preemptions = preemptions_}),
       handovers_(loop, metrics),
       workers_({.queue = worker_queue_,
                 .loop = loop,
@@ -46,6 +48,7 @@ Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, con
               .holds = holds_,
               .admission = admission_,
               .placeholders = placeholders_,
+              .preemptions = preemptions_,
               .tasks = cluster,
               .pods = cluster,
               .claims = cluster,
@@ -67,6 +70,10 @@ Leader::Leader(kube::Loop& loop, Cluster& cluster, kube::Election& election, con
   cluster_cache.changes.capacity.listen([this] {
     admission_.capacity_changed();
     wake();
+  });
+  preemptions_.look_again_at.listen([this](Time at) {
+    next_victim_ =
+        loop_.after(at - loop_.wall_time(), [this] { cluster_cache_.changes.capacity(); });
   });
   admission_.offered.listen([this](const TaskState& state) {
     handovers_.offered(state.task.ref.uid, state.launch.offers());
@@ -97,6 +104,7 @@ void Leader::rebuild() {
     active_ = true;
     cluster_cache_.fleet.adopt_stored_ids();
     for (const auto& [uid, state] : cache_.tasks) holds_.recall_use_of(state.task);
+    preemptions_.recall();
     log(Level::Info, fmt::format("ready, with {} tasks and {} workers", cache_.tasks.size(),
                                  cache_.workers.size()));
     wake();

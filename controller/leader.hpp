@@ -36,6 +36,7 @@ class Leader {
   TaskCache cache_{loop_};
   Holds holds_{cluster_cache_.fleet, [this] { return loop_.wall_time(); }};
   Placeholders placeholders_{cluster_cache_.fleet, cache_.tasks};
+  Preemptions preemptions_;
   Admission admission_;
   HandoverTimer handovers_;
 
@@ -52,6 +53,7 @@ class Leader {
 
   bool active_ = false;
   Handle wakeup_;
+  Handle next_victim_;
   std::vector<Handle> watches_;
 };
 

@@ -9,6 +9,7 @@
 #include "api/fence.hpp"
 #include "api/inventory.hpp"
 #include "api/node.hpp"
+#include "api/node_report.hpp"
 #include "api/placeholder.hpp"
 #include "api/pod.hpp"
 #include "api/pod_builder.hpp"
@@ -84,9 +85,11 @@ Handle watch_custom(kube::Client& client, const std::string& resource, Decode de
                          failed);
 }
 
-// A cluster before 1.34 has no such resource, which is as good as having none of them.
+// A cluster that lacks the resource, as it does DRA before 1.34, is as good as one with none of
+// them.
 template <class T, class Decode>
-Handle watch_dra(kube::Client& client, kube::Collection collection, Decode decode, Feed<T> feed) {
+Handle watch_optional(kube::Client& client, kube::Collection collection, Decode decode,
+                      Feed<T> feed) {
   auto listed = std::make_shared<decltype(feed.listed)>(std::move(feed.listed));
   feed.listed = [listed](std::vector<T> objects, Version version) {
     (*listed)(std::move(objects), version);
@@ -156,8 +159,10 @@ Sources ApiCluster::sources() {
       return kube::subscribe(client_, collection, decode, std::move(feed));
     };
   };
-  const auto dra = [this](const kube::Collection& collection, auto decode) {
-    return [=, this](auto feed) { return watch_dra(client_, collection, decode, std::move(feed)); };
+  const auto optional = [this](const kube::Collection& collection, auto decode) {
+    return [=, this](auto feed) {
+      return watch_optional(client_, collection, decode, std::move(feed));
+    };
   };
   const auto custom = [this](const char* resource, auto decode) {
     return
@@ -180,13 +185,14 @@ Sources ApiCluster::sources() {
           built_in({.path = {"v1", "resourcequotas"}}, counting_gpus(api::decode_quota, settings_)),
       .inventories = custom("nodeinventories", api::decode_inventory),
       .shares = custom("gpushares", api::decode_share),
-      .device_slices = dra(slices, api::decode_device_slice),
+      .reports = optional({.path = {kApiVersion, "nodereports"}}, api::decode_node_report),
+      .device_slices = optional(slices, api::decode_device_slice),
       .device_claims =
-          dra({.path = {api::kDraApiVersion, "resourceclaims"}}, api::decode_device_claim),
-      .claim_templates = dra({.path = {api::kDraApiVersion, "resourceclaimtemplates"}},
-                             api::decode_claim_template),
+          optional({.path = {api::kDraApiVersion, "resourceclaims"}}, api::decode_device_claim),
+      .claim_templates = optional({.path = {api::kDraApiVersion, "resourceclaimtemplates"}},
+                                  api::decode_claim_template),
       .device_classes =
-          dra({.path = {api::kDraApiVersion, "deviceclasses"}}, api::decode_device_class),
+          optional({.path = {api::kDraApiVersion, "deviceclasses"}}, api::decode_device_class),
       .tasks = custom("taskworkers", std::ref(decode_task_)),
       .pods = built_in({.path = {"v1", "pods"}, .label_selector = api::kTaskUidLabel},
                        counting_gpus(api::decode_pod, settings_)),

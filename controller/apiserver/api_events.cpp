@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 namespace taskworker {
@@ -12,8 +13,9 @@ void ApiEvents::record(const Event& event) {
   const kube::WallTime now = client_.loop().wall_time();
   const auto nanoseconds = std::chrono::nanoseconds(now.time_since_epoch()).count();
   last_serial_ = std::max(last_serial_ + 1, static_cast<std::uint64_t>(nanoseconds));
-  const bool of_task = event.subject == Event::Subject::Task;
-  waiting_.push_back({.subject = of_task ? api::EventSubject::Task : api::EventSubject::Pod,
+  using enum api::EventSubject;
+  constexpr std::array kSubjects{Task, Pod, Node};
+  waiting_.push_back({.subject = kSubjects.at(static_cast<std::size_t>(event.subject)),
                       .ref = event.ref,
                       .warning = event.warning,
                       .what = event.what,

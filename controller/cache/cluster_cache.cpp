@@ -1,5 +1,7 @@
 #include "controller/cache/cluster_cache.hpp"
 
+#include <algorithm>
+
 #include "kube/informer.hpp"
 
 namespace taskworker {
@@ -66,6 +68,9 @@ ClusterCache::ClusterCache(kube::Loop& loop, const Sources& sources, const Polic
       [this](const GpuShare& share) { change_shares([&] { fleet.put(share); }); },
       [this](const std::string& ns) { change_shares([&] { fleet.remove_share(ns); }); },
       changes.capacity);
+  inform(sources.reports, fleet.reports(), name_of,
+         std::bind_front(&ClusterCache::put_report, this),
+         std::bind_front(&Fleet::remove_report, &fleet), changes.capacity);
   into_fleet(sources.inventories, fleet.stored(), name_of, &Fleet::remove_inventory);
   into_fleet(sources.device_slices, fleet.devices().slices(), name_of, &Fleet::remove_slice);
   into_fleet(sources.device_claims, fleet.devices().claims(), uid_of, &Fleet::remove_claim);
@@ -96,6 +101,17 @@ void ClusterCache::change_shares(const std::function<void()>& change) const {
   const bool had_none = fleet.shares().empty();
   change();
   if (had_none != fleet.shares().empty()) changes.sharing();
+}
+
+void ClusterCache::put_report(NodeReport report) {
+  const std::string node = report.name;
+  const NodeReport* known = lookup(fleet.reports(), node);
+  for (const ReportedGpu& gpu : report.gpus) {
+    if (!gpu.fault.empty() && !(known && std::ranges::count(known->gpus, gpu) > 0))
+      changes.gpu_sick(node, gpu);
+  }
+  fleet.put(std::move(report));
+  changes.report(node);
 }
 
 void ClusterCache::put_neighbour(const Neighbour& neighbour) {

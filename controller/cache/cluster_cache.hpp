@@ -18,6 +18,8 @@ class ClusterCache {
  public:
   struct Changes {
     Signal<const std::string&> node;
+    Signal<const std::string&> report;  // Of this node's agent.
+    Signal<const std::string&, const ReportedGpu&> gpu_sick;
     Signal<> capacity;  // Nodes, other pods, devices, inventories or shares.
     Signal<> volumes;
     Signal<> sharing;  // The first GPUShare has come, or the last has gone.
@@ -42,6 +44,7 @@ class ClusterCache {
   void inform(const Source<T>& source, const Store& store, KeyOf key_of, Put put, Remove remove,
               const Signal<>& changed);
 
+  void put_report(NodeReport report);
   void put_neighbour(const Neighbour& neighbour);
   void wait_out(const Neighbour& neighbour);
   void let_go(Uid neighbour);

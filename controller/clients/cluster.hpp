@@ -11,6 +11,7 @@
 #include "core/model/attestation.hpp"
 #include "core/model/node.hpp"
 #include "core/model/node_inventory.hpp"
+#include "core/model/node_report.hpp"
 #include "core/model/placeholder.hpp"
 #include "core/model/pod.hpp"
 #include "core/model/refusal.hpp"
@@ -37,7 +38,7 @@ enum class DeleteMode {
 using Creation = std::variant<Pod, Refusal>;
 
 struct Event {
-  enum class Subject { Task, Pod };
+  enum class Subject { Task, Pod, Node };
 
   Subject subject = Subject::Task;
   Ref ref;
@@ -57,6 +58,7 @@ struct Sources {
   Source<Quota> quotas;
   Source<NodeInventory> inventories;
   Source<GpuShare> shares;
+  Source<NodeReport> reports;
   Source<DeviceSlice> device_slices;  // These four are empty on a cluster without DRA.
   Source<DeviceClaim> device_claims;
   Source<DeviceRequests> claim_templates;

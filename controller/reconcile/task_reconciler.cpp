@@ -40,6 +40,7 @@ TaskReconciler::TaskReconciler(const Dependencies& dependencies) : uses_(depende
   uses_.holds.fence_changed.listen(enqueue_behind(std::numeric_limits<std::size_t>::max()));
   uses_.admission.answered.listen(enqueue);
   uses_.placeholders.answered.listen(enqueue);
+  uses_.preemptions.changed.listen(enqueue);
   uses_.admission.stall_changed.listen([this](const std::string& ns) {
     enqueue_unfinished([&](const Task& task) { return task.ref.ns == ns; });
   });
@@ -50,6 +51,7 @@ TaskReconciler::TaskReconciler(const Dependencies& dependencies) : uses_(depende
   }
   uses_.cluster_changes.gpu_lost.listen(
       [this](const Hold& hold) { record_gpu_loss(uses_.events, hold.task, hold.grant); });
+  uses_.cluster_changes.gpu_sick.listen(std::bind_front(record_sick_gpu, std::ref(uses_.events)));
   uses_.cluster_changes.sharing.listen(
       [this] { enqueue_unfinished([](const Task&) { return true; }); });
 }

@@ -25,6 +25,7 @@ class TaskReconciler {
     Holds& holds;
     Admission& admission;
     Placeholders& placeholders;
+    Preemptions& preemptions;
     TaskClient& tasks;
     PodCreator& pods;
     ClaimClient& claims;

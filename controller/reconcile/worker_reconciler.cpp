@@ -48,6 +48,12 @@ WorkerReconciler::WorkerReconciler(const Dependencies& dependencies) : uses_(dep
       uses_.queue.enqueue(uid);
     }
   });
+  uses_.cluster_changes.report.listen([this](const std::string& node) {
+    for (const WorkerReport& entry : fleet_.reports().at(node).workers) {
+      const WorkerRecord* record = lookup(uses_.cache.workers, entry.pod);
+      if (record && !record->state.discharged) uses_.queue.enqueue(entry.pod);
+    }
+  });
   // Pods may be on their way to the fenced node, or keeping off it.
   uses_.holds.fence_changed.listen([this](const Hold& hold) {
     for (const std::string& node : {hold.grant.node, std::string()}) {
@@ -109,6 +115,8 @@ void WorkerReconciler::assess(WorkerRecord& record, const Node* node, RequeueAt&
       state.desired == DesiredState::Orphan && state.verdict.state == State::Uncertain;
 
   attach_attestation(state.worker);
+  if (const NodeReport* report = lookup(fleet_.reports(), state.worker.node()))
+    state.worker.see_report(*report);
   state.assess(uses_.cache.find_task(record.task), record.task_gone, node, uses_.policy, requeue);
 
   // An orphan has no status to say so.
@@ -137,10 +145,12 @@ void WorkerReconciler::arrange_rendezvous(WorkerRecord& record) {
 
 void WorkerReconciler::update_hold(WorkerRecord& record) {
   const WorkerState& state = record.state;
-  if (!record.proven_at && (state.verdict.evidence || state.verdict.awaits_only_live_node())) {
+  if (!record.proven_at &&
+      (state.verdict.evidence || state.worker.freed_at || state.verdict.awaits_only_live_node())) {
     record.proven_at = uses_.loop.now();
   }
-  if (state.discharged && record.proven_at && fleet_.ledger().find(state.worker.ref.uid)) {
+  if ((state.discharged || state.freed) && record.proven_at &&
+      fleet_.ledger().find(state.worker.ref.uid)) {
     uses_.handovers.vacated(record.node, *record.proven_at);
   }
   uses_.holds.update(state, uses_.cache.find_task(record.task));
@@ -230,7 +240,9 @@ void WorkerReconciler::patch_pod(const Worker& worker, const PodPatch& change) {
 void WorkerReconciler::read_pod(const Worker& worker) {
   request<Pod>(
       worker, [&](auto reply) { return uses_.reader.read_pod(worker.ref, std::move(reply)); },
-      [this](WorkerRecord& record, std::optional<Pod> pod) {
+      [this, proven = worker.report && worker.report->proven](WorkerRecord& record,
+                                                              std::optional<Pod> pod) {
+        record.state.worker.read_since_proof = proven;
         if (pod) {
           uses_.cache.see(std::move(*pod));
         } else {

@@ -19,6 +19,7 @@ Interest interest_in(const Headline& before, const Headline& after) {
   const Interest unfenced = before.phase == Phase::Fenced ? Interest::Normal : Interest::None;
   switch (after.phase) {
     case Phase::Queued:
+      if (after.reason == Reason::Preempting) return Interest::Normal;
       return after.reason == Reason::Busy || after.reason == Reason::BehindOwner ||
                      after.reason == Reason::Reserving || after.reason == Reason::Paused ||
                      after.reason == Reason::NamespaceLimit
@@ -26,8 +27,8 @@ Interest interest_in(const Headline& before, const Headline& after) {
                  : Interest::Warning;
     case Phase::Starting:
       return after.reason == Reason::Granted ? Interest::Normal : Interest::Warning;
-    case Phase::Running:
-    case Phase::Settling: return unfenced;
+    case Phase::Running: return unfenced;
+    case Phase::Settling: return after.reason == Reason::Preempted ? Interest::Warning : unfenced;
     case Phase::Reserved:
     case Phase::Succeeded:
     case Phase::Cancelled: return Interest::Normal;
@@ -41,6 +42,7 @@ Interest interest_in(const Headline& before, const Headline& after) {
 
 Headline Headline::of(const TaskStatus& status) {
   Headline headline{status.phase, status.why.reason};
+  if (status.preemption) headline.preemptions = status.preemption->count;
   for (const Attempt& member : latest_gang(status)) {
     headline.attempt = member.number;
     if (!member.evidence) headline.unsettled.push_back(member.pod_uid);
@@ -59,6 +61,7 @@ void measure(MetricsRecorder& metrics, const Headline& before, const Task& task)
     const bool was_open = opened || std::ranges::count(before.unsettled, member.pod_uid) > 0;
     if (was_open && member.evidence) metrics.settled(member);
   }
+  if (status.preemption && status.preemption->count > before.preemptions) metrics.preempted();
   if (is_final(after.phase) && !is_final(before.phase)) metrics.finished(after.phase);
 }
 
@@ -78,6 +81,14 @@ void record_event(EventRecorder& events, const Headline& before, const Task& tas
   if (const Interest interest = interest_in(before, after); interest != Interest::None) {
     events.record({Event::Subject::Task, task.ref, interest == Interest::Warning, status.why});
   }
+}
+
+void record_sick_gpu(EventRecorder& events, const std::string& node, const ReportedGpu& gpu) {
+  const std::string message = fmt::format("GPU {} ({}) {}", gpu.index, gpu.uuid, gpu.fault);
+  log(Level::Warning, fmt::format("node {}: {}", node, message));
+  // As the kubelet files a node's Events.
+  events.record(
+      {Event::Subject::Node, {"default", node, Uid(node)}, true, {Reason::GPUsUnhealthy, message}});
 }
 
 void record_gpu_loss(EventRecorder& events, const Ref& task, const Grant& grant) {

@@ -14,6 +14,7 @@ struct Headline {
   std::string reason;
   int attempt = 0;             // The latest.
   std::vector<Uid> unsettled;  // Its pods.
+  int preemptions = 0;
 
   static Headline of(const TaskStatus& status);
 };
@@ -24,6 +25,7 @@ void record_event(EventRecorder& events, const Headline& before, const Task& tas
 // Tells the metrics what that status has achieved.
 void measure(MetricsRecorder& metrics, const Headline& before, const Task& task);
 
+void record_sick_gpu(EventRecorder& events, const std::string& node, const ReportedGpu& gpu);
 void record_gpu_loss(EventRecorder& events, const Ref& task, const Grant& grant);
 
 }  // namespace taskworker

@@ -21,9 +21,11 @@ void Gauges::count(const Fleet& fleet) {
   }
   for (const auto& [name, host] : fleet.hosts()) {
     if (host.node.ready && !host.node.cordoned) free_gpus += host.free.load.gpus;
+    unhealthy_gpus += host.inventory.unhealthy;
+    if (!host.inventory.agent.empty()) ++agents;
     if (!host.fenced_by) continue;
     const Ledger::Usage usage = ledger.usage(name);
-    if (!fences_all_gpus(usage)) continue;
+    if (!fences_all_gpus(usage, host.inventory.agent)) continue;
     std::int64_t idle = host.total.load.gpus;
     for (const Hold* hold : usage) idle -= hold->grant.load.gpus;
     fenced_gpus += std::max<std::int64_t>(idle, 0);

@@ -18,7 +18,9 @@ struct Gauges {
   std::int64_t free_gpus = 0;
   std::int64_t held_gpus = 0;
   std::int64_t fenced_gpus = 0;
+  std::int64_t unhealthy_gpus = 0;
   std::int64_t fenced_workers = 0;
+  std::int64_t agents = 0;
 
   struct Tenant {
     GpuShare share;

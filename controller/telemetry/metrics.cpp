@@ -16,6 +16,8 @@ using Buckets = prometheus::Histogram::BucketBoundaries;
 
 const Buckets kRequestBuckets{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10};
 const Buckets kWaitBuckets{1, 2, 5, 15, 60, 300, 900, 3600, 4 * 3600, 24 * 3600};
+const Buckets kRatioBuckets{0.01, 0.1, 0.25, 0.5, 0.75, 0.9};
+const Buckets kMemoryBuckets{0x1p30, 0x1p32, 0x1p33, 0x1p34, 0x1p35, 0x1p36, 0x1p37};
 
 template <class Builder>
 auto& family(Builder builder, Registry& registry, const std::string& name, const char* help) {
@@ -50,6 +52,8 @@ void publish(const Gauges& gauges, Registry& registry) {
   set(gpus.Add({{"state", "free"}}), gauges.free_gpus);
   set(gpus.Add({{"state", "held"}}), gauges.held_gpus);
   set(gpus.Add({{"state", "fenced"}}), gauges.fenced_gpus);
+  set(gpus.Add({{"state", "unhealthy"}}), gauges.unhealthy_gpus);
+  set(gauge_family(registry, "agents", "Nodes whose agent gives permits.").Add({}), gauges.agents);
   set(gauge_family(registry, "fenced_workers", "Workers that may or may not be running.").Add({}),
       gauges.fenced_workers);
   set(gauge_family(registry, "queue_oldest_seconds", "The longest wait of any queued task.")
@@ -84,6 +88,15 @@ struct Metrics::Series {
   prometheus::Histogram& settlement =
       histograms(registry, "settlement_seconds", "From a worker's exit or stop to its proof.")
           .Add({}, kWaitBuckets);
+  prometheus::Histogram& utilisation =
+      histograms(registry, "attempt_gpu_utilisation_ratio", "An attempt's mean, where measured.")
+          .Add({}, kRatioBuckets);
+  prometheus::Histogram& peak_memory =
+      histograms(registry, "attempt_gpu_peak_memory_bytes", "An attempt's peak on any one GPU.")
+          .Add({}, kMemoryBuckets);
+  prometheus::Counter& preemptions =
+      counters(registry, "preemptions_total", "Attempts that were stopped for another task.")
+          .Add({});
   prometheus::Family<prometheus::Counter>& settlements =
       counters(registry, "settlements_total", "Attempts that settled, by kind of evidence.");
   prometheus::Family<prometheus::Counter>& finished =
@@ -118,11 +131,17 @@ void Metrics::handed_over(kube::Duration took) { series_->handover.Observe(in_se
 void Metrics::settled(const Attempt& attempt) {
   const Evidence& evidence = attempt.evidence.value();
   series_->settlements.Add({{"evidence", std::string(name_of(evidence.kind))}}).Increment();
+  if (attempt.use) {
+    series_->utilisation.Observe(attempt.use->utilisation_percent / 100.0);
+    series_->peak_memory.Observe(static_cast<double>(attempt.use->peak_memory_mib << 20));
+  }
   if (!attempt.stop && !attempt.finished_at) return;
   const Time since = std::min(attempt.finished_at.value_or(Time::max()),
                               attempt.stop ? attempt.stop->at : Time::max());
   series_->settlement.Observe(in_seconds(evidence.at - since));
 }
+
+void Metrics::preempted() { series_->preemptions.Increment(); }
 
 void Metrics::finished(Phase phase) {
   series_->finished.Add({{"phase", std::string(name_of(phase))}}).Increment();

@@ -21,6 +21,7 @@ class Metrics final : public MetricsRecorder {
   void granted(Seconds waited) override;
   void handed_over(kube::Duration took) override;
   void settled(const Attempt& attempt) override;
+  void preempted() override;
   void finished(Phase phase) override;
   void exchanged(const kube::Exchange& exchange);
 

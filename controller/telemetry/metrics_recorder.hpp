@@ -14,6 +14,7 @@ class MetricsRecorder {
   // From the proof that ended one worker to the lifted gate of one that was waiting for its node.
   virtual void handed_over(kube::Duration /*took*/) {}
   virtual void settled(const Attempt& /*attempt*/) {}
+  virtual void preempted() {}
   virtual void finished(Phase /*phase*/) {}
 };
 

@@ -1,5 +1,7 @@
 #include "core/admission/admission.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/lifecycle/retries.hpp"
@@ -15,6 +17,17 @@ constexpr std::size_t kMostOffers = 24;
 constexpr Seconds kPromptAnswer{1};
 // Claims come and go with every worker under DRA, too often to wake tasks for.
 constexpr Seconds kLookAgainForClaims{2};
+
+Wait awaiting_victims(const Nomination& nomination) {
+  const std::vector<std::string>& victims = nomination.victims;
+  const std::string more =
+      victims.size() > 1 ? fmt::format(" and {} more", victims.size() - 1) : "";
+  return {{Reason::Preempting,
+           fmt::format("It takes the GPUs of TaskWorker {}{}, once there is proof that their "
+                       "processes are gone.",
+                       victims.back(), more)},
+          victims.back()};
+}
 
 }  // namespace
 
@@ -89,6 +102,7 @@ void Admission::refuse(TaskState& state, const Refusal& refusal, Seconds took) {
 void Admission::pass_dry_run(TaskState& state, Seconds took) {
   const std::string& ns = state.task.ref.ns;
   state.dry_run_took = took;
+  pass_due_ = true;  // It may now preempt.
   if (took <= kPromptAnswer && stalled_.erase(ns) > 0) stall_changed(ns);
 }
 
@@ -122,6 +136,12 @@ std::optional<Wait> Admission::enqueue(TaskState& state, RequeueAt& requeue) {
     return Wait{Reason::Unschedulable, "kube-scheduler finds no node for it: " + excerpt(*refusal)};
   }
 
+  if (const Nomination* nomination = Preemptions::nomination_of(state)) {
+    if (!asking) placeholders.drop(task.ref.uid);
+    needs.nominated = nomination->nodes;
+    queue_up(task, Queue::kFirst, needs);
+    return awaiting_victims(*nomination);
+  }
   auto why = queue_up(task, task.priority, needs);
   if (!why || refused_by_scheduler(task)) return why;
   const bool lacks_room = why->reason == Reason::Busy || why->reason == Reason::FitsNowhere ||
@@ -189,6 +209,12 @@ bool Admission::schedule() {
                   {.granted = std::bind_front(&Admission::offer, this),
                    .explained = std::cref(answered),
                    .use_of = use_of});
+  if (uses_.policy.passthrough) return true;
+  uses_.preemptions.run(queue_, now(), [this](const Uid& task, std::vector<Grant> grants) {
+    if (with_offers_.size() == kMostOffers) return;
+    queue_.remove(task);
+    offer(task, std::move(grants));
+  });
   return true;
 }
 
@@ -230,12 +256,13 @@ void Admission::offer(const Uid& uid, std::vector<Grant> grants) {
 
   std::vector<Assignment> offers;
   for (Grant& grant : grants) {
-    const Node* node = fleet_.node(grant.node);
+    const Host* host = lookup(fleet_.hosts(), grant.node);
+    if (host && !task.spec->reserving) grant.agent = host->inventory.agent;
     offers.push_back({.task = task.ref,
                       .attempt = next_attempt(task.status),
                       .owner = task.spec->owner,
                       .grant = std::move(grant),
-                      .machine = node ? node->machine : Machine{},
+                      .machine = host ? host->node.machine : Machine{},
                       .member = static_cast<int>(offers.size())});
   }
   if (task.spec->reserving) {

@@ -6,6 +6,7 @@
 
 #include "core/admission/holds.hpp"
 #include "core/admission/placeholders.hpp"
+#include "core/admission/preemptions.hpp"
 #include "core/capacity/device_classes.hpp"
 #include "core/capacity/quota.hpp"
 #include "core/capacity/volumes.hpp"
@@ -28,6 +29,7 @@ class Admission {
     std::map<Uid, TaskState>& tasks;
     Holds& holds;
     Placeholders& placeholders;
+    Preemptions& preemptions;
   };
 
   explicit Admission(const Dependencies& dependencies);

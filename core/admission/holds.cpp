@@ -11,6 +11,26 @@ std::pair<bool, bool> fence_of(const Hold* hold) {
   return hold ? std::pair(hold->fenced, hold->counted) : std::pair(false, false);
 }
 
+// The agent's proof comes before the kubelet ends the pod. Until then kube-scheduler counts what
+// the pod asked for, and would refuse the next.
+Grant still_counted(const Worker& worker) {
+  const bool counted =
+      worker.freed_at && worker.presence == Worker::Presence::Present && !worker.pod->terminal;
+  if (!counted) return {.node = worker.node()};
+  Grant grant = worker.grant();
+  const bool refused = worker.report && !worker.report->refusal.empty();
+  if (grant.binding == Binding::Visibility) {
+    grant.load.gpus = 0;
+    grant.devices.clear();
+  } else if (refused && grant.binding == Binding::DevicePlugin && grant.load.gpus > 0) {
+    // The pod keeps the kubelet from picking the same GPU again, and that one is not granted
+    // anyway.
+    --grant.load.gpus;
+  }
+  grant.gpus = grant.gpus.lowest(static_cast<std::size_t>(grant.load.gpus));
+  return grant;
+}
+
 }  // namespace
 
 void Holds::update(const Uid& task, const TaskState* state) {
@@ -43,17 +63,29 @@ void Holds::update(const Uid& task, const TaskState* state) {
 
 void Holds::update(const WorkerState& state, const Task* task) {
   const Worker& worker = state.worker;
-  if (state.discharged) return set(worker.ref.uid, std::nullopt);
   const Assignment& assignment = worker.assignment;
   const Verdict::State verdict = state.verdict.state;
-  set(worker.ref.uid,
-      Hold{.task = assignment.task,
-           .lock = OwnerLock(assignment.task, assignment.owner),
-           .grant = worker.grant(),
-           .fenced = verdict == Verdict::State::Uncertain || verdict == Verdict::State::Unchecked,
-           .counted = state.verdict.counted,
-           .lasting = task && task->spec->lasting && state.desired == DesiredState::Run,
-           .volume_claims = worker.pod ? worker.pod->volume_claims : std::vector<std::string>()});
+  const bool gone = state.discharged || state.freed;
+  Grant grant = gone ? still_counted(worker) : worker.grant();
+  if (state.discharged && grant.load == Resources{}) return set(worker.ref.uid, std::nullopt);
+
+  const bool fenced = !state.discharged && (verdict == Verdict::State::Uncertain ||
+                                            verdict == Verdict::State::Unchecked);
+  const bool runs = task && state.desired == DesiredState::Run && !gone;
+  Hold hold{.task = assignment.task,
+            .lock = state.discharged ? OwnerLock(worker.ref, "")
+                                     : OwnerLock(assignment.task, assignment.owner),
+            .grant = std::move(grant),
+            .fenced = fenced,
+            .counted = fenced && (state.verdict.counted || gone),
+            .lasting = runs && task->spec->lasting,
+            .volume_claims = worker.pod ? worker.pod->volume_claims : std::vector<std::string>(),
+            .leaving = !fenced && (gone || verdict != Verdict::State::Active)};
+  if (worker.pod && !gone) hold.pod_priority = worker.pod->priority;
+  if (runs && task->spec->preemptible && verdict == Verdict::State::Active) {
+    hold.preemptible = {task->priority, task->spec->needs.all_gpus(), state.since};
+  }
+  set(worker.ref.uid, std::move(hold));
 }
 
 void Holds::recall_use_of(const Task& task) {

@@ -14,6 +14,7 @@ constexpr Seconds kWaitBeforeDemand{5};
 constexpr Seconds kReview{5};
 constexpr Seconds kTimeForVerdict{10};
 constexpr Seconds kPauseAfterBinding{10};
+constexpr Seconds kPauseForQuota{10};
 constexpr Seconds kPauseAfterFailure{30};
 constexpr Seconds kPauseBetweenGuesses{30};
 constexpr Seconds kLifeOfAnswer{30};
@@ -143,7 +144,7 @@ bool Placeholders::give_way(const std::string& ns, Time now) {
     TaskState* state = lookup(tasks_, rank.creation_order.task);
     if (!state || !state->placeholder || !state->placeholder->wanted) continue;
     line->last_had_one = now;
-    line->giving_way_until = now + kPauseAfterBinding;
+    line->giving_way_until = now + kPauseForQuota;
     want_none(*state);
     answered(rank.creation_order.task);
   }
@@ -217,7 +218,7 @@ Placeholders::Step Placeholders::next_step(const Uid& task,
 void Placeholders::note_creation(const Uid& task, const std::optional<Ref>& pod,
                                  PlaceholderOptions options, Time now) {
   std::erase_if(lines_, [now](const auto& entry) {
-    return entry.second.ranks.empty() && now > entry.second.last_had_one + kPauseAfterBinding;
+    return entry.second.ranks.empty() && now > entry.second.last_had_one + kPauseForQuota;
   });
   TaskState* state = lookup(tasks_, task);
   if (!state) return;

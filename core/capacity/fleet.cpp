@@ -1,6 +1,7 @@
 #include "core/capacity/fleet.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace taskworker {
 namespace {
@@ -12,7 +13,7 @@ Fleet::Order::key_type place_in_order(const Host& host) {
 bool places_alike(const Node& left, const Node& right) {
   const auto fields = [](const Node& node) {
     return std::tie(node.ready, node.cordoned, node.labels, node.taints, node.allocatable,
-                    node.gpu_capacity);
+                    node.gpu_capacity, node.has_permits, node.machine.boot_id);
   };
   return fields(left) == fields(right);
 }
@@ -49,6 +50,7 @@ void Fleet::put(const Neighbour& neighbour) {
 
 void Fleet::put_dying(Neighbour neighbour) {
   neighbour.load = {.gpus = neighbour.load.gpus};
+  neighbour.priority = std::numeric_limits<int>::max();  // No eviction makes it go sooner.
   put(neighbour);
   if (neighbour.has_claims) devices_.retain_for(neighbour.uid);
 }
@@ -67,6 +69,20 @@ void Fleet::put(NodeInventory stored) {
 
 void Fleet::remove_inventory(const std::string& name) {
   if (const auto removed = stored_.extract(name)) recount(removed.key());
+}
+
+void Fleet::put(NodeReport report) {
+  const auto entry = reports_.try_emplace(report.name).first;
+  const auto of_node = [](const NodeReport& each) {
+    return std::tie(each.agent, each.boot_id, each.state, each.gpus);
+  };
+  const bool changed = of_node(entry->second) != of_node(report);
+  entry->second = std::move(report);
+  if (changed) recount(entry->first);
+}
+
+void Fleet::remove_report(const std::string& name) {
+  if (const auto removed = reports_.extract(name)) recount(removed.key());
 }
 
 void Fleet::put(GpuShare share) {
@@ -108,12 +124,8 @@ std::vector<std::string> Fleet::nodes_mounting(const std::string& claim) const {
 }
 
 void Fleet::count_sizes(const Inventory& inventory, int sign) {
-  const auto count = [&](std::int64_t size) {
-    gpu_sizes_[size] += sign;
-    if (gpu_sizes_[size] == 0) gpu_sizes_.erase(size);
-  };
-  for (const auto& [size, gpus] : inventory.by_memory) count(size);
-  if (inventory.gpus_with(1) != inventory.ids.gpus) count(0);
+  for (const auto& [size, gpus] : inventory.by_memory) count(gpu_sizes_, size, sign);
+  if (inventory.gpus_with(1) != inventory.ids.gpus) count(gpu_sizes_, std::int64_t{0}, sign);
 }
 
 void Fleet::report_losses(const Inventory& before, const Inventory& after,
@@ -170,6 +182,8 @@ Inventory Fleet::derive(const Host& host, const Ledger::Usage& usage) {
   const std::string& name = host.node.name;
   const NodeInventory* stored = lookup(stored_, name);
   InventorySources sources{host.node, stored ? stored->spec : none, devices_.gpus_on(name)};
+  const NodeReport* reported = lookup(reports_, name);
+  if (reported && reported->boot_id == host.node.machine.boot_id) sources.report = reported;
   const auto remember = [&](const std::vector<Device>& devices) {
     for (const Device& device : devices) {
       if (std::ranges::count(sources.known, device) == 0) sources.known.push_back(device);

@@ -26,6 +26,7 @@ class Fleet {
   void put(const Neighbour& neighbour);
   void put(NodeInventory stored);
   void put(GpuShare share);
+  void put(NodeReport report);
   void put(DeviceSlice slice) { recount(devices_.put(std::move(slice))); }
   void put(DeviceClaim claim) { recount(devices_.put(std::move(claim))); }
 
@@ -35,6 +36,7 @@ class Fleet {
   void remove_node(const std::string& name);
   void remove_neighbour(const Uid& uid);
   void remove_inventory(const std::string& name);
+  void remove_report(const std::string& name);
   void remove_share(const std::string& ns);
   void remove_slice(const std::string& name) { recount(devices_.remove_slice(name)); }
   void remove_claim(const Uid& uid) { recount(devices_.remove_claim(uid)); }
@@ -58,6 +60,8 @@ class Fleet {
   [[nodiscard]] const std::map<Uid, Neighbour>& neighbours() const { return neighbours_.all(); }
   [[nodiscard]] const std::map<std::string, NodeInventory>& stored() const { return stored_; }
   [[nodiscard]] const std::map<std::string, GpuShare>& shares() const { return shares_; }
+  [[nodiscard]] const std::map<std::string, NodeReport>& reports() const { return reports_; }
+  [[nodiscard]] const Neighbours& neighbours_by_node() const { return neighbours_; }
   [[nodiscard]] const DeviceDirectory& devices() const { return devices_; }
   [[nodiscard]] const Order& order() const { return order_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
@@ -86,6 +90,7 @@ class Fleet {
   Neighbours neighbours_;
   std::map<std::string, NodeInventory> stored_;
   std::map<std::string, GpuShare> shares_;
+  std::map<std::string, NodeReport> reports_;
   DeviceDirectory devices_;
   Ranks ranks_;
   Order order_;

@@ -49,6 +49,13 @@ Explanation state_of(const Host& host, const rv1::IdSet& departing) {
     return {Reason::NodeNotReady, "Nothing is granted until the node is ready."};
   if (host.node.cordoned)
     return {Reason::Cordoned, "Nothing is granted until the node is uncordoned."};
+  if (inventory.unclean) {
+    return {Reason::NodeNotClean,
+            "A worker that was attested to be gone still has processes here. Nothing is granted "
+            "until the node's agent has stopped them."};
+  }
+  if (inventory.caveat && inventory.caveat->reason == Reason::GPUsUnhealthy)
+    return *inventory.caveat;
   if (host.draining) {
     return {Reason::ChangePending,
             fmt::format("No GPU is granted until those now held are free. Then the binding {} and "
@@ -78,7 +85,9 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Resource
   attainable = free = room;
   fenced_by.reset();
   draining = false;
-  held_unseen = resting;
+  held_unseen = resting || inventory.unclean;
+  yielding.clear();
+  lowest_pod_priority.reset();
   for (const Hold* hold : usage) {
     const Grant& grant = hold->grant;
     Portion portion{grant.gpus | ids_now(grant, inventory), grant.cores, grant.load};
@@ -91,9 +100,15 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Resource
     // Two such holds would otherwise wait for each other.
     if (hold->growing) attainable.load -= {0, grant.load.milli_cpus, grant.load.memory_bytes};
     if (hold->fenced) fenced_by = hold->task;
+    if (hold->preemptible || hold->leaving) yielding.push_back(hold);
+    if (hold->pod_priority && !(lowest_pod_priority && lowest_pod_priority < hold->pod_priority))
+      lowest_pod_priority = hold->pod_priority;
     if (grant.load.gpus > 0 && !names_gpus_alike(grant, inventory)) draining = true;
   }
-  if (fences_all_gpus(usage) || draining) attainable.gpus = free.gpus = {};
+  spare = free;
+  closed = fences_all_gpus(usage, inventory.agent) || draining || inventory.unclean;
+  if (closed) attainable.gpus = free.gpus = {};
+  if (inventory.unclean) attainable = free = {};
   if (resting) free.gpus = {};
   attainable = usable(std::move(attainable));
   free = usable(std::move(free));
@@ -121,7 +136,8 @@ InventoryStatus report(const Host* host, const Ledger::Usage& usage, rv1::Id ran
     }
     if (grant.load.gpus > 0) status.binding = grant.binding;
   }
-  if (fences_all_gpus(usage)) status.fenced.gpus |= status.total.gpus - status.held.gpus;
+  if (fences_all_gpus(usage, host ? host->inventory.agent : ""))
+    status.fenced.gpus |= status.total.gpus - status.held.gpus;
 
   if (!host) {
     status.state = {Reason::NodeMissing, "There is no Node of this name. What it held stays held."};

@@ -16,6 +16,10 @@ class Host {
   Portion total;
   Portion attainable;  // What would be free if every worker that is not fenced or lasting finished.
   Portion free;
+  Portion spare;  // As `free`, but with its counts overdrawn where they are, and nothing kept back.
+  bool closed = false;                     // No GPU is granted here, whoever leaves.
+  std::vector<const Hold*> yielding;       // Those that are preemptible or leaving.
+  std::optional<int> lowest_pod_priority;  // Of its workers.
   std::optional<Ref> fenced_by;
   bool draining = false;  // GPUs are held under another binding, so none is granted until they end.
   bool resting = false;   // Its kubelet has just refused a worker, so its GPUs wait a moment.

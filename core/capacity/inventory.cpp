@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "core/capacity/gpu_features.hpp"
+#include "core/model/index.hpp"
 #include "core/model/wording.hpp"
 
 namespace taskworker {
@@ -117,6 +119,72 @@ void number_devices(const InventorySources& sources, Inventory& inventory) {
   }
 }
 
+// What the agent says of each GPU ID. Under the device plugin the slots stand for its GPUs in their
+// order, provided that both count the same things.
+std::map<rv1::Id, const ReportedGpu*> reported_gpus(const InventorySources& sources,
+                                                    const Inventory& inventory) {
+  std::map<rv1::Id, const ReportedGpu*> found;
+  if (!sources.report) return found;
+  const auto& gpus = sources.report->gpus;
+  if (inventory.binding != Binding::DevicePlugin) {
+    for (const Device& device : inventory.devices) {
+      for (const ReportedGpu& gpu : gpus) {
+        if (gpu.is_called(device.name) && inventory.ids.gpus.contains(device.id))
+          found[device.id] = &gpu;
+      }
+    }
+  } else if (std::ssize(gpus) ==
+             std::max(sources.node.gpu_capacity, sources.node.allocatable.gpus)) {
+    for (const ReportedGpu& gpu : gpus) found.emplace(found.size(), &gpu);
+  }
+  return found;
+}
+
+void take_out_sick_gpus(const InventorySources& sources, Inventory& inventory) {
+  rv1::IdSet sick;
+  std::string faults;
+  for (const auto& [id, gpu] : reported_gpus(sources, inventory)) {
+    if (gpu->fault.empty()) continue;
+    sick.insert(id);
+    faults += fmt::format("{}GPU {} ({}) {}", faults.empty() ? "" : " ", gpu->index, gpu->uuid,
+                          gpu->fault);
+  }
+  if (sick.empty()) return;
+  inventory.caveat = {Reason::GPUsUnhealthy, excerpt(faults)};
+  rv1::IdSet& gpus = inventory.ids.gpus;
+  const std::size_t before = gpus.size();
+  if (inventory.binding == Binding::DevicePlugin) {
+    // The device plugin may have dropped the same ones.
+    const rv1::IdSet well = first_ids(std::ssize(sources.report->gpus)) - sick;
+    gpus = sources.spec.resources ? gpus.lowest(well.size()) : well.lowest(before);
+  } else {
+    gpus -= sick;
+  }
+  inventory.unhealthy += static_cast<std::int64_t>(before - gpus.size());
+}
+
+struct GpuModel {
+  std::string product;
+  std::int64_t memory_mib = 0;
+
+  bool operator==(const GpuModel&) const = default;
+};
+
+// From the agent, or else from the DRA driver.
+std::map<rv1::Id, GpuModel> models_of(const InventorySources& sources, Inventory& inventory) {
+  std::map<rv1::Id, GpuModel> models;
+  for (const auto& [id, gpu] : reported_gpus(sources, inventory))
+    models[id] = {gpu->model, gpu->memory_mib};
+  for (const PublishedGpu& gpu : sources.published) {
+    if (inventory.binding == Binding::DevicePlugin) break;
+    const auto device = std::ranges::find(inventory.devices, gpu.uuid, &Device::name);
+    if (device == inventory.devices.end() || !inventory.ids.gpus.contains(device->id)) continue;
+    if (gpu.taken) inventory.taken.insert(device->id);
+    models.try_emplace(device->id, GpuModel{gpu.product, gpu.memory_mib});
+  }
+  return models;
+}
+
 // A feature is the node's only if every GPU has it, since any of them may be granted.
 void describe_gpus(const InventorySources& sources, Inventory& inventory) {
   auto at_least = static_cast<std::int64_t>(
@@ -126,21 +194,28 @@ void describe_gpus(const InventorySources& sources, Inventory& inventory) {
   }
   inventory.mixed = has_undescribed_gpus(sources.node, at_least);
 
-  rv1::IdSet undescribed = inventory.ids.gpus;
+  const std::map<rv1::Id, GpuModel> models = models_of(sources, inventory);
   std::optional<rv1::PropertyNames> common;
-  for (const PublishedGpu& gpu : sources.published) {
-    if (inventory.binding == Binding::DevicePlugin) break;
-    const auto device = std::ranges::find(inventory.devices, gpu.uuid, &Device::name);
-    if (device == inventory.devices.end() || !inventory.ids.gpus.contains(device->id)) continue;
-    const rv1::PropertyNames own = product_features(gpu.product);
+  std::int64_t least_mib = std::numeric_limits<std::int64_t>::max();
+  for (const auto& [id, model] : models) {
+    least_mib = std::min(least_mib, model.memory_mib);
+    if (common && model == models.begin()->second) continue;
+    const rv1::PropertyNames own = product_features(model.product);
     if (!common) common = own;
+    inventory.mixed = inventory.mixed || own != *common;
     std::erase_if(*common, [&](const std::string& name) { return !own.contains(name); });
-    if (gpu.taken) inventory.taken.insert(device->id);
-    if (gpu.memory_mib <= 0) continue;
-    inventory.by_memory[gpu.memory_mib].insert(device->id);
-    undescribed -= rv1::IdSet::range(device->id, device->id);
   }
   if (common) inventory.features.merge(*common);
+
+  // Only the agent can refuse a GPU that the kubelet has picked and that is too small.
+  const bool any_may_come = inventory.binding == Binding::DevicePlugin && !models.empty() &&
+                            (inventory.agent.empty() || sources.spec.resources);
+  rv1::IdSet undescribed;
+  for (const rv1::Id id : inventory.ids.gpus) {
+    const GpuModel* model = lookup(models, id);
+    const std::int64_t memory = any_may_come ? least_mib : model ? model->memory_mib : 0;
+    (memory > 0 ? inventory.by_memory[memory] : undescribed).insert(id);
+  }
   if (inventory.mixed) return;
   auto [memory, features] = describe_labelled_gpus(sources.node);
   inventory.features.merge(features);
@@ -159,9 +234,13 @@ rv1::IdSet Inventory::gpus_with(std::int64_t memory_mib) const {
 }
 
 Inventory derive_inventory(const InventorySources& sources, rv1::Id rank) {
-  const auto& [node, spec, published, known] = sources;
+  const auto& [node, spec, published, known, report] = sources;
   Inventory inventory{
       .rank = rank, .binding = choose_binding(sources), .features = spec.properties};
+  if (report && report->state != NodeReport::State::Off && node.has_permits) {
+    inventory.agent = report->agent;
+    inventory.unclean = report->state == NodeReport::State::NotClean;
+  }
   inventory.invalid = check_override(spec, inventory.binding);
   if (inventory.invalid) {
     inventory.devices = known;
@@ -197,6 +276,7 @@ Inventory derive_inventory(const InventorySources& sources, rv1::Id rank) {
         fmt::format("The device plugin offers {} of {}. Look in its log for an Xid.",
                     node.allocatable.gpus, counted(node.gpu_capacity, "GPU"))};
   }
+  take_out_sick_gpus(sources, inventory);
   describe_gpus(sources, inventory);
   return inventory;
 }

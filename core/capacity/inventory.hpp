@@ -7,6 +7,7 @@
 #include "core/capacity/devices.hpp"
 #include "core/model/node.hpp"
 #include "core/model/node_inventory.hpp"
+#include "core/model/node_report.hpp"
 
 namespace taskworker {
 
@@ -24,7 +25,9 @@ struct Inventory {
   std::map<std::int64_t, rv1::IdSet> by_memory;  // In MiB, where that is known.
   rv1::PropertyNames features;                   // Its properties other than the node's labels.
   bool mixed = false;  // It has GPUs that its labels do not describe, so they count for none.
-  std::int64_t unhealthy = 0;  // GPUs that the device plugin has, and does not offer.
+  std::int64_t unhealthy = 0;  // GPUs that the device plugin or the agent keeps back.
+  std::string agent;           // The ID of the node's agent, while pods can get its permit.
+  bool unclean = false;        // That agent is still stopping a worker that nothing fences.
 
   std::optional<std::string> invalid;  // The override is wrong, so nothing is granted here.
   std::optional<Explanation> caveat;   // Why it has fewer GPUs than one might think.
@@ -40,6 +43,7 @@ struct InventorySources {
   const Override& spec;
   std::vector<PublishedGpu> published;
   std::vector<Device> known;  // Devices keep these IDs. Of two that conflict, the first wins.
+  const NodeReport* report = nullptr;  // From this boot.
 };
 
 Inventory derive_inventory(const InventorySources& sources, rv1::Id rank);

@@ -40,6 +40,8 @@ void Ledger::tally(const Hold& hold, int sign) {
   Holdings& holdings = by_namespace_[hold.task.ns];
   holdings.gpus += sign * hold.grant.load.gpus;
   if (hold.stuck()) holdings.stuck += sign * hold.grant.load.gpus;
+  if (hold.leaving) holdings.leaving += sign * hold.grant.load.gpus;
+  if (hold.preemptible) count(preemptible_, {hold.task.ns, hold.preemptible->priority}, sign);
   if (hold.reserved) holdings.reserved.add(hold.grant.load, sign);
   assert(0 <= holdings.stuck && holdings.stuck <= holdings.gpus);
   assert(0 <= holdings.reserved.gpus && holdings.reserved.gpus <= holdings.gpus);
@@ -80,8 +82,9 @@ Ledger::Usage Ledger::usage(const std::string& node) const {
   return usage;
 }
 
-bool fences_all_gpus(const Ledger::Usage& usage) {
-  return std::ranges::any_of(usage, &Hold::fences_all_gpus);
+bool fences_all_gpus(const Ledger::Usage& usage, const std::string& asked_agent) {
+  return std::ranges::any_of(usage,
+                             [&](const Hold* hold) { return hold->fences_all_gpus(asked_agent); });
 }
 
 }  // namespace taskworker

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,6 +23,15 @@ class OwnerLock {
   std::string key_;
 };
 
+// What it would cost to stop a worker whose task has agreed to that.
+struct Preemptible {
+  int priority = 0;
+  std::int64_t all_gpus = 0;  // Of its gang.
+  Time since;
+
+  bool operator==(const Preemptible&) const = default;
+};
+
 // A claim on resources and on a turn, by a tentative grant or by a worker that has not settled.
 struct Hold {
   Ref task;
@@ -33,11 +43,16 @@ struct Hold {
   bool reserved = false;  // It has no pod, so no ResourceQuota counts it.
   bool growing = false;   // A reservation that has its template, and may wait for CPUs or memory.
   std::vector<std::string> volume_claims;  // That it mounts, as namespace/name.
+  std::optional<Preemptible> preemptible;
+  bool leaving = false;             // It has ended or is being stopped, and is expected to settle.
+  std::optional<int> pod_priority;  // Once it has a pod.
 
   [[nodiscard]] bool stuck() const { return fenced || lasting; }  // No task should wait for it.
-  // The kubelet picked its devices, and may hand them out again while its processes live.
-  [[nodiscard]] bool fences_all_gpus() const {
-    return fenced && !counted && grant.load.gpus > 0 && grant.binding == Binding::DevicePlugin;
+  // The kubelet picked its devices, and may hand them out again while its processes live. Its own
+  // agent would refuse that to a pod that must ask it.
+  [[nodiscard]] bool fences_all_gpus(const std::string& asked_agent) const {
+    return fenced && !counted && grant.load.gpus > 0 && grant.binding == Binding::DevicePlugin &&
+           (asked_agent.empty() || asked_agent != grant.agent);
   }
   bool operator==(const Hold&) const = default;
 };
@@ -63,6 +78,7 @@ class Ledger {
   struct Holdings {
     std::int64_t gpus = 0;  // Granted, reserved or fenced.
     std::int64_t stuck = 0;
+    std::int64_t leaving = 0;
     Resources reserved;
   };
 
@@ -82,6 +98,10 @@ class Ledger {
   [[nodiscard]] Holdings holdings(const std::string& ns) const;
   [[nodiscard]] bool has_fences() const { return !fenced_.empty(); }
   [[nodiscard]] const std::map<Uid, Hold>& holds() const { return holds_; }
+  // How many holds are preemptible, by namespace and priority.
+  [[nodiscard]] const std::map<std::pair<std::string, int>, int>& preemptible() const {
+    return preemptible_;
+  }
   [[nodiscard]] std::size_t size() const { return holds_.size(); }
 
  private:
@@ -93,8 +113,9 @@ class Ledger {
   Index<std::string> by_claim_;
   Index<OwnerLock> by_lock_;
   std::set<Uid> fenced_;
+  std::map<std::pair<std::string, int>, int> preemptible_;
 };
 
-bool fences_all_gpus(const Ledger::Usage& usage);
+bool fences_all_gpus(const Ledger::Usage& usage, const std::string& asked_agent);
 
 }  // namespace taskworker

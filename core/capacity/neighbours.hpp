@@ -14,7 +14,8 @@ class Neighbours {
  public:
   void add(const Neighbour& neighbour) {
     by_uid_.emplace(neighbour.uid, neighbour);
-    by_node_[neighbour.node] += neighbour.load;
+    by_node_[neighbour.node][neighbour.priority] += neighbour.load;
+    count(priorities_, neighbour.priority, 1);
     for (const auto& claim : neighbour.volume_claims) by_claim_.insert(claim, neighbour.uid);
   }
 
@@ -23,16 +24,27 @@ class Neighbours {
     const auto removed = by_uid_.extract(uid);
     if (!removed) return std::nullopt;
     const Neighbour& neighbour = removed.mapped();
-    Resources& load = by_node_[neighbour.node];
-    load -= neighbour.load;
-    if (load == Resources{}) by_node_.erase(neighbour.node);
+    auto& loads = by_node_[neighbour.node];
+    if ((loads[neighbour.priority] -= neighbour.load) == Resources{})
+      loads.erase(neighbour.priority);
+    if (loads.empty()) by_node_.erase(neighbour.node);
+    count(priorities_, neighbour.priority, -1);
     for (const auto& claim : neighbour.volume_claims) by_claim_.erase(claim, neighbour.uid);
     return neighbour.node;
   }
 
-  [[nodiscard]] Resources on(const std::string& node) const {
-    const Resources* load = lookup(by_node_, node);
-    return load ? *load : Resources{};
+  // Of those with a lower priority, if one is given.
+  [[nodiscard]] Resources on(const std::string& node, std::optional<int> below = {}) const {
+    Resources sum;
+    if (const auto* loads = lookup(by_node_, node)) {
+      for (const auto& [priority, load] : *loads) {
+        if (!below || priority < *below) sum += load;
+      }
+    }
+    return sum;
+  }
+  [[nodiscard]] bool any_below(std::optional<int> priority) const {
+    return !priorities_.empty() && priorities_.begin()->first < priority;
   }
   [[nodiscard]] const std::set<Uid>& mounting(const std::string& claim) const {
     return by_claim_[claim];
@@ -41,7 +53,8 @@ class Neighbours {
 
  private:
   std::map<Uid, Neighbour> by_uid_;
-  std::map<std::string, Resources> by_node_;
+  std::map<std::string, std::map<int, Resources>> by_node_;  // And by priority.
+  std::map<int, int> priorities_;
   Index<std::string> by_claim_;
 };
 

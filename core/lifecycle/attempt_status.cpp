@@ -21,7 +21,8 @@ const Member* member_for(const Attempt& attempt, const TaskView& view) {
 }
 
 bool is_ending(const Attempt& attempt, const Verdict& verdict) {
-  return attempt.stop || attempt.exit || verdict.state == Verdict::State::Stopping;
+  return attempt.stop || attempt.exit || attempt.freed_at ||
+         verdict.state == Verdict::State::Stopping;
 }
 
 PhaseAndReason settling(Gang gang, bool pulling) {
@@ -29,10 +30,34 @@ PhaseAndReason settling(Gang gang, bool pulling) {
   for (const Attempt& member : gang) {
     if (member.stop && (!stop || stop->reason == Reason::PeerFailed)) stop = &*member.stop;
   }
-  return {Phase::Settling,
-          {stop ? stop->reason : Reason::WorkerExited,
-           fmt::format("Waiting for proof that the worker's processes are gone.{}",
-                       pulling ? " The kubelet first finishes pulling an image." : "")}};
+  const auto is_gone = [](const Attempt& member) { return member.freed_at || member.evidence; };
+  std::string message = std::ranges::all_of(gang, is_gone)
+                            ? "The worker's processes are gone. Waiting to learn how it ended."
+                            : "Waiting for proof that the worker's processes are gone.";
+  if (pulling) message += " The kubelet first finishes pulling an image.";
+  if (stop && stop->reason == Reason::Preempted) message = stop->message + " " + message;
+  return {Phase::Settling, {stop ? stop->reason : Reason::WorkerExited, std::move(message)}};
+}
+
+void follow_fence(Attempt& attempt, const Verdict& verdict, Time now) {
+  if (verdict.state == Verdict::State::Unchecked) return;
+  attempt.fence_reason = verdict.why.reason;
+  if (verdict.state == Verdict::State::Active) attempt.fenced_at.reset();
+  if (verdict.state == Verdict::State::Uncertain && !attempt.fenced_at) attempt.fenced_at = now;
+}
+
+// A gang goes whole, in one write.
+void preempt(const PreemptionOrder& order, TaskStatus& status, Time now) {
+  const std::span<Attempt> gang = latest_gang_to_edit(status);
+  if (gang.front().number != order.attempt || !undisturbed(gang)) return;
+  const int count = status.preemption ? status.preemption->count : 0;
+  status.preemption = order.preemption;
+  status.preemption->count = count + 1;
+  for (Attempt& member : gang) {
+    if (member.exit || member.evidence) continue;
+    member.stop = {Reason::Preempted,
+                   fmt::format("TaskWorker {} takes its GPUs.", order.preemption.by.path()), now};
+  }
 }
 
 std::string whereabouts(Gang gang, const TaskStatus& status) {
@@ -84,9 +109,7 @@ void follow_gang(const TaskView& view, TaskStatus& status, RequeueAt& requeue) {
     if (attempt.evidence || !member) continue;
     const WorkerState& state = *member->state;
     advance(attempt, task, state.worker, state.verdict, member->node, requeue);
-    if (state.verdict.state != Verdict::State::Unchecked) {
-      attempt.fence_reason = state.verdict.why.reason;
-    }
+    follow_fence(attempt, state.verdict, requeue.now());
     if (state.outdated && !attempt.stop && !attempt.evidence) {
       attempt.stop = {Reason::Unschedulable, *state.outdated, requeue.now()};
     }
@@ -96,6 +119,7 @@ void follow_gang(const TaskView& view, TaskStatus& status, RequeueAt& requeue) {
       attempt.failure = {Reason::GateBypassed, "It ran without the rest of its gang."};
     }
   }
+  if (view.state.order) preempt(*view.state.order, status, requeue.now());
   stop_together(gang, requeue.now());
   status.result = completed(gang, *task.spec) ? gang.front().report.result : std::nullopt;
   if (auto& allocation = status.allocation; allocation && allocation->grant.node.empty()) {

@@ -63,6 +63,16 @@ const Attempt* culprit(Gang gang) {
   return found != gang.end() && found->failure ? &*found : nullptr;
 }
 
+bool undisturbed(Gang gang) {
+  const auto goes_on = [](const Attempt& member) {
+    return !member.exit && !member.evidence && !member.freed_at;
+  };
+  const auto is_stopping = [](const Attempt& member) {
+    return is_bound_to_fail(member) || (member.stop && !member.exit);
+  };
+  return std::ranges::any_of(gang, goes_on) && std::ranges::none_of(gang, is_stopping);
+}
+
 void stop_together(std::span<Attempt> gang, Time now) {
   const auto failing = std::ranges::find_if(gang, is_bound_to_fail);
   if (failing == gang.end()) return;

@@ -22,6 +22,9 @@ Time settled_at(Gang gang);
 // The failure that brought the others about, or null. Only for a gang that has settled.
 const Attempt* culprit(Gang gang);
 
+// Whether a member still runs or starts, and nothing has stopped any.
+bool undisturbed(Gang gang);
+
 // Once one member is bound to fail, orders the rest to stop.
 void stop_together(std::span<Attempt> gang, Time now);
 

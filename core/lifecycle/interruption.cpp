@@ -63,7 +63,8 @@ std::optional<Stop> find_interruption(const Attempt& recorded, const Worker& wor
   // All else shows no later than the exit does.
   if (recorded.exit && finished_at) return std::nullopt;
 
-  if (auto deletion = find_deletion(worker)) {
+  // Any deletion from before the exit was seen with the agent's proof.
+  if (auto deletion = recorded.freed_at ? std::nullopt : find_deletion(worker)) {
     if (!finished_at || deletion->at <= *finished_at) return deletion;
   }
   if (container && (exited_with_0 || !finished_at)) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/lifecycle/attempt_status.hpp"
 #include "core/lifecycle/conditions.hpp"
@@ -53,7 +54,7 @@ std::optional<PhaseAndReason> ending(const TaskView& view, const TaskStatus& sta
         {Reason::ReservationExpired, "No template was set before the reservation expired."}};
   }
   const auto& limit = spec.timeouts.queue;
-  if (spec.reserving && view.waiting && !limit) {
+  if (spec.reserving && view.waiting && view.waiting->reason != Reason::Preempting && !limit) {
     return PhaseAndReason{
         Phase::Failed,
         {view.waiting->reason,
@@ -142,7 +143,7 @@ std::optional<PhaseAndReason> between_attempts(const TaskView& view, TaskStatus&
   const Attempt* failed = culprit(last);
   return PhaseAndReason{
       Phase::Queued,
-      {withdrawn(last) ? Reason::Requeued : Reason::Retrying,
+      {withdrawn(last) || preempted(last) ? Reason::Requeued : Reason::Retrying,
        fmt::format("Attempt {} has settled, and another will follow. {}", last.front().number,
                    failed ? attributed(*failed->failure, *failed, last).message : "")}};
 }
@@ -157,6 +158,15 @@ bool assembling(const TaskView& view) {
   return view.state.launch.in<Launch::Creating>() &&
          !has_unsettled_attempt(view.state.task.status) && all_ours(view) &&
          std::ranges::all_of(view.current, untouched);
+}
+
+void note_victims(const Nomination& nomination, std::vector<std::string>& names) {
+  constexpr std::size_t kMostNamed = 16;
+  for (const std::string& victim : nomination.victims | std::views::take(kMostNamed)) {
+    std::erase(names, victim);
+    names.push_back(victim);
+  }
+  if (names.size() > kMostNamed) names.erase(names.begin(), names.end() - kMostNamed);
 }
 
 TaskStatus next_status(const TaskView& view, RequeueAt& requeue) {
@@ -182,6 +192,7 @@ TaskStatus next_status(const TaskView& view, RequeueAt& requeue) {
   const Gang last = latest_gang(status);
   const Attempt* failed = last.size() > 1 && settled(last) ? culprit(last) : nullptr;
   status.failed_member = failed ? std::optional(failed->member) : std::nullopt;
+  if (view.state.nomination) note_victims(*view.state.nomination, status.preempted);
   if (status.spec_hash.empty()) {
     status.spec_hash = task.spec->hash;
     status.requested_gpus = task.spec->needs.demand.gpus;

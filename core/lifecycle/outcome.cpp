@@ -86,18 +86,24 @@ bool may_have_left_state(const Task& task) {
 }
 
 bool withdrawn(Gang gang) {
-  const auto never_ran = [](const Attempt& member) {
+  const auto refused = [](const Attempt& member) {
+    return stopped_by(member, Reason::NodeRefused) || stopped_by(member, Reason::GPURefused);
+  };
+  const auto never_ran = [&](const Attempt& member) {
     return member.evidence && (member.evidence->kind == Evidence::Kind::NeverBound ||
-                               (stopped_by(member, Reason::NodeRefused) && !member.started_at));
+                               (refused(member) && !member.started_at));
   };
   return std::ranges::all_of(gang, never_ran) &&
          (any_stopped_by(gang, Reason::Unschedulable) || any_stopped_by(gang, Reason::Superseded) ||
-          any_stopped_by(gang, Reason::NodeRefused));
+          std::ranges::any_of(gang, refused));
 }
 
+bool preempted(Gang gang) { return any_stopped_by(gang, Reason::Preempted); }
+
 int failures(const TaskStatus& status) {
-  return static_cast<int>(std::ranges::count_if(
-      gangs(status), [](Gang gang) { return settled(gang) && culprit(gang) && !withdrawn(gang); }));
+  return static_cast<int>(std::ranges::count_if(gangs(status), [](Gang gang) {
+    return settled(gang) && culprit(gang) && !withdrawn(gang) && !preempted(gang);
+  }));
 }
 
 Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
@@ -112,6 +118,8 @@ Explanation explain_failure(const Attempt& attempt, const Worker& worker) {
   if (attempt.stop && !stopped_by(attempt, Reason::WorkerExited)) {
     return {attempt.stop->reason, attempt.stop->message};
   }
+  if (worker.report && !worker.report->gpu_fault.empty())
+    return {Reason::GPUFailed, worker.report->gpu_fault};
   if (!attempt.report.error.empty()) return explain_unstaged(attempt.report, attempt.pod_name);
   if (attempt.exit) return explain_exit(attempt, *attempt.exit);
   if (const Container* init = pod ? failed_init_container(*pod) : nullptr) {

@@ -21,6 +21,9 @@ bool may_have_left_state(const Task& task);
 // Whether a settled attempt costs no retry: it provably never ran, through no fault of the task.
 bool withdrawn(Gang gang);
 
+// Nor does one that was stopped for another task.
+bool preempted(Gang gang);
+
 // How many settled attempts count against `spec.retries`.
 int failures(const TaskStatus& status);
 

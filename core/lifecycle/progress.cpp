@@ -16,6 +16,27 @@ const Container* find_container(const Pod& pod, const std::string& name) {
   return found == pod.containers.end() ? nullptr : &*found;
 }
 
+// The kubelet's entry, or the agent's where that has settled an attempt which the kubelet has not.
+const Container* worker_container(const Attempt& recorded, const Task& task, const Worker& worker,
+                                  const Verdict& verdict) {
+  if (worker.node_replaced) return nullptr;
+  const Container* kubelets = find_container(*worker.pod, task.spec->container);
+  const bool ended = kubelets && kubelets->state == Container::State::Terminated &&
+                     kubelets->reason != "ContainerStatusUnknown";
+  // Nothing says whether a pod vanished before its worker exited.
+  const bool traceable = worker.presence != Worker::Presence::Vanished || recorded.freed_at;
+  const bool agents_counts = verdict.evidence && worker.freed() && worker.report &&
+                             worker.report->exit && traceable && !ended;
+  return agents_counts ? &*worker.report->exit : kubelets;
+}
+
+std::optional<Stop> stop_for_gpus(const Attempt& attempt, const Worker& worker, Time now) {
+  const auto& report = worker.report;
+  if (report && !report->refusal.empty()) return Stop{Reason::GPURefused, report->refusal, now};
+  if (!report || report->gpu_fault.empty() || attempt.exit) return std::nullopt;
+  return Stop{Reason::GPUFailed, report->gpu_fault, now};
+}
+
 void copy_worker_container(Attempt& attempt, const Container* worker, Time now) {
   if (!worker || worker->state == Container::State::Waiting) return;
   if (!attempt.started_at) attempt.started_at = worker->started_at;
@@ -58,7 +79,7 @@ std::optional<Stop> find_stop(const Attempt& attempt, const Task& task, const Wo
   }
 
   const Timeouts& timeouts = task.spec->timeouts;
-  if (!attempt.started_at) return stop_for_start(attempt, task, worker, requeue);
+  if (!attempt.started_at) return stop_for_start(attempt, task, worker, node, requeue);
   if (!timeouts.run || !requeue.elapsed(*attempt.started_at, *timeouts.run)) return std::nullopt;
   return Stop{Reason::RunTimeout,
               fmt::format("The worker ran for more than spec.timeouts.runSeconds ({} s).",
@@ -106,8 +127,7 @@ void advance(Attempt& attempt, const Task& task, const Worker& worker, const Ver
   attempt.machine = worker.assignment.machine;
   attempt.node_replaced = worker.node_replaced;
   if (pod) {
-    const Container* container =
-        worker.node_replaced ? nullptr : find_container(*pod, task.spec->container);
+    const Container* container = worker_container(attempt, task, worker, verdict);
     const bool bound_after_all = stopped_by(attempt, Reason::Unschedulable) && !pod->node.empty();
     if (bound_after_all) attempt.stop.reset();
     const std::optional<Time> deadline = deadline_of(*pod, attempt);
@@ -118,14 +138,20 @@ void advance(Attempt& attempt, const Task& task, const Worker& worker, const Ver
       attempt.stop = interruption;
     }
     if (!attempt.stop) attempt.stop = stop_for_refusal(task, worker, requeue.now());
+    if (!attempt.stop) attempt.stop = stop_for_gpus(attempt, worker, requeue.now());
     if (!attempt.stop) attempt.stop = find_stop(attempt, task, worker, node, requeue);
     // The stop on record need not be the first that the worker was told of.
     if (attempt.stop && interruption)
       attempt.stop->at = std::min(attempt.stop->at, interruption->at);
     if (attempt.stop && deadline) attempt.stop->at = std::min(attempt.stop->at, *deadline);
   }
+  if (worker.freed()) attempt.freed_at = worker.freed_at;
+  // With a write that is due anyway.
+  if (worker.report && (attempt.started_at || verdict.evidence))
+    attempt.gpu_uuids = worker.report->permitted ? worker.report->gpus : std::vector<std::string>();
   if (!verdict.evidence) return;
   attempt.evidence = verdict.evidence;
+  if (worker.report) attempt.use = worker.report->use;
   // Only member 0 has a result to stage.
   const bool unstaged =
       attempt.member == 0 ? !attempt.report.result : !attempt.report.error.empty();

@@ -8,6 +8,7 @@ namespace taskworker {
 namespace {
 
 constexpr int kWithdrawnAttemptsKept = 8;
+constexpr int kPreemptedPodsKept = 64;
 constexpr Seconds kLongestRetryDelay{60};
 constexpr Seconds kFirstNodeBackoff{5};
 constexpr Seconds kLongestNodeBackoff{300};
@@ -32,7 +33,10 @@ int next_attempt(const TaskStatus& status) {
 
 Time next_attempt_at(const TaskStatus& status) {
   const Gang last = latest_gang(status);
-  if (last.empty() || !settled(last) || any_stopped_by(last, Reason::Unschedulable)) return {};
+  if (last.empty() || !settled(last) || any_stopped_by(last, Reason::Unschedulable) ||
+      preempted(last)) {
+    return {};
+  }
   const std::int64_t earlier =
       (withdrawn(last) ? std::ranges::count_if(gangs(status), withdrawn) : failures(status)) - 1;
   if (earlier == 0) return {};
@@ -63,7 +67,8 @@ void prefer_other_nodes(const TaskStatus& status, SchedulingSpec& needs) {
   std::vector<std::string> nodes;
   for (const Gang gang : gangs(status)) {
     const Attempt* failed = settled(gang) ? culprit(gang) : nullptr;
-    if (!failed || failed->evidence->kind == Evidence::Kind::NeverBound) continue;
+    if (!failed || failed->evidence->kind == Evidence::Kind::NeverBound || preempted(gang))
+      continue;
     nodes.push_back(failed->grant.node);
   }
   if (nodes.empty()) return;
@@ -72,14 +77,22 @@ void prefer_other_nodes(const TaskStatus& status, SchedulingSpec& needs) {
 }
 
 void prune_attempts(TaskStatus& status) {
-  const std::vector<Gang> all = gangs(status);
-  if (std::ranges::count_if(all, withdrawn) <= kWithdrawnAttemptsKept) return;
+  const auto forget_oldest = [&](auto is_surplus) {
+    const std::vector<Gang> all = gangs(status);
+    const auto oldest = std::ranges::find_if(all, is_surplus);
+    if (oldest == all.end()) return;
+    const int number = oldest->front().number;
+    std::erase_if(status.attempts, [number](const Attempt& each) { return each.number == number; });
+  };
   // Those that a kubelet refused are counted against a limit of their own, which is lower.
-  const auto oldest = std::ranges::find_if(
-      all, [](Gang gang) { return withdrawn(gang) && !any_stopped_by(gang, Reason::NodeRefused); });
-  if (oldest == all.end()) return;
-  const int number = oldest->front().number;
-  std::erase_if(status.attempts, [number](const Attempt& each) { return each.number == number; });
+  if (std::ranges::count_if(gangs(status), withdrawn) > kWithdrawnAttemptsKept) {
+    forget_oldest(
+        [](Gang gang) { return withdrawn(gang) && !any_stopped_by(gang, Reason::NodeRefused); });
+  }
+  const auto size = std::ssize(latest_gang(status));
+  if (std::ranges::count_if(gangs(status), preempted) * size > kPreemptedPodsKept) {
+    forget_oldest(preempted);
+  }
 }
 
 }  // namespace taskworker

@@ -25,7 +25,7 @@ void avoid_refused_nodes(const TaskStatus& status, const std::set<std::string>* 
 // The fault may be the node's, so a retry goes elsewhere if there is room.
 void prefer_other_nodes(const TaskStatus& status, SchedulingSpec& needs);
 
-// Forgets the oldest withdrawn attempts, which no retry limit bounds.
+// Forgets the oldest withdrawn and preempted attempts, which no retry limit bounds.
 void prune_attempts(TaskStatus& status);
 
 // When its present or latest wait for a grant began.

@@ -16,6 +16,12 @@ constexpr Seconds kDefaultTroubleTimeout{60};
 constexpr Seconds kSchedulerPatience{1};
 constexpr Seconds kSchedulerPatienceForGang{5};
 constexpr int kFreeRefusals = 6;
+constexpr Seconds kPatienceWithAgent{20};  // It is usually back by then, as from an upgrade.
+
+bool refusal_is_free(const Task& task) {
+  const auto refused = [](Gang gang) { return any_stopped_by(gang, Reason::NodeRefused); };
+  return std::ranges::count_if(gangs(task.status), refused) < kFreeRefusals;
+}
 
 // The other members of a gang reach the scheduler only as member 0 starts.
 Time schedulable_since(const Attempt& attempt, const Task& task, Time now) {
@@ -63,7 +69,7 @@ bool start_is_slow(const Worker& worker, RequeueAt& requeue) {
 }
 
 std::optional<Stop> stop_for_start(const Attempt& attempt, const Task& task, const Worker& worker,
-                                   RequeueAt& requeue) {
+                                   const Node* node, RequeueAt& requeue) {
   const Time now = requeue.now();
   const Pod& pod = *worker.pod;
   const Timeouts& timeouts = task.spec->timeouts;
@@ -72,7 +78,7 @@ std::optional<Stop> stop_for_start(const Attempt& attempt, const Task& task, con
   const auto trouble = start_trouble(pod);
   const Seconds patience =
       task.spec->needs.nodes > 1 ? kSchedulerPatienceForGang : kSchedulerPatience;
-  if (trouble && pod.node.empty() &&
+  if (trouble && pod.node.empty() && !pod.nominated &&
       requeue.elapsed(worker.troubled_since.value_or(now), patience)) {
     return Stop{Reason::Unschedulable, trouble->message, now};
   }
@@ -84,6 +90,14 @@ std::optional<Stop> stop_for_start(const Attempt& attempt, const Task& task, con
   const bool by_events = !timeouts.start && pod.accepted_at;
   const PodEvent* event = by_events && worker.last_event ? &worker.last_event->event : nullptr;
   const bool expired = !by_events && requeue.elapsed(since, limit);
+  const bool lacks_permit = trouble && trouble->reason == "CreateContainerConfigError" &&
+                            !attempt.grant.agent.empty() && node && !node->has_permits;
+  if (lacks_permit && refusal_is_free(task) &&
+      (expired || requeue.elapsed(worker.troubled_since.value_or(now), kPatienceWithAgent))) {
+    return Stop{Reason::NodeRefused,
+                fmt::format("The agent of node {} is not there to permit the start.", pod.node),
+                now};
+  }
   if (trouble && !pod.node.empty() &&
       (is_hopeless(*trouble) || expired || (event && event->kind != PodEvent::Kind::Pulling))) {
     return Stop{Reason::CannotStart, trouble->reason + ": " + trouble->message, now};
@@ -97,10 +111,7 @@ std::optional<Stop> stop_for_start(const Attempt& attempt, const Task& task, con
 }
 
 std::optional<Stop> stop_for_refusal(const Task& task, const Worker& worker, Time now) {
-  const auto refused = [](Gang gang) { return any_stopped_by(gang, Reason::NodeRefused); };
-  if (!worker.turned_away || std::ranges::count_if(gangs(task.status), refused) >= kFreeRefusals) {
-    return std::nullopt;
-  }
+  if (!worker.turned_away || !refusal_is_free(task)) return std::nullopt;
   return Stop{Reason::NodeRefused,
               fmt::format("The kubelet of node {} refused the pod.", worker.node()), now};
 }

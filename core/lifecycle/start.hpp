@@ -15,7 +15,7 @@ std::optional<Explanation> start_trouble(const Pod& pod);
 bool start_is_slow(const Worker& worker, RequeueAt& requeue);
 
 std::optional<Stop> stop_for_start(const Attempt& attempt, const Task& task, const Worker& worker,
-                                   RequeueAt& requeue);
+                                   const Node* node, RequeueAt& requeue);
 
 // The stop of a pod that its kubelet has turned away, while that still costs no retry.
 std::optional<Stop> stop_for_refusal(const Task& task, const Worker& worker, Time now);

@@ -19,6 +19,19 @@ struct PodSearch {
   int members = 0;
 };
 
+// The room that a waiting task is owed, since others have been stopped for it.
+struct Nomination {
+  std::vector<std::string> victims;  // As namespace/name.
+  std::vector<std::string> nodes;
+  Time at;
+};
+
+// One attempt is to be stopped for another task. It is not on record yet.
+struct PreemptionOrder {
+  int attempt = 0;
+  Preemption preemption;
+};
+
 // One task as a leader keeps it: its newest snapshot, and what is known of it in memory alone.
 struct TaskState {
   Task task;
@@ -32,6 +45,8 @@ struct TaskState {
   std::shared_ptr<const SchedulingSpec> admitted;  // If admission is known to change its pod.
   std::optional<std::string> problem;              // That only other objects could show.
   std::unique_ptr<PlaceholderState> placeholder;   // Few tasks ever have one.
+  std::unique_ptr<Nomination> nomination;          // Likewise.
+  std::unique_ptr<PreemptionOrder> order;
 
   [[nodiscard]] const SchedulingSpec& needs() const {
     return admitted ? *admitted : task.spec->needs;

@@ -17,6 +17,11 @@ bool lacks(const WorkerState& state, WorkerState::DeviceClaim wanted) {
   return state.worker.assignment.grant.binding == Binding::Dra && state.device_claim != wanted;
 }
 
+bool has_run(const Pod& pod) {
+  return pod.any_container_is(Container::State::Running) ||
+         pod.any_container_is(Container::State::Terminated);
+}
+
 WorkerStep clean_up(const WorkerState& state) {
   const Worker& worker = state.worker;
   const auto& pod = worker.pod;
@@ -29,9 +34,13 @@ WorkerStep clean_up(const WorkerState& state) {
     return WorkerStep::ReadPod;
   if (worker.presence == Presence::Present) {
     // A dead node would never finish a graceful deletion.
-    const bool lingers = pod->deletion ? pod->deletion->grace > Seconds(0) : state.unwanted;
+    const bool worthless = state.outstays && (state.halt_refused || !has_run(*pod));
+    const bool lingers =
+        pod->deletion ? pod->deletion->grace > Seconds(0) : state.unwanted || worthless;
     if (lingers) return WorkerStep::ForceDelete;
     if (pod->has_finalizer || (!pod->released && !pod->deletion)) return WorkerStep::Release;
+    // The seal binds one machine, and another could take the node's name.
+    if (state.outstays && pod->active_deadline != kHaltingDeadline) return WorkerStep::Halt;
   }
   return state.tombstone ? WorkerStep::DeleteTombstone : WorkerStep::None;
 }
@@ -50,6 +59,8 @@ WorkerStep steer_pod(const WorkerState& state, const Pod& pod) {
     return WorkerStep::DeleteIfUnchanged;
   if (state.desired == DesiredState::Orphan || state.verdict.wants_deletion)
     return WorkerStep::Delete;
+  // Only a deletion makes the kubelet give the devices back at once.
+  if (state.freed && state.unwanted) return WorkerStep::Delete;
   if (state.desired == DesiredState::Stop) return stop_pod(state, pod);
   if (state.desired != DesiredState::Run || !pod.gated || state.outdated) return WorkerStep::None;
   if (state.worker.assignment.member > 0 && !state.rendezvous) return WorkerStep::None;
@@ -112,6 +123,16 @@ DesiredState desired_state(const Worker& worker, const Task* task, bool task_gon
   return recordable ? DesiredState::Pending : DesiredState::Orphan;
 }
 
+// With `keepPod: false`. Without staging, an exit with 0 that nothing has prompted is enough.
+bool log_is_unwanted(const Worker& worker, const Task& task, const Attempt& attempt) {
+  const TaskSpec& spec = *task.spec;
+  if (spec.keep_pod) return false;
+  if (attempt.evidence) return task.status.phase == Phase::Succeeded && !attempt.failure;
+  const Container* exit = worker.report && worker.report->exit ? &*worker.report->exit : nullptr;
+  return attempt.freed_at && !attempt.stop && exit && exit->exit_code == 0 && !spec.staging &&
+         spec.needs.nodes == 1 && worker.pod && !worker.pod->active_deadline;
+}
+
 // Returns whether the pod's Events are to be read.
 bool follow_start(Worker& worker, const Attempt* attempt, RequeueAt& requeue) {
   if (worker.presence != Presence::Present) return false;
@@ -148,14 +169,25 @@ void WorkerState::assess(const Task* task, bool task_gone, const Node* node, con
     worker.last_event.reset();
   }
   events_due = follow_start(worker, attempt, requeue);
+  desired = desired_state(worker, task, task_gone);
+  worker.ending_is_moot = desired == DesiredState::Orphan || desired == DesiredState::Settled ||
+                          (attempt && attempt->stop && !stopped_by(*attempt, Reason::WorkerExited));
+  if (!worker.freed_at && !worker.proof && agent_proves_gone(worker))
+    worker.freed_at = requeue.now();
   verdict = judge(worker, node, requeue);
   worker.proof = verdict.evidence;
-  desired = desired_state(worker, task, task_gone);
   if (desired != DesiredState::TaskMissing) {
     discharged =
         desired == DesiredState::Settled || (desired == DesiredState::Orphan && worker.proof);
   }
-  unwanted = unwanted || desired == DesiredState::Orphan || (task && task->deleting);
+  unwanted = unwanted || desired == DesiredState::Orphan || (task && task->deleting) ||
+             (attempt && log_is_unwanted(worker, *task, *attempt));
+  if (attempt) since = attempt->started_at.value_or(attempt->granted_at);
+  freed = worker.freed() && (freed || (attempt && attempt->freed_at));
+  constexpr Seconds kTimeToEndPod{10};
+  outstays = discharged && worker.freed_at && worker.presence == Presence::Present &&
+             !worker.pod->terminal && !worker.pod->deletion &&
+             requeue.elapsed(*worker.freed_at, kTimeToEndPod);
 }
 
 WorkerStep next_step(const WorkerState& state, const Node* node, const Policy& policy) {
@@ -163,7 +195,8 @@ WorkerStep next_step(const WorkerState& state, const Node* node, const Policy& p
   if (state.discharged) return clean_up(state);
   if (state.desired == DesiredState::TaskMissing) return WorkerStep::ReadTask;
   if (state.verdict.state == Verdict::State::Settled) return WorkerStep::None;
-  if (worker.presence == Presence::Missing) return WorkerStep::ReadPod;
+  if (worker.presence == Presence::Missing || state.verdict.wants_live_pod)
+    return WorkerStep::ReadPod;
   if (state.verdict.wants_live_node) return WorkerStep::ReadNode;
   if (state.events_due) return WorkerStep::ReadEvents;
 

@@ -51,8 +51,11 @@ struct WorkerState {
   DesiredState desired = DesiredState::Pending;
   WorkerStep step = WorkerStep::None;  // As last decided.
   bool discharged = false;             // It has settled, and that is on record wherever it can be.
-  // Its pod is not kept for the logs: its TaskWorker is going, or a quota needs its place.
+  bool freed = false;                  // The agent's proof is on record.
+  bool outstays = false;               // Long after that, its kubelet has still not ended the pod.
+  // Its pod is not kept for the logs: they are not wanted, or a quota needs its place.
   bool unwanted = false;
+  Time since;                 // Its start, or until then its grant.
   bool halt_refused = false;  // By the API server, so only a deletion can stop it.
   bool events_due = false;
   std::shared_ptr<const Tombstone> tombstone;

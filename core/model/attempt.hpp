@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/model/basics.hpp"
 #include "core/model/grant.hpp"
@@ -11,7 +12,7 @@ namespace taskworker {
 
 // Why we know that a worker's processes are gone.
 struct Evidence {
-  enum class Kind { KubeletReport, NeverBound, Reboot, Attestation };
+  enum class Kind { KubeletReport, NeverBound, Reboot, Attestation, AgentReport };
 
   Kind kind = Kind::KubeletReport;
   std::string detail;
@@ -38,6 +39,14 @@ struct Exit {
   bool operator==(const Exit&) const = default;
 };
 
+// What the node's agent measured while the worker ran.
+struct GpuUse {
+  int utilisation_percent = 0;       // The mean over its time and its GPUs.
+  std::int64_t peak_memory_mib = 0;  // On any one of them.
+
+  bool operator==(const GpuUse&) const = default;
+};
+
 // One pod of a task, from its grant to its settlement.
 struct Attempt {
   int number = 0;  // The members of a gang share it.
@@ -56,6 +65,11 @@ struct Attempt {
   std::optional<Explanation> failure;  // Once settled, unless it succeeded.
   std::optional<Evidence> evidence;    // Present exactly when it has settled.
   std::string fence_reason;            // For as long as this pod is fenced.
+  std::optional<Time> fenced_at;       // Kept if the fence lasted to its end.
+  // The agent's proof frees its GPUs. The evidence follows once it is known how the worker ended.
+  std::optional<Time> freed_at;
+  std::vector<std::string> gpu_uuids;
+  std::optional<GpuUse> use;
 
   bool operator==(const Attempt&) const = default;
 };

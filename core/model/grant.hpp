@@ -39,6 +39,7 @@ struct Grant {
   Resources load;
   Binding binding = Binding::DevicePlugin;
   std::vector<Device> devices;  // For exact bindings, in the order in which the worker sees them.
+  std::string agent;            // The ID of the node agent that must permit its start, if any.
 
   bool operator==(const Grant&) const = default;
 };

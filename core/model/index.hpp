@@ -30,6 +30,14 @@ class Index {
   std::map<Key, std::set<Value>> groups_;
 };
 
+// Adds to a tally, which keeps no zeros.
+template <class Key>
+void count(std::map<Key, int>& tally, const Key& key, int amount) {
+  const auto entry = tally.try_emplace(key).first;
+  entry->second += amount;
+  if (entry->second == 0) tally.erase(entry);
+}
+
 // The value under `key`, or null.
 template <class Map, class Key>
 auto* lookup(Map& map, const Key& key) {

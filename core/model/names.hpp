@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/model/attestation.hpp"
+#include "core/model/node_report.hpp"
 #include "core/model/task.hpp"
 
 namespace taskworker {
@@ -30,7 +31,7 @@ template <>
 inline constexpr auto kNames<Condition::Status> = spellings("False", "True", "Unknown");
 template <>
 inline constexpr auto kNames<Evidence::Kind> =
-    spellings("KubeletReport", "NeverBound", "Reboot", "Attestation");
+    spellings("KubeletReport", "NeverBound", "Reboot", "Attestation", "AgentReport");
 template <>
 inline constexpr auto kNames<Reason> = kReasonNames;
 template <>
@@ -40,6 +41,9 @@ template <>
 inline constexpr auto kNames<Receipt::State> = spellings("Received", "TaskClosed", "Abandoned");
 template <>
 inline constexpr auto kNames<Binding> = spellings("DevicePlugin", "Visibility", "DRA");
+
+template <>
+inline constexpr auto kNames<NodeReport::State> = spellings("Off", "Serving", "NotClean");
 
 template <class Enum>
 constexpr std::string_view name_of(Enum value) {

@@ -54,6 +54,7 @@ struct Node {
   std::vector<Taint> taints;
   Resources allocatable;
   std::int64_t gpu_capacity = 0;  // With those that are unhealthy.
+  bool has_permits = false;       // Its kubelet is in touch with a node agent.
 };
 
 // A pod that is not a worker, once it is bound to a node.
@@ -71,6 +72,7 @@ struct Neighbour {
   Seconds grace{};
   bool has_claims = false;                 // On DRA devices.
   std::vector<std::string> volume_claims;  // As namespace/name.
+  int priority = 0;                        // Of its PriorityClass.
 
   bool operator==(const Neighbour&) const = default;
 };

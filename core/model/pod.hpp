@@ -30,6 +30,8 @@ struct Container {
   std::optional<Time> finished_at;
   bool has_post_start_hook = false;
   RunnerReport report;  // Once it has terminated.
+
+  bool operator==(const Container&) const = default;
 };
 
 struct Deletion {
@@ -54,6 +56,11 @@ struct Pod {
   // Only in the answer to its creation, and only if admission has changed what it needs.
   std::shared_ptr<const SchedulingSpec> admitted;
 
+  int priority = 0;                 // Of its PriorityClass.
+  std::int64_t gpu_memory_mib = 0;  // The least that the agent accepts of the kubelet's choice.
+  bool has_init_containers = false;
+  bool has_companions = false;  // Beside the worker: main or ephemeral containers, or sidecars.
+
   bool labelled = true;       // Without our label the watch does not see it.
   bool has_finalizer = true;  // It has our finalizer.
   bool released = false;      // We marked it as settled when we took the finalizer off.
@@ -65,6 +72,7 @@ struct Pod {
   std::string node;                          // Empty until bound.
   std::optional<Time> bound_at;              // PodScheduled=True since.
   std::optional<std::string> unschedulable;  // The scheduler's message.
+  bool nominated = false;                    // The scheduler is evicting other pods for it.
 
   std::optional<Time> accepted_at;  // By its kubelet: status.startTime.
   std::string address;              // On the pod network, once it has one.

@@ -17,6 +17,8 @@ struct Policy {
   // The most time that a pod gets to die in, and that a reservation holds for.
   Seconds max_grace{300};
   Seconds max_reservation{3600};
+  // An attempt is not preempted before it has run this long.
+  Seconds min_run{30};
 };
 
 }  // namespace taskworker

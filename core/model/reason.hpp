@@ -14,12 +14,13 @@ namespace taskworker {
   X(Busy) X(GPUsFenced) X(BehindOwner) X(OwnerFenced) X(NamespaceLimit) X(OverNamespaceLimit) \
   X(FitsNowhere) X(VolumeMissing) X(ClaimMissing) X(PodForbidden) X(PodNotCreated) \
   X(ConfigurationMissing) X(Retrying) X(Requeued) X(Reserving) X(ReservationLost) X(Paused) \
+  X(Preempting) \
   /* How it goes on. */ \
   X(Reserved) X(Granted) X(Running) X(Succeeded) \
   /* Why a pod is stopped. */ \
   X(Cancelled) X(Deleted) X(SpecChanged) X(QueueTimeout) X(StartTimeout) X(RunTimeout) \
   X(CannotStart) X(Unschedulable) X(Superseded) X(GateBypassed) X(Disrupted) X(NodeRebooted) \
-  X(WorkerExited) X(PeerFailed) X(NodeRefused) \
+  X(WorkerExited) X(PeerFailed) X(NodeRefused) X(GPURefused) X(GPUFailed) X(Preempted) \
   /* Why it is fenced. */ \
   X(NodeNotReady) X(NodeDeleted) X(NodeReplaced) X(StillRunning) X(ReportOverdue) \
   X(PodVanished) \
@@ -34,6 +35,7 @@ namespace taskworker {
   X(Accepted) X(Rejected) X(SpecWarning) X(ClaimNotCreated) X(GPULost) \
   /* Of a NodeInventory. */ \
   X(Ready) X(Cordoned) X(ChangePending) X(GPUsMissing) X(SharedGPUs) X(NodeMissing) \
+  X(GPUsUnhealthy) X(NodeNotClean) \
   /* Of an Attestation. */ \
   X(AlreadySettled) X(AttemptIsRunning) X(AwaitingReport) X(UnknownAttempt)
 // clang-format on

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -74,6 +75,9 @@ struct SchedulingSpec {
   int nodes = 1;                          // All of the above applies to each.
   std::string topology_key;               // A label whose value its nodes must share.
   std::vector<NodeSelector> preferences;  // Each holds if some node has room under it, in turn.
+  std::vector<std::string> nominated;     // The nodes where others are being stopped for it.
+  // kube-scheduler would evict pods of a lower priority than this for it.
+  std::optional<int> evicts_below = 0;
 
   [[nodiscard]] std::int64_t all_gpus() const { return load.gpus * nodes; }
   auto operator<=>(const SchedulingSpec&) const = default;

@@ -32,6 +32,8 @@ struct TaskSpec {
 
   std::string owner;     // Empty for a Coordinator, which takes no owner's turn.
   bool lasting = false;  // A Resident or a Coordinator: nobody should wait for it to finish.
+  bool preemptible = false;
+  bool keep_pod = true;  // After a success.
   int retries = 0;
   Timeouts timeouts;
   SchedulingSpec needs;
@@ -90,6 +92,16 @@ struct Reservation {
   bool operator==(const Reservation&) const = default;
 };
 
+// The latest time that a task was stopped for another.
+struct Preemption {
+  Ref by;
+  std::vector<std::string> nodes;  // Where room is kept for that one.
+  Time at;
+  int count = 0;  // Of all such times.
+
+  bool operator==(const Preemption&) const = default;
+};
+
 struct TaskStatus {
   Phase phase = Phase::Queued;
   Explanation why;                   // Empty until the controller has written a status.
@@ -102,6 +114,8 @@ struct TaskStatus {
   std::optional<Reservation> reservation;  // Until an attempt takes it over.
   std::optional<Time> reservation_ended_at;
   std::vector<Attempt> attempts;
+  std::optional<Preemption> preemption;
+  std::vector<std::string> preempted;  // namespace/name of the latest tasks stopped for this one.
   std::optional<StagedResult> result;
   std::int64_t gpu_seconds = 0;
   std::optional<Time> finished_at;

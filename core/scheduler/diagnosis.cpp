@@ -89,7 +89,7 @@ Explanation fits_nowhere(const std::map<Cause, Group>& groups, const SchedulingS
     causes += fmt::format("{}{} {}", causes.empty() ? "" : "; ", counted(group.nodes, "node"),
                           spell_out(cause, group, needs));
     if (cause.first == Misfit::UnhealthyGpus) {
-      advice = "It waits for those to recover; an administrator should see the device plugin's log";
+      advice = "It waits for those to recover; its NodeInventory says what is wrong";
     }
     if (cause.second == kRecentRefusal) advice = "It will try again";
   }

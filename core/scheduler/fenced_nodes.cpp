@@ -26,7 +26,7 @@ std::vector<std::string> nodes_that_mislabel_memory(const Grant& grant, const Sc
 
 bool overtaken_by_fence(const Grant& grant, const Ledger& ledger) {
   return !grant.node.empty() && grant.load.gpus > 0 && ledger.has_fences() &&
-         fences_all_gpus(ledger.usage(grant.node));
+         fences_all_gpus(ledger.usage(grant.node), grant.agent);
 }
 
 std::optional<std::string> reason_to_replace(const Pod& pod, const Grant& grant,

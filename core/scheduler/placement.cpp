@@ -19,14 +19,9 @@ rv1::IdSet suitable_gpus(const Host& host, const Portion& portion, const Schedul
   return memory == 0 ? portion.gpus : portion.gpus & host.inventory.gpus_with(memory);
 }
 
-bool has_room(const Host& host, const Portion& portion, const SchedulingSpec& needs) {
-  return needs.load.fits_in(portion.load) && whole_cores(needs) <= portion.cores.size() &&
-         gpu_count(needs) <= suitable_gpus(host, portion, needs).size();
-}
-
 // The GPUs are named, or a small task would take the large one that this task waits for.
-Portion portion_to_keep(const Host& host, const SchedulingSpec& needs) {
-  Portion kept{.gpus = suitable_gpus(host, host.free, needs).lowest(gpu_count(needs)),
+Portion portion_to_keep(const Host& host, const Portion& room, const SchedulingSpec& needs) {
+  Portion kept{.gpus = suitable_gpus(host, room, needs).lowest(gpu_count(needs)),
                .load = needs.load};
   kept.load.gpus = static_cast<std::int64_t>(kept.gpus.size());
   return kept;
@@ -35,26 +30,6 @@ Portion portion_to_keep(const Host& host, const SchedulingSpec& needs) {
 Portion room_on(const Host& host, const Nominations& nominations) {
   const Portion* kept = lookup(nominations, &host);
   return kept ? host.free - *kept : host.free;
-}
-
-Grant grant_on(const Host& host, const Portion& room, const SchedulingSpec& needs) {
-  const Inventory& inventory = host.inventory;
-  Grant grant{.node = host.node.name,
-              .rank = inventory.rank,
-              .cores = room.cores.lowest(whole_cores(needs)),
-              .load = needs.load};
-  if (gpu_count(needs) == 0) return grant;
-
-  const rv1::IdSet suitable = suitable_gpus(host, room, needs);
-  grant.binding = inventory.binding;
-  if (grant.binding == Binding::DevicePlugin) grant.gpus = suitable.lowest(gpu_count(needs));
-  for (const Device& device : inventory.devices) {
-    if (grant.gpus.size() == gpu_count(needs)) break;
-    if (!suitable.contains(device.id)) continue;
-    grant.gpus.insert(device.id);
-    grant.devices.push_back(device);
-  }
-  return grant;
 }
 
 using Hosts = std::vector<const Host*>;
@@ -161,6 +136,31 @@ Misfit misfit(const Host& host, const SchedulingSpec& needs) {
   return Misfit::None;
 }
 
+bool has_room(const Host& host, const Portion& portion, const SchedulingSpec& needs) {
+  return needs.load.fits_in(portion.load) && whole_cores(needs) <= portion.cores.size() &&
+         gpu_count(needs) <= suitable_gpus(host, portion, needs).size();
+}
+
+Grant grant_on(const Host& host, const Portion& room, const SchedulingSpec& needs) {
+  const Inventory& inventory = host.inventory;
+  Grant grant{.node = host.node.name,
+              .rank = inventory.rank,
+              .cores = room.cores.lowest(whole_cores(needs)),
+              .load = needs.load};
+  if (gpu_count(needs) == 0) return grant;
+
+  const rv1::IdSet suitable = suitable_gpus(host, room, needs);
+  grant.binding = inventory.binding;
+  if (grant.binding == Binding::DevicePlugin) grant.gpus = suitable.lowest(gpu_count(needs));
+  for (const Device& device : inventory.devices) {
+    if (grant.gpus.size() == gpu_count(needs)) break;
+    if (!suitable.contains(device.id)) continue;
+    grant.gpus.insert(device.id);
+    grant.devices.push_back(device);
+  }
+  return grant;
+}
+
 bool has_room_now(const Host& host, const SchedulingSpec& needs) {
   return has_room(host, host.free, needs);
 }
@@ -183,9 +183,25 @@ std::vector<Grant> place(const Fleet& fleet, const SchedulingSpec& needs,
 
 bool await_room(const Fleet& fleet, const SchedulingSpec& needs, Nominations& nominations) {
   const auto nominate = [&](const Hosts& hosts) {
-    for (const Host* host : hosts) nominations.try_emplace(host, portion_to_keep(*host, needs));
+    for (const Host* host : hosts)
+      nominations.try_emplace(host, portion_to_keep(*host, host->free, needs));
     return true;
   };
+  Hosts cleared;
+  for (const std::string& name : needs.nominated) {
+    const Host* host = lookup(fleet.hosts(), name);
+    if (host && has_room(*host, host->attainable, needs) && misfit(*host, needs) == Misfit::None)
+      cleared.push_back(host);
+  }
+  if (std::ssize(cleared) == needs.nodes) {
+    // Several tasks can be owed room on one node.
+    for (const Host* host : cleared) {
+      const Portion more = portion_to_keep(*host, room_on(*host, nominations), needs);
+      nominations[host].gpus |= more.gpus;
+      nominations[host].load += more.load;
+    }
+    return true;
+  }
   Domains all(needs);
   Domains unclaimed(needs);
   std::optional<Hosts> in_part;

@@ -39,7 +39,9 @@ const NodeSelector* unmatched_selector(const Node& node, const SchedulingSpec& n
 // The first taint that rules the node out, or null.
 const Taint* untolerated_taint(const Node& node, const SchedulingSpec& needs);
 
-// Whether the node has enough free for one pod, whatever else may rule it out.
+// Whether this part of the node is enough for one pod, whatever else may rule it out.
+bool has_room(const Host& host, const Portion& portion, const SchedulingSpec& needs);
+Grant grant_on(const Host& host, const Portion& room, const SchedulingSpec& needs);  // Out of it.
 bool has_room_now(const Host& host, const SchedulingSpec& needs);
 
 // Grants the smallest GPUs that will do, on the fullest nodes that have room now, in the order of
@@ -47,8 +49,9 @@ bool has_room_now(const Host& host, const SchedulingSpec& needs);
 std::vector<Grant> place(const Fleet& fleet, const SchedulingSpec& needs,
                          const Nominations& nominations);
 
-// Whether finishing workers alone will make room. If so, the emptiest such nodes that are not yet
-// spoken for are nominated, so that a stream of small tasks cannot starve this one.
+// Whether finishing workers alone will make room. If so, the nodes that are being cleared for it,
+// or else the emptiest that are not yet spoken for, are nominated, so that a stream of small tasks
+// cannot starve this one.
 bool await_room(const Fleet& fleet, const SchedulingSpec& needs, Nominations& nominations);
 
 }  // namespace taskworker

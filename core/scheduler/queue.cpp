@@ -1,6 +1,7 @@
 #include "core/scheduler/queue.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/scheduler/diagnosis.hpp"
 
@@ -39,6 +40,7 @@ bool Queue::put(const CreationOrder& creation_order, int priority, const Schedul
   Heads& heads = heads_[tenant];
   if (added) {
     gpus_asked_.insert(needs.load.gpus);
+    count(evicts_below_, needs.evicts_below, 1);
   } else {
     heads.erase(*tickets.begin());
   }
@@ -66,6 +68,7 @@ bool Queue::remove(const Uid& task) {
     return true;
   }
   gpus_asked_.erase(gpus_asked_.find(line->first.needs.load.gpus));
+  count(evicts_below_, line->first.needs.evicts_below, -1);
   lines_.erase(line);
   if (heads->second.empty()) heads_.erase(heads);
   return true;
@@ -76,6 +79,28 @@ const Wait* Queue::why(const Uid& task) const {
   if (!entry) return nullptr;
   const Line& line = entry->line->second;
   return line.why && !line.newcomers.contains(task) ? &*line.why : nullptr;
+}
+
+std::vector<Uid> Queue::front(const Fleet& fleet) const {
+  constexpr int kFew = 16;
+  const Listener nobody;
+  const Pass pass{fleet, nobody};
+  std::map<std::pair<std::int64_t, Ticket>, Uid> ordered;
+  for (const auto& [tenant, heads] : heads_) {
+    int lines = 0;
+    for (const auto& [head, line] : heads) {
+      const auto& why = line->second.why;
+      if (why && why->reason == Reason::FitsNowhere) continue;
+      if (head.rank != -kFirst && ++lines > kFew) break;
+      for (const Ticket& ticket : line->second.tickets | std::views::take(kFew)) {
+        const Uid& task = ticket.creation_order.task;
+        if (this->why(task)) ordered[{place_of({ticket, line}, pass).rank, ticket}] = task;
+      }
+    }
+  }
+  std::vector<Uid> tasks;
+  for (auto& [place, task] : ordered) tasks.push_back(std::move(task));
+  return tasks;
 }
 
 void Queue::schedule(const Fleet& fleet, std::size_t limit, const Listener& listener) {

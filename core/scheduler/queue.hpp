@@ -53,6 +53,18 @@ class Queue {
     return entries_.at(task).line->second.attainable;
   }
 
+  // Tasks that have been turned down, in their order: all that stand first, and of the others the
+  // first few of each tenant's first few lines.
+  [[nodiscard]] std::vector<Uid> front(const Fleet& fleet) const;
+  [[nodiscard]] const SchedulingSpec& needs_of(const Uid& task) const {
+    return entries_.at(task).line->first.needs;
+  }
+  [[nodiscard]] bool contains(const Uid& task) const { return entries_.contains(task); }
+  // The highest of all waiting tasks.
+  [[nodiscard]] std::optional<int> evicts_below() const {
+    return evicts_below_.empty() ? std::nullopt : evicts_below_.rbegin()->first;
+  }
+
  private:
   struct Ticket {
     std::int64_t rank;  // The negated priority.
@@ -115,9 +127,10 @@ class Queue {
   bool passthrough_;
   Lines lines_;
   std::map<Uid, Entry> entries_;
-  std::map<std::string, Heads> heads_;         // By tenant.
-  std::multiset<std::int64_t> gpus_asked_;     // By each line, of one node.
-  std::set<Uid> unexplained_;                  // The newcomers of all lines.
+  std::map<std::string, Heads> heads_;              // By tenant.
+  std::multiset<std::int64_t> gpus_asked_;          // By each line, of one node.
+  std::map<std::optional<int>, int> evicts_below_;  // Of each line.
+  std::set<Uid> unexplained_;                       // The newcomers of all lines.
   std::optional<std::uint64_t> explained_in_;  // The generation in which every line was judged.
 
   // GPUs stand idle for it, so its tenant keeps its place whatever it uses meanwhile. Otherwise two

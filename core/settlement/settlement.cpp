@@ -32,12 +32,30 @@ bool reported_first_hand(const Worker& worker) {
          });
 }
 
+bool has_agents_proof(const Worker& worker) {
+  return worker.report && worker.report->proven && !worker.node_replaced;
+}
+
+// A kubelet that evicts a worker says so only after the exit, which may well be with 0.
+bool ending_is_known(const Worker& worker) {
+  if (worker.ending_is_moot || worker.presence == Presence::Vanished) return true;
+  if (worker.pod && kubelet_reports_gone(*worker.pod)) return true;
+  const auto& report = worker.report;
+  return has_agents_proof(worker) &&
+         (!report->exit || report->exit->report.result || report->kubelet_silent);
+}
+
 std::optional<Evidence> find_evidence(const Worker& worker, const Node* node, Time now) {
   using Kind = Evidence::Kind;
   const auto& pod = worker.pod;
   if (pod && never_binds(*pod)) {
     return Evidence{Kind::NeverBound, "The pod was deleted before it was bound to a node.", "",
                     now};
+  }
+  if (worker.freed() && ending_is_known(worker)) {
+    return Evidence{Kind::AgentReport,
+                    "The node's agent found no process left, and lets no container start again.",
+                    "", *worker.freed_at};
   }
   if (pod && kubelet_reports_gone(*pod) && reported_first_hand(worker)) {
     return Evidence{Kind::KubeletReport,
@@ -100,8 +118,10 @@ std::optional<Explanation> find_doubt(const Worker& worker, const Node* node) {
                  "Its reports say nothing of the old one.");
   }
   if (worker.presence == Presence::Vanished) {
+    const bool has_agent = !worker.assignment.grant.agent.empty();
     return fence(worker, Reason::PodVanished, "The pod was removed before its kubelet had reported",
-                 fmt::format("The fence ends when node {} reboots.", worker.node()));
+                 fmt::format("The fence ends when node {} reboots{}.", worker.node(),
+                             has_agent ? ", or its agent reports" : ""));
   }
   const Pod& pod = *worker.pod;
   if (pod.node.empty()) return std::nullopt;
@@ -149,6 +169,11 @@ bool kubelet_reports_gone(const Pod& pod) {
   return pod.terminal && sandbox_gone && none_running && one_terminated;
 }
 
+bool agent_proves_gone(const Worker& worker) {
+  const bool pod_is_current = worker.read_since_proof || worker.presence == Presence::Vanished;
+  return has_agents_proof(worker) && pod_is_current && worker.live_node;
+}
+
 Verdict judge(const Worker& worker, const Node* node, RequeueAt& requeue) {
   if (auto evidence = worker.proof ? worker.proof : find_evidence(worker, node, requeue.now())) {
     return {.state = State::Settled, .evidence = std::move(evidence)};
@@ -175,6 +200,11 @@ Verdict judge(const Worker& worker, const Node* node, RequeueAt& requeue) {
     verdict.counted = !worker.pod->terminal;
   } else if (worker.pod->terminal || worker.pod->deletion || worker.ending) {
     verdict.state = State::Stopping;
+  }
+  if (has_agents_proof(worker) && !worker.freed_at) {
+    // The pod's watch may be behind, and lack the deletion that made the worker exit.
+    verdict.wants_live_pod = worker.presence == Presence::Present && !worker.read_since_proof;
+    verdict.wants_live_node = !worker.live_node;
   }
   return verdict;
 }

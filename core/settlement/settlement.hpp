@@ -22,6 +22,7 @@ struct Verdict {
   std::optional<Evidence> evidence;  // When Settled.
 
   // What would bring proof closer.
+  bool wants_live_pod = false;
   bool wants_live_node = false;
   bool wants_deletion = false;
 
@@ -39,6 +40,9 @@ bool pull_may_delay_stop(const Worker& worker, RequeueAt& requeue);
 
 // Other controllers write the phase too, but only a kubelet writes all that this asks for.
 bool kubelet_reports_gone(const Pod& pod);
+
+// Whether the agent's proof is there, and the live reads since then have found nothing against it.
+bool agent_proves_gone(const Worker& worker);
 
 // `node` is the cached Node that `worker.node()` names, or null. Time can turn a verdict into
 // Uncertain, but never into Settled.

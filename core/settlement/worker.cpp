@@ -59,6 +59,7 @@ void Worker::see_attempt(const Attempt& attempt) {
   if (attempt.machine != Machine{}) assignment.machine = attempt.machine;
   node_replaced = node_replaced || attempt.node_replaced;
   if (attempt.evidence) proof = attempt.evidence;
+  if (attempt.freed_at) freed_at = attempt.freed_at;
 }
 
 void Worker::see_node(const Node& node) {
@@ -79,6 +80,18 @@ void Worker::see_live_node(std::optional<Node> node) {
 void Worker::see_event(PodEvent event, Time now) {
   if (event.kind == PodEvent::Kind::Pulling) pulling_at = now;
   last_event = std::make_shared<EventRead>(EventRead{std::move(event), now});
+}
+
+void Worker::see_report(const NodeReport& of_node) {
+  const std::string& agent = assignment.grant.agent;
+  if (agent.empty() || of_node.agent != agent) return;
+  const auto entry = std::ranges::find(of_node.workers, ref.uid, &WorkerReport::pod);
+  if (entry == of_node.workers.end() || (report && report->proven && !entry->proven)) return;
+  if (!report || *report != *entry) report = std::make_shared<WorkerReport>(*entry);
+  // A kubelet that restarts before the agent has registered again refuses the pods that wait.
+  if (report->proven && !report->permitted && pod && pod->rejection) {
+    turned_away = blames_the_node(pod->rejection->reason);
+  }
 }
 
 Grant Worker::grant() const {

@@ -6,6 +6,7 @@
 #include "core/model/attempt.hpp"
 #include "core/model/attestation.hpp"
 #include "core/model/node.hpp"
+#include "core/model/node_report.hpp"
 #include "core/model/pod.hpp"
 
 namespace taskworker {
@@ -48,6 +49,11 @@ struct Worker {
   std::shared_ptr<const Attestation> attestation;  // Pending or accepted.
   std::optional<Evidence> proof;                   // Once true, always true.
 
+  std::shared_ptr<const WorkerReport> report;  // From the agent that its grant names.
+  bool read_since_proof = false;  // A live read of the pod began after that agent's proof.
+  std::optional<Time> freed_at;   // When that proof was accepted.
+  bool ending_is_moot = false;    // It was told to stop, or no task awaits its result.
+
   // What its start has shown so far.
   std::optional<Time> troubled_since;  // The scheduler or the kubelet says that it cannot go on.
   std::shared_ptr<const EventRead> last_event;  // Only while a start or a stop is slow.
@@ -62,6 +68,7 @@ struct Worker {
   void see_node(const Node& node);
   void see_live_node(std::optional<Node> node);
   void see_event(PodEvent event, Time now);
+  void see_report(const NodeReport& of_node);
 
   // Its grant, with the load of its pod as admitted.
   [[nodiscard]] Grant grant() const;
@@ -70,6 +77,9 @@ struct Worker {
   [[nodiscard]] const std::string& node() const {
     return pod && !pod->node.empty() ? pod->node : assignment.grant.node;
   }
+
+  // Another machine under the node's name may have started the pod too.
+  [[nodiscard]] bool freed() const { return freed_at && !node_replaced; }
 
   [[nodiscard]] bool attested() const {
     return attestation && attestation->status.state == Attestation::State::Accepted;

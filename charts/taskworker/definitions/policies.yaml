@@ -85,6 +85,10 @@ spec:
       ['assignment', 'settled', 'uuids', 'avoided-nodes', 'rendezvous'].exists(name,
       object.metadata.?annotations[?'taskworker.dev/' + name].orValue(null) !=
       (oldObject == null ? null : oldObject.metadata.?annotations[?'taskworker.dev/' + name].orValue(null)))
+  - name: permits
+    expression: >-
+      (object.spec.containers + object.spec.?initContainers.orValue([]))
+      .map(each, each.?resources.?limits[?'taskworker.dev/permit'].orValue('0')).filter(amount, amount != '0')
   validations:
   - expression: >-
       !variables.marked || authorizer.group('taskworker.dev').resource('taskworkers')
@@ -94,6 +98,12 @@ spec:
       only the TaskWorker controller sets the labels taskworker.dev/task-uid and
       taskworker.dev/placeholder, and the annotations under taskworker.dev/;
       leave them out or as they are, and create a TaskWorker to get a worker
+  # Or one pod could take all of a node's permits, also by a LimitRange's default.
+  - expression: >-
+      oldObject != null || request.kind.kind != 'Pod' || size(variables.permits) == 0 ||
+      (variables.marked && variables.permits == ['1'])
+    reason: Forbidden
+    message: the resource taskworker.dev/permit is for the controller to ask for; remove it
   # A backup tool has every right, and its copy of a worker's pod would run the command again.
   - expression: >-
       !variables.marked || oldObject != null || request.kind.kind != 'Pod' ||

@@ -308,6 +308,18 @@ spec:
                 type: integer
                 minimum: -1000000000
                 maximum: 1000000000
+              preemptible:
+                description: Lets a waiting task of a higher priority take its GPUs. Its worker then gets SIGTERM
+                  and its grace, and it queues again in its old place, at no cost of a retry.
+                type: boolean
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: preemptible cannot change; create a new TaskWorker instead}
+              keepPod:
+                description: With false, the pod of a worker that has succeeded is deleted at once. That loses
+                  its log, and frees its GPUs sooner. The default is true.
+                type: boolean
+                x-kubernetes-validations:
+                - {rule: "self == oldSelf", message: keepPod cannot change; create a new TaskWorker instead}
               timeouts:
                 description: Limits in seconds, each from 1 to 315360000 (ten years). A timeout
                   stops the worker, but releases nothing until it has settled.
@@ -345,7 +357,7 @@ spec:
               message: &message {description: "Why, in a sentence for people.", type: string, maxLength: 4096}
               blockedBy:
                 description: The TaskWorker that it waits for, as namespace/name, with the reasons
-                  BehindOwner, OwnerFenced and GPUsFenced.
+                  BehindOwner, OwnerFenced, GPUsFenced and Preempting.
                 type: string
                 maxLength: 317
               failedMember:
@@ -403,6 +415,8 @@ spec:
                       properties:
                         id: {description: The GPU's ID in R., type: integer, minimum: 0, maximum: 2147483647}
                         name: {description: "Its UUID, or its index on the host.", type: string, maxLength: 128}
+                  agent: &agent
+                    {description: "The ID of the node agent that permits the worker's start, if one does.", type: string, maxLength: 128}
                   requests: &requests
                     description: What kube-scheduler counts for the whole pod. Zeros are left out.
                     type: object
@@ -434,13 +448,14 @@ spec:
                   cores: *cores
                   binding: *binding
                   devices: *devices
+                  agent: *agent
                   requests: *requests
                   expiresAt:
                     {description: When it ends if it has no template. Set once it is certain., type: string, format: date-time}
               reservationEndedAt:
                 {description: When the reservation was taken over or let go. Any later wait in the queue counts from here., type: string, format: date-time}
               attempts:
-                description: One entry for each pod, oldest first.
+                description: One entry for each pod, oldest first. Of those that were preempted, the last 64 stay.
                 type: array
                 maxItems: 1024
                 items:
@@ -457,7 +472,19 @@ spec:
                     cores: *cores
                     binding: *binding
                     devices: *devices
+                    agent: *agent
                     requests: *requests
+                    gpuUUIDs:
+                      description: The GPUs that the worker had, from the node's agent.
+                      type: array
+                      maxItems: 4096
+                      items: {type: string, maxLength: 128}
+                    use:
+                      description: What the node's agent measured while the worker ran. Set once it has settled.
+                      type: object
+                      properties:
+                        utilisationPercent: {description: The mean over its time and its GPUs., type: integer, minimum: 0, maximum: 100}
+                        peakMemoryMiB: {description: The most on any one GPU., type: integer, minimum: 0, maximum: 2147483647}
                     systemUUID: {description: The computer behind the node's name., type: string, maxLength: 128}
                     bootID: {description: Which boot of that computer., type: string, maxLength: 128}
                     nodeResourceVersion:
@@ -479,6 +506,9 @@ spec:
                         sha256: {description: "Its SHA-256, in hexadecimal.", type: string, maxLength: 64}
                     stagingError: {description: "Why nothing was staged, in one word.", type: string, maxLength: 256}
                     fenceReason: {description: "Why this pod is fenced, for as long as it is.", type: string, maxLength: 256}
+                    fencedAt: {description: When its fence began. It stays if the fence lasted to the end., type: string, format: date-time}
+                    freedAt:
+                      {description: When the node's agent proved its processes gone. The evidence follows once it is known how the worker ended., type: string, format: date-time}
                     stop:
                       description: Why the pod is being stopped, or was.
                       type: object
@@ -497,10 +527,25 @@ spec:
                       type: object
                       required: [kind]
                       properties:
-                        kind: {description: "KubeletReport, NeverBound, Reboot or Attestation.", type: string, maxLength: 64}
+                        kind: {description: "AgentReport, KubeletReport, NeverBound, Reboot or Attestation.", type: string, maxLength: 64}
                         detail: {description: What was seen or attested., type: string, maxLength: 4096}
                         attestation: {description: The name of the Attestation., type: string, maxLength: 253}
                         at: {description: When it was recorded., type: string, format: date-time}
+              preemption:
+                description: The task that this one was last stopped for.
+                type: object
+                properties:
+                  namespace: {description: That task's namespace., type: string, maxLength: 63}
+                  name: {description: Its name., type: string, maxLength: 253}
+                  uid: {description: Its UID., type: string, maxLength: 128}
+                  nodes: {description: Where room is kept for it., type: array, maxItems: 64, items: {type: string, maxLength: 253}}
+                  at: {description: When it asked., type: string, format: date-time}
+                  count: {description: How often this task has been preempted in all., type: integer, minimum: 0, maximum: 2147483647}
+              preempted:
+                description: The last 16 tasks that were stopped for this one, as namespace/name.
+                type: array
+                maxItems: 16
+                items: {type: string, maxLength: 317}
               result: *result
               receiptAt: {description: When the controller saw the receipt., type: string, format: date-time}
               gpuSeconds:

@@ -69,6 +69,7 @@ spec:
                       properties:
                         id: {description: The GPU's ID., type: integer, minimum: 0, maximum: 2147483647}
                         name: {description: "Its UUID, or its index on the host.", type: string, maxLength: 128}
+                  agent: {description: "The ID of the node agent that permitted its start, if one did.", type: string, maxLength: 128}
                   requests:
                     description: What kube-scheduler counted for the whole pod. Zeros are left out.
                     type: object

@@ -76,6 +76,7 @@ class ApiServer {
   Table<Quota> quotas{revision_};
   Table<NodeInventory> inventories{revision_};
   Table<GpuShare> shares{revision_};
+  Table<NodeReport> reports{revision_};
   Table<DeviceSlice> slices{revision_};
   Table<DeviceClaim> allocations{revision_};  // Of all claims. A worker's has its pod's UID.
   Table<WorkerClaim> worker_claims{revision_};

@@ -14,6 +14,7 @@ enum class Topic {
   Neighbours,
   Storage,
   Inventories,
+  Reports,
   Devices,
   Tasks,
   Pods,
@@ -21,7 +22,7 @@ enum class Topic {
   Attestations,
   Lease
 };
-inline constexpr int kTopics = 10;
+inline constexpr int kTopics = 11;
 
 // What becomes of one request.
 struct Fate {

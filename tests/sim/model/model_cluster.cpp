@@ -46,6 +46,7 @@ Sources ModelCluster::sources() {
           .quotas = from(Topic::Storage, api_.quotas),
           .inventories = from(Topic::Inventories, api_.inventories),
           .shares = from(Topic::Inventories, api_.shares),
+          .reports = from(Topic::Reports, api_.reports),
           .device_slices = from(Topic::Devices, api_.slices),
           .device_claims = from(Topic::Devices, api_.allocations),
           .claim_templates = from(Topic::Devices, api_.claim_templates),

@@ -1,0 +1,1 @@
+../charts/taskworker/definitions/nodereports.yaml
