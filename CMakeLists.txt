@@ -8,6 +8,7 @@ add_subdirectory(kube)
 add_subdirectory(api)
 add_subdirectory(controller)
 add_subdirectory(runner)
+add_subdirectory(agent)
 add_subdirectory(cli)
 
 include(cmake/Packaging.cmake)

@@ -1,4 +1,4 @@
-# The controller, the kubectl plugin and the runner, with the libraries that they load and no shell.
+# The controller, the agent, the kubectl plugin and the runner, with their libraries and no shell.
 #
 #   docker build --tag registry.example.org/taskworker:0.1.0 .
 
@@ -20,7 +20,8 @@ RUN case "$TRANSPORT" in \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
       g++ cmake ninja-build ccache "$http" libasio-dev libcivetweb-dev libcli11-dev libfmt-dev \
       libspdlog-dev libssl-dev liburiparser-dev libutfcpp-dev libyaml-cpp-dev \
-      nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
+      nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev \
+      libgrpc++-dev libprotobuf-dev pkg-config protobuf-compiler protobuf-compiler-grpc
 WORKDIR /source
 COPY . .
 ARG JOBS=

@@ -1,7 +1,8 @@
 # What `cmake --install` puts in place, and the Debian package that `cpack` makes of it.
 include(GNUInstallDirs)
 
-install(TARGETS taskworker-controller kubectl-taskworker taskworker-run COMPONENT programs)
+install(TARGETS taskworker-controller taskworker-agent kubectl-taskworker taskworker-run
+        COMPONENT programs)
 # kubectl finds a plugin's completions by this name on PATH.
 install(PROGRAMS cli/kubectl_complete-taskworker TYPE BIN COMPONENT programs)
 install(DIRECTORY charts/taskworker/definitions/
@@ -13,7 +14,7 @@ set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};${PROJECT_NAME};programs
 set(CPACK_PACKAGE_CONTACT "The TaskWorker maintainers" CACHE STRING "The package's maintainer")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Kubernetes operator for disposable GPU workers")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "The controller, the kubectl plugin, the runner and the CRDs. It starts no service.")
+    "The controller, the agent, the kubectl plugin, the runner and the CRDs. It starts no service.")
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

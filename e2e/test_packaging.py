@@ -10,6 +10,7 @@ from harness.staging import RUNNER_IMAGE, claim_on
 PROGRAMS = [
     "kubectl-taskworker",
     "kubectl_complete-taskworker",
+    "taskworker-agent",
     "taskworker-controller",
     "taskworker-run",
 ]

@@ -16,6 +16,7 @@ LAYERS = {
     "kube": [],
     "runner": [],
     "api": ["core/capacity", "kube"],
+    "agent": ["api", "core/settlement", "runner"],
     "cli": ["api", "core/lifecycle"],
     "controller/clients": ["core/capacity", "kube"],
     "controller/apiserver": ["controller/clients", "api"],

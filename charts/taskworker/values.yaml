@@ -29,6 +29,8 @@ leaseSeconds: 15
 maxGraceSeconds: 300
 # A longer reservation expires after this long.
 maxReservationSeconds: 3600
+# How long a preemptible task runs before it can be preempted.
+minRunSeconds: 30
 attest:
   # End the fences on a deleted Node. Safe only if its machine is then gone.
   deletedNodes: false
@@ -39,6 +41,19 @@ log:
   level: info
   # text or json.
   format: text
+
+# The agent runs on each node, where it proves workers gone and watches the GPUs.
+agent:
+  # By default it runs, unless the chart can see that the cluster would refuse it.
+  enabled: null
+  # Every Linux node by default.
+  nodeSelector: {}
+  # One that adds NVIDIA's libraries, where the default runtime does not.
+  runtimeClassName: ""
+  priorityClassName: ""
+  # For k3s and RKE2, /run/k3s/containerd/containerd.sock. For CRI-O, /run/crio/crio.sock.
+  runtimeSocket: /run/containerd/containerd.sock
+  kubeletDir: /var/lib/kubelet
 
 # What a TaskWorker may ask for. An empty list allows anything.
 sitePolicy:

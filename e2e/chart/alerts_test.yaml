@@ -17,6 +17,21 @@ tests:
         description: "Fenced workers: 2. List them with: kubectl taskworker unsettled -A"
   - {alertname: TaskWorkerFenced, eval_time: 18m}
 
+- name: a GPU fires if it stays unhealthy, and one that is merely allocated does not
+  interval: 1m
+  input_series:
+  - {series: 'taskworker_gpus{state="unhealthy"}', values: 0 1 0x5 1x10}
+  - {series: 'taskworker_gpus{state="allocated"}', values: 8x20}
+  alert_rule_test:
+  - {alertname: TaskWorkerGPUUnhealthy, eval_time: 7m}
+  - alertname: TaskWorkerGPUUnhealthy
+    eval_time: 14m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: operator}
+      exp_annotations:
+        summary: A GPU has a fatal Xid, memory rows to remap or a stray process, and is not granted.
+        description: "Unhealthy GPUs: 1. See which and why with: kubectl taskworker top -A"
+
 - name: a failover is quiet, but standbys alone are not
   interval: 1m
   input_series:

@@ -16,19 +16,23 @@ from harness.shares import SHARES
 
 
 @pytest.fixture(scope="package")
-def cluster(tmp_path_factory):
-    """It has no CRDs. TASKWORKER_IMAGE names an archive from `./dev image` to test instead."""
+def archive(tmp_path_factory):
+    """TASKWORKER_IMAGE names one from `./dev image` to test instead."""
+    return os.environ.get("TASKWORKER_IMAGE") or tmp_path_factory.mktemp("image") / "image.tar"
+
+
+@pytest.fixture(scope="package")
+def cluster(archive):
+    """It has no CRDs."""
     cluster = Cluster(f"chart-{os.getpid()}")
-    archive = os.environ.get("TASKWORKER_IMAGE")
     try:
         with ThreadPoolExecutor() as pool:
             starting = pool.submit(cluster.run, "up")
-            if not archive:
-                archive = str(tmp_path_factory.mktemp("image") / "taskworker.tar")
+            if not os.environ.get("TASKWORKER_IMAGE"):
                 programs = ["--programs", ROOT / "build/bin"]
                 subprocess.run([ROOT / "dev", "image", *programs, archive], check=True)
             starting.result()
-        cluster.run("import", archive)
+        cluster.run("import", str(archive))
         yield cluster
     finally:
         cluster.run("down")

@@ -17,8 +17,8 @@ def pod_of(objects):
 
 
 def workloads(objects):
-    found = [each for each in objects if each["kind"] in ("Deployment", "Job")]
-    assert len(found) == 3
+    found = [each for each in objects if each["kind"] in ("Deployment", "DaemonSet", "Job")]
+    assert len(found) == 4
     return [(each["kind"], each["spec"]["template"]) for each in found]
 
 
@@ -57,8 +57,9 @@ def test_a_blank_limit_is_none_and_a_number_may_be_quoted():
 
 
 def test_false_and_zero_are_not_empty():
-    objects = render(protectFinalizer=False, checkBeforeUninstall=False, replicas=0)
-    assert not {each["kind"] for each in objects} & {"ValidatingAdmissionPolicy", "Job"}
+    off = {"protectFinalizer": False, "checkBeforeUninstall": False, "agent": {"enabled": False}}
+    objects = render(**off, replicas=0)
+    assert not {each["kind"] for each in objects} & {"ValidatingAdmissionPolicy", "Job", "DaemonSet"}
     assert only(objects, "Deployment")["spec"]["replicas"] == 0
 
     assert "spec.priority of at most 0" in str(render(sitePolicy={"maxPriority": 0}))
@@ -71,6 +72,7 @@ def test_false_and_zero_are_not_empty():
         ({"pauseAdmission": "false"}, "pauseAdmission"),
         ({"image": {"tag": 1.10}}, "tag"),
         ({"image": {"digest": "abc"}}, "digest"),
+        ({"agent": {"runtimeSocket": "unix:///run/crio/crio.sock"}}, "runtimeSocket"),
         ({"sitePolicy": {"image": ["example.org/"]}}, "image"),
         ({"sitePolicy": {"images": "example.org/"}}, "images"),
         ({"sitePolicy": {"images": ["example.org/*"]}}, "images"),
@@ -116,6 +118,15 @@ def test_settings_reach_the_controller():
         "--attest-out-of-service",
     }
     assert "create" in verbs_on("attestations", objects)["taskworker-controller"]
+
+
+def test_the_agent_is_left_out_where_it_would_be_refused_unless_asked_for():
+    def kinds(*options, **values):
+        return {each["kind"] for each in render(*options, **values)}
+
+    for api in "security.openshift.io/v1", "auto.gke.io/v1":
+        assert "DaemonSet" not in kinds("--api-versions", api)
+        assert "DaemonSet" in kinds("--api-versions", api, agent={"enabled": True})
 
 
 def verbs_on(resource, objects):

@@ -3,6 +3,7 @@
 import re
 
 from chart.release import NAMESPACE
+from harness import ROOT
 from harness.accounts import refusal
 from harness.api import GROUP
 from harness.fences import ATTESTATIONS, TOMBSTONES, wait_for_reason
@@ -13,7 +14,8 @@ from taskworker import Client
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
 OURS = [
     f"{plural}.taskworker.dev{part}"
-    for plural in ("taskworkers", "nodeinventories", "attestations", "tombstones", "gpushares")
+    for plural in (file.stem for file in (ROOT / "crds").glob("*s.yaml"))
+    if plural not in ("policies", "priorityclass")
     for part in ("", "/status")
 ]
 ATTESTATION = {
@@ -112,6 +114,6 @@ def test_the_controller_has_no_more_than_it_needs(namespace, controller_account)
         *(
             (verb, each)
             for verb in WRITES
-            for each in ("gpushares", "pods/status", "pods/exec", "nodes", "secrets")
+            for each in ("gpushares", "nodereports", "pods/status", "pods/exec", "nodes", "secrets")
         ),
     }

@@ -1,4 +1,4 @@
-"""Six faults behind a frozen kubelet, each done to a TaskWorker and to a Job beside it.
+"""Six faults behind a frozen kubelet: done to a TaskWorker and to a Job, and then with an agent.
 
 They share one test because they share one long wait: pod garbage collection takes a minute to
 give up on a deleted node, and no flag shortens that.
@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness import faults
+from harness.agents import Agent
 from harness.copies import live_copies
 from harness.fences import (
     attestations_of,
@@ -152,3 +153,44 @@ def test_a_job_runs_twice_in_four_of_them_and_a_taskworker_in_none(namespace, ma
     stripped.assert_finishes("Reboot")
     contender.wait_for("Succeeded")
     eventually(lambda: not tombstones(namespace), "the Tombstone to go")
+
+
+def test_with_an_agent_each_fence_ends_by_itself(cluster, namespace, machines, controller):
+    doomed = {role: machines.start(role, gpus=8) for role in ("silent", "tainted", "deleted")}
+    for machine in doomed.values():
+        Agent(cluster, machine.name).start()
+
+    def submit(name, machine, *tolerations):
+        pod = {"tolerations": list(tolerations)}
+        return namespace.submit(name, owner=name, node=doomed[machine].name, pod=pod)
+
+    tasks = {f.name: submit(f.name, f.machine, *f.tolerations) for f in FAULTS}
+    undisturbed = submit("undisturbed", "silent")
+    for task in undisturbed, *tasks.values():
+        task.wait_until_alive()
+    following = [namespace.submit(f"next-{name}", "true", owner=name, node="n1") for name in tasks]
+
+    for machine in doomed.values():
+        machine.run("freeze")
+    doomed["deleted"].delete_node()
+    doomed["tainted"].taint_out_of_service()
+    for fault in FAULTS:
+        if fault.done_to_the_pod:
+            fault.done_to_the_pod(cluster.api, tasks[fault.name].pods[0])
+
+    for task, successor in zip(tasks.values(), following, strict=True):
+        assert wait_for_evidence(task)["kind"] == "AgentReport"
+        assert not task.processes
+        task.wait_for("Failed")
+        successor.wait_for("Succeeded")
+        assert not namespace.journal.overlaps(task.name, successor.name)
+    eventually(lambda: not tombstones(namespace), "the Tombstone to go")
+
+    wait_for_reason(undisturbed, "Fenced", "NodeNotReady")
+    assert undisturbed.processes
+    undisturbed.release()
+    undisturbed.wait_for("Succeeded")
+    for machine in doomed.values():
+        machine.run("thaw")
+    doomed["silent"].wait_until_ready()
+    assert all(len(task.runs) == 1 for task in tasks.values())

@@ -11,6 +11,7 @@ source "$root/hack/cluster/control-plane.sh"
 source "$root/hack/cluster/image.sh"
 source "$root/hack/cluster/nodes.sh"
 source "$root/hack/cluster/nvidia.sh"
+source "$root/hack/cluster/agent.sh"
 state=$1
 load_settings
 export PATH=$search_path
@@ -29,7 +30,10 @@ up() {
   start_apiserver
   touch apiserver-started
   start_controllers
-  for number in $(seq "$nodes"); do await_node "n$number"; done
+  for number in $(seq "$nodes"); do
+    await_node "n$number"
+    ! wants_agent "n$number" || start_agent "n$number"
+  done
   await "the default service account" api /api/v1/namespaces/default/serviceaccounts/default
 }
 
@@ -39,6 +43,8 @@ case $2 in
   node-exec) node_exec "${@:3}" ;;
   freeze) signal_kubelet "$3" STOP ;;
   thaw) signal_kubelet "$3" CONT ;;
+  partition) signal_kubelet "$3" STOP; ip link set "pods$(machine_of "$3")" down ;;
+  heal) ip link set "pods$(machine_of "$3")" up; signal_kubelet "$3" CONT ;;
   restart-kubelet) restart_kubelet "$3" ;;
   restart-apiserver) restart_apiserver ;;
   start) start_node "$3" ;;
@@ -46,7 +52,11 @@ case $2 in
   reboot) require_node "$3"; require_in_service "$3"; power_off "$3"; start_node "$3" ;;
   replace) replace_node "$3" ;;
   gpus) require_nvidia "$3"; install_gpus "${@:3}"; start_nvidia "$3" ;;
-  xid) require_nvidia "$3"; echo "$4 $5" >>"nodes/$3/xids" ;;
+  start-agent) start_agent "$3" ;;
+  stop-agent) require_powered "$3"; stop_agent "$3" TERM ;;
+  kill-agent) require_powered "$3"; stop_agent "$3" KILL ;;
+  nvml) require_node "$3"; printf '%s\n' "${@:4}" >"nodes/$3/draft"; mv "nodes/$3"/{draft,conditions} ;;
+  xid) require_node "$3"; echo "$4 $5" >>"nodes/$3/xids" ;;
   stop-plugin) require_nvidia "$3"; stop_plugin "$3" ;;
   start-dra) require_nvidia "$3"; start_dra "$3" ;;
   start-plugin) require_nvidia "$3"; start_nvidia "$3" ;;

@@ -65,6 +65,7 @@ start_node() {
   ! is_powered "$1" || die "node '$1' is already running"
   power_on "$1"
   await_node "$1"
+  ! wants_agent "$1" || start_agent "$1"
 }
 
 signal_kubelet() {

@@ -33,27 +33,37 @@ label_gpus() {
   )" >/dev/null
 }
 
-plugin_runs() { [[ -s nodes/$1/plugin.pid ]] && node_exec "$1" grep -qsF "$nvidia_dir" "/proc/$(<"nodes/$1/plugin.pid")/cmdline"; }
+ensure_gpus() {
+  local models=()
+  while ((${#models[@]} < gpus)); do models+=(t4); done
+  [[ -e nodes/$1/gpus ]] || install_gpus "$1" "${models[@]}"
+}
+
+# start_daemon NODE NAME COMMAND...
+start_daemon() {
+  # shellcheck disable=SC2016 # for the shell on the node
+  with_nvml "$1" setsid --fork sh -c 'echo $$ >"$0" && exec "$@"' "$state/nodes/$1/$2.pid" "${@:3}" </dev/null
+}
+
+# signal_daemon NODE NAME PROGRAM SIGNAL: fails unless it runs.
+signal_daemon() {
+  [[ -s nodes/$1/$2.pid ]] && node_exec "$1" grep -qsF "$3" "/proc/$(<"nodes/$1/$2.pid")/cmdline" &&
+    node_exec "$1" kill "-$4" "$(<"nodes/$1/$2.pid")"
+}
 
 plugin_has_registered() { grep -q 'Registered device plugin' "nodes/$1/device-plugin.log"; }
 
-stop_plugin() {
-  ! plugin_runs "$1" || node_exec "$1" kill -KILL "$(<"nodes/$1/plugin.pid")"
-  rm -f "nodes/$1/plugin.pid"
-}
+stop_plugin() { signal_daemon "$1" plugin "$nvidia_dir" KILL || true; }
 
 # start_plugin NODE LOG PROGRAM ARGUMENT...: in place of the one that runs.
 start_plugin() {
   stop_plugin "$1"
-  # shellcheck disable=SC2016 # for the shell on the node
-  with_nvml "$1" setsid --fork sh -c 'echo $$ >"$0" && exec "$@"' "$state/nodes/$1/plugin.pid" \
-    "$nvidia_dir/$3" "${@:4}" &>"nodes/$1/$2.log" </dev/null
+  start_daemon "$1" plugin "$nvidia_dir/$3" "${@:4}" &>"nodes/$1/$2.log"
 }
 
 start_nvidia() {
-  local models=() count
-  while ((${#models[@]} < gpus)); do models+=(t4); done
-  [[ -e nodes/$1/gpus ]] || install_gpus "$1" "${models[@]}"
+  local count
+  ensure_gpus "$1"
   count=$(wc -l <"nodes/$1/gpus")
   label_gpus "$1"
   start_plugin "$1" device-plugin nvidia-device-plugin

@@ -12,7 +12,7 @@
 declare -r state_prefix=/var/tmp/taskworker-cluster- \
   api_ip=198.51.100.1 service_range=198.51.100.0/24 node_ip=192.0.2.1 image=localhost/busybox:dev
 declare -g state owner nodes gpus controllers search_path kubernetes_dir cni_dir busybox python \
-  nvidia_dir nvml_dir
+  nvidia_dir nvml_dir agent
 
 # Root acts on what the folder says, and anyone can create a name in /var/tmp.
 require_trusted_state() {

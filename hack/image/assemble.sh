@@ -24,10 +24,10 @@ record_package() {
     install -D -m 644 "/usr/share/doc/$name/copyright" "$root/usr/share/doc/$name/copyright"
 }
 
-install -D --strip -t "$root/usr/bin" "$programs"/{taskworker-controller,kubectl-taskworker,taskworker-run}
+install -D --strip -t "$root/usr/bin" "$programs"/{taskworker-{controller,agent,run},kubectl-taskworker}
 install -D -m 644 /etc/os-release "$root/etc/os-release"
 
-loaded=$(ldd "$root"/usr/bin/{taskworker-controller,kubectl-taskworker})
+loaded=$(ldd "$root"/usr/bin/{taskworker-{controller,agent},kubectl-taskworker})
 if grep 'not found' <<<"$loaded" >&2; then exit 1; fi
 grep -oP '/\S+(?= \(0x)' <<<"$loaded" | sort -u | while read -r library; do
   install -D "$library" "$root$library"

@@ -17,10 +17,11 @@ cpprest_is_packaged() {
 need_build_tools() {
   local transports=(libcurl4-openssl-dev)
   if [[ ! -d /usr/include/cpprest ]] && cpprest_is_packaged; then transports+=(libcpprest-dev); fi
-  need_programs c++:g++ cmake ninja:ninja-build ccache
+  need_programs c++:g++ cmake ninja:ninja-build ccache pkg-config \
+    protoc:protobuf-compiler grpc_cpp_plugin:protobuf-compiler-grpc
   need_packages "${transports[@]}" nlohmann-json3-dev libyaml-cpp-dev libssl-dev libspdlog-dev \
     libfmt-dev libcli11-dev prometheus-cpp-dev libcivetweb-dev libasio-dev liburiparser-dev \
-    libutfcpp-dev "$@"
+    libutfcpp-dev libgrpc++-dev libprotobuf-dev "$@"
 }
 
 need_test_tools() {

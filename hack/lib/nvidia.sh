@@ -40,11 +40,16 @@ build_nvidia_into() {
 
 build_nvml_into() { c++ -std=c++20 -shared -fPIC -o "$1/libnvidia-ml.so.1" "$root/tests/nvml/nvml.cpp"; }
 
-# Sets nvidia_dir and nvml_dir.
+# Sets nvidia_dir.
 find_nvidia() {
   need_programs c++:g++
   nvidia_dir=$cache/nvidia-$plugin_version-${dra_version##*-}
-  nvml_dir=$cache/nvml-$(sha256sum <"$root/tests/nvml/nvml.cpp" | cut -c-12)
   exclusively nvidia fill_once "$nvidia_dir" build_nvidia_into || die "could not build NVIDIA's programs"
-  exclusively nvidia fill_once "$nvml_dir" build_nvml_into || die "could not build the stand-in NVML"
+}
+
+# Sets nvml_dir.
+find_nvml() {
+  need_programs c++:g++
+  nvml_dir=$cache/nvml-$(sha256sum <"$root/tests/nvml/nvml.cpp" | cut -c-12)
+  exclusively nvml fill_once "$nvml_dir" build_nvml_into || die "could not build the stand-in NVML"
 }

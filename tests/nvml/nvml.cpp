@@ -1,7 +1,10 @@
-// Stands in for libnvidia-ml.so.1, with the calls that NVIDIA's device plugin, feature discovery
-// and DRA driver make. $NVML_FOLDER/gpus has a line for each GPU: its UUID, its memory in MiB, its
-// compute capability and its name. A line "INDEX CODE" that is added to $NVML_FOLDER/xids raises an
-// Xid.
+// Stands in for libnvidia-ml.so.1, with the calls that our agent and NVIDIA's programs make. It
+// reads these files in $NVML_FOLDER:
+//
+//   gpus        a line for each: its UUID, its memory in MiB, its compute capability and its name
+//   xids        a line "INDEX CODE" that is added raises an Xid
+//   conditions  lines "INDEX KIND NUMBER", where KIND is process (with its ID), busy (percent),
+//               used (MiB), remap (1), lost (1) or hang (1)
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -20,7 +23,8 @@ enum Status : int {
   kInvalidArgument = 2,
   kNotSupported = 3,
   kNotFound = 6,
-  kTimeout = 10
+  kTimeout = 10,
+  kGpuIsLost = 15
 };
 constexpr std::uint64_t kXidEvent = 8;
 
@@ -47,6 +51,12 @@ struct PciInfo {
   unsigned device_id;
   unsigned subsystem_id;
   std::array<char, 32> bus_id;
+};
+
+struct Process {
+  unsigned pid;
+  std::uint64_t used_bytes;
+  std::array<unsigned, 2> instances;
 };
 
 struct Event {
@@ -90,6 +100,21 @@ std::vector<Event> xids() {
     if (index < gpus().size()) events.push_back({&gpus()[index], kXidEvent, code});
   }
   return events;
+}
+
+std::vector<unsigned> conditions(const Gpu& gpu, const std::string& wanted) {
+  std::vector<unsigned> numbers;
+  std::ifstream file = open_file("conditions");
+  std::string kind;
+  for (unsigned index = 0, number = 0; file >> index >> kind >> number;) {
+    if (index == gpu.index && kind == wanted) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+unsigned condition(const Gpu& gpu, const std::string& kind) {
+  const std::vector<unsigned> numbers = conditions(gpu, kind);
+  return numbers.empty() ? 0 : numbers.back();
 }
 
 template <class T, class Value>
@@ -138,7 +163,27 @@ int nvmlDeviceGetIndex(const Gpu* gpu, unsigned* index) { return answer(index, g
 int nvmlDeviceGetMinorNumber(const Gpu* gpu, unsigned* minor) { return answer(minor, gpu->index); }
 
 int nvmlDeviceGetMemoryInfo(const Gpu* gpu, Memory* memory) {
-  return answer(memory, Memory{gpu->memory_mib << 20U, gpu->memory_mib << 20U, 0});
+  const std::uint64_t total = gpu->memory_mib << 20U;
+  const std::uint64_t used = std::uint64_t{condition(*gpu, "used")} << 20U;
+  return answer(memory, Memory{total, total - used, used});
+}
+
+int nvmlDeviceGetUtilizationRates(const Gpu* gpu, unsigned* percent) {
+  return answer(percent, condition(*gpu, "busy"));
+}
+
+int nvmlDeviceGetRemappedRows(const Gpu* gpu, unsigned* /*corrected*/, unsigned* /*uncorrected*/,
+                              unsigned* pending, unsigned* /*failed*/) {
+  return answer(pending, condition(*gpu, "remap"));
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(const Gpu* gpu, unsigned* count, Process* processes) {
+  while (condition(*gpu, "hang") != 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  if (condition(*gpu, "lost") != 0) return kGpuIsLost;
+  const std::vector<unsigned> ids = conditions(*gpu, "process");
+  *count = std::min(*count, static_cast<unsigned>(ids.size()));
+  for (unsigned index = 0; index < *count; ++index) processes[index] = {.pid = ids[index]};
+  return kSuccess;
 }
 
 int nvmlDeviceGetCudaComputeCapability(const Gpu* gpu, int* major, int* minor) {

@@ -20,11 +20,20 @@ app.kubernetes.io/component: controller
 {{- merge (include "taskworker.labels" (first .) | fromYaml) (last . | default dict) | toYaml -}}
 {{- end }}
 
-{{/* This and the next two take the values. */}}
+{{/* This and the next three take the values. */}}
 {{- define "taskworker.image" -}}
 {{- with .image -}}
 {{ trimSuffix "/" .registry }}/{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag }}{{ end }}
 {{- end -}}
+{{- end }}
+
+{{- define "taskworker.pullSecrets" -}}
+{{- with .image.pullSecrets -}}
+imagePullSecrets:
+{{- range . }}
+- name: {{ quote . }}
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{- define "taskworker.pod" -}}
@@ -34,12 +43,7 @@ enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
   seccompProfile: {type: RuntimeDefault}
-{{- with .image.pullSecrets }}
-imagePullSecrets:
-{{- range . }}
-- name: {{ quote . }}
-{{- end }}
-{{- end }}
+{{ include "taskworker.pullSecrets" . }}
 {{- with pick . "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
 {{ toYaml . }}
 {{- end }}
@@ -54,6 +58,26 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 resources: {{- toYaml .resources | nindent 2 }}
+{{- end }}
+
+{{/* Empty if the agent runs. A DaemonSet whose pods are refused would keep `helm --wait` waiting. */}}
+{{- define "taskworker.whyNoAgent" -}}
+{{- $agent := (include "taskworker.values" . | fromYaml).agent -}}
+{{- $labels := dig "metadata" "labels" dict (lookup "v1" "Namespace" "" .Release.Namespace) -}}
+{{- $level := get $labels "pod-security.kubernetes.io/enforce" | default "privileged" -}}
+{{- if hasKey $agent "enabled" -}}
+  {{- if not $agent.enabled }}agent.enabled is false{{ end -}}
+{{- else if ne $level "privileged" -}}
+  the namespace enforces the Pod Security level {{ $level }}, and it needs privileged
+{{- else if .Capabilities.APIVersions.Has "security.openshift.io/v1" -}}
+  on OpenShift its account needs the privileged SCC, and then agent.enabled=true
+{{- else if .Capabilities.APIVersions.Has "auto.gke.io/v1" -}}
+  {{- /* Every GKE cluster has that group, but only Autopilot's nodes have this prefix. */ -}}
+  {{- $node := (lookup "v1" "Node" "" "").items | default (list dict) | first -}}
+  {{- if dig "metadata" "name" "gk3-" $node | hasPrefix "gk3-" -}}
+    this looks like GKE Autopilot, which would refuse it; if it is not, set agent.enabled=true
+  {{- end -}}
+{{- end -}}
 {{- end }}
 
 {{/* Takes (list ROOT NAME), and puts the policy of that name in force. */}}

@@ -15,6 +15,8 @@ gpuResource: nvidia.com/gpu
 leaseSeconds: 15
 maxGraceSeconds: 300
 maxReservationSeconds: 3600
+minRunSeconds: 30
+agent: {kubeletDir: /var/lib/kubelet, runtimeSocket: /run/containerd/containerd.sock}
 attest: {}
 log: {level: info, format: text}
 sitePolicy: {}

@@ -18,6 +18,13 @@ spec:
       annotations:
         summary: A worker cannot be proven gone, so its GPUs and its owner stay fenced.
         description: 'Fenced workers: {{ "{{ $value }}" }}. List them with: kubectl taskworker unsettled -A'
+    - alert: TaskWorkerGPUUnhealthy
+      expr: max(max_over_time(taskworker_gpus{state="unhealthy"}[2m])) > 0
+      for: 5m
+      labels: {severity: warning, namespace: {{ quote .Release.Namespace }}}
+      annotations:
+        summary: A GPU has a fatal Xid, memory rows to remap or a stray process, and is not granted.
+        description: 'Unhealthy GPUs: {{ "{{ $value }}" }}. See which and why with: kubectl taskworker top -A'
     - alert: TaskWorkerNoLeader
       expr: absent(taskworker_leader == 1)
       for: 5m

@@ -17,7 +17,7 @@ rules:
 - {apiGroups: [taskworker.dev], resources: [taskworkers], verbs: [get, list, watch, patch, delete]}
 - {apiGroups: [taskworker.dev], resources: [nodeinventories], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [taskworker.dev], resources: [taskworkers/status, nodeinventories/status], verbs: [update, patch]}
-- {apiGroups: [taskworker.dev], resources: [gpushares], verbs: [list, watch]}
+- {apiGroups: [taskworker.dev], resources: [gpushares, nodereports], verbs: [list, watch]}
 - {apiGroups: [taskworker.dev], resources: [tombstones], verbs: [get, list, watch, create, update, delete]}
 {{- $values := include "taskworker.values" . | fromYaml }}
 {{- $attests := or $values.attest.deletedNodes $values.attest.outOfService }}

@@ -40,6 +40,7 @@ spec:
         - --lease-duration={{ int $values.leaseSeconds }}
         - --max-grace-seconds={{ int $values.maxGraceSeconds }}
         - --max-reservation-seconds={{ int $values.maxReservationSeconds }}
+        - --min-run-seconds={{ int $values.minRunSeconds }}
         - --log-level={{ $values.log.level }}
         - --log-format={{ $values.log.format }}
         {{- with $values.site }}

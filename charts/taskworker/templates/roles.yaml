@@ -27,7 +27,7 @@ metadata:
   labels: {{- include "taskworker.labels" . | nindent 4 }}
 rules:
 - apiGroups: [taskworker.dev]
-  resources: [taskworkers, nodeinventories, attestations, tombstones, gpushares]
+  resources: [taskworkers, nodeinventories, attestations, tombstones, gpushares, nodereports]
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -37,7 +37,7 @@ metadata:
   labels: {{- include "taskworker.labels" . | nindent 4 }}
 rules:
 - apiGroups: [taskworker.dev]
-  resources: [taskworkers, nodeinventories, attestations, tombstones, gpushares]
+  resources: [taskworkers, nodeinventories, attestations, tombstones, gpushares, nodereports]
   verbs: [get, list, watch]
 - {apiGroups: [taskworker.dev], resources: [attestations], verbs: [create]}
 # A fenced pod can outlast its TaskWorker.
