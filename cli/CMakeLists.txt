@@ -14,30 +14,34 @@ configure_file(files/schema_text.hpp.in generated/cli/files/schema_text.hpp @ONL
 
 # Two units, because CLI11 and the JSON library cost more to compile than the commands do.
 add_library(taskworker_cli STATIC
-  arguments.cpp command.cpp input.cpp
+  arguments.cpp input.cpp
   cluster/attempt_log.cpp cluster/follower.cpp cluster/narrator.cpp
   cluster/session.cpp cluster/sources.cpp cluster/task_watch.cpp cluster/waiting.cpp
   cluster/watch.cpp
-  commands/attest.cpp commands/cancel.cpp commands/check.cpp commands/completion.cpp
-  commands/evidence.cpp commands/inventory.cpp commands/logs.cpp commands/receipt.cpp
-  commands/run.cpp commands/top.cpp commands/unsettled.cpp commands/usage.cpp commands/wait.cpp
-  commands/why.cpp
   files/check.cpp files/schema.cpp files/spelling.cpp
   output/log_text.cpp output/shell.cpp output/structured.cpp output/table.cpp output/terminal.cpp
   views/advice.cpp views/gpu_map.cpp views/gpu_map_drawing.cpp views/holders.cpp
   views/loose_ends.cpp views/outcome.cpp views/queue_order.cpp views/remedy.cpp
-  views/run_manifest.cpp views/tenants.cpp views/timeline.cpp views/usage.cpp)
+  views/tenants.cpp views/timeline.cpp views/usage.cpp)
 target_link_libraries(taskworker_cli
   PUBLIC taskworker_api kube_client
   PRIVATE spdlog::spdlog $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 target_include_directories(taskworker_cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_compile_definitions(taskworker_cli PUBLIC TASKWORKER_VERSION="${PROJECT_VERSION}")
 
-add_executable(kubectl-taskworker commands/rv1.cpp completer.cpp main.cpp parser.cpp)
-target_link_libraries(kubectl-taskworker PRIVATE taskworker_cli CLI11::CLI11)
+add_library(taskworker_commands STATIC
+  completer.cpp options.cpp program.cpp
+  commands/attest.cpp commands/cancel.cpp commands/check.cpp commands/completion.cpp
+  commands/evidence.cpp commands/inventory.cpp commands/logs.cpp commands/receipt.cpp
+  commands/run.cpp commands/rv1.cpp commands/task_flags.cpp commands/top.cpp
+  commands/unsettled.cpp commands/usage.cpp commands/wait.cpp commands/why.cpp)
+target_link_libraries(taskworker_commands PUBLIC taskworker_cli CLI11::CLI11)
+
+add_executable(kubectl-taskworker main.cpp)
+target_link_libraries(kubectl-taskworker PRIVATE taskworker_commands)
 
 # It waits for the network, not the processor, and compiles much faster at -O1.
-foreach(target taskworker_cli kubectl-taskworker)
+foreach(target taskworker_cli taskworker_commands)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()

@@ -10,7 +10,6 @@
 
 #include "api/dns_name.hpp"
 #include "api/text.hpp"
-#include "core/model/wording.hpp"
 #include "core/rv1/error.hpp"
 
 namespace taskworker::cli {
@@ -47,57 +46,13 @@ std::optional<milliseconds> parse_duration(std::string_view text) {
   return milliseconds(std::llround(std::ceil(total)));
 }
 
-std::string_view without_task_prefix(std::string_view operand) {
-  for (const std::string_view prefix : kTaskPrefixes) {
-    if (operand.starts_with(prefix)) return operand.substr(prefix.size());
-  }
-  if (operand.find('/') == std::string_view::npos) return operand;
-  throw UsageError(fmt::format("{} is not a TaskWorker; write NAME or tw/NAME, with -n NAMESPACE",
-                               rv1::quote(operand)));
-}
-
 }  // namespace
 
-std::span<const std::string> Arguments::all(std::string_view flag) const {
-  const auto found = flags.find(flag);
-  if (found == flags.end()) return {};
-  return found->second;
-}
-
-bool Arguments::given(std::string_view flag) const { return !all(flag).empty(); }
-
-bool Arguments::enabled(std::string_view flag) const {
-  return given(flag) && text(flag) != "false";
-}
-
-std::string Arguments::text(std::string_view flag) const {
-  return given(flag) ? all(flag).back() : "";
-}
-
-std::optional<std::int64_t> Arguments::integer(std::string_view flag, std::int64_t least,
-                                               std::int64_t most) const {
-  if (!given(flag)) return std::nullopt;
-  const auto number = whole_number(text(flag));
-  if (number && *number >= least && *number <= most) return number;
-  throw UsageError(fmt::format("--{} must be a whole number from {} to {}, not {}", flag, least,
-                               most, rv1::quote(text(flag))));
-}
-
-std::optional<milliseconds> Arguments::duration(std::string_view flag) const {
-  if (!given(flag)) return std::nullopt;
-  if (const auto length = parse_duration(text(flag))) return length;
+milliseconds checked_duration(std::string_view text, std::string_view what) {
+  if (const auto length = parse_duration(text)) return *length;
   throw UsageError(
-      fmt::format("--{} must be a duration such as 30s, 5m or 1h30m, up to ten years, not {}", flag,
-                  rv1::quote(text(flag))));
-}
-
-std::vector<std::string> Arguments::task_names() const {
-  std::vector<std::string> names;
-  for (const std::string& operand : operands) {
-    std::string name = checked_name(without_task_prefix(operand), "a TaskWorker's name");
-    if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
-  }
-  return names;
+      fmt::format("{} must be a duration such as 30s, 5m or 1h30m, up to ten years, not {}", what,
+                  rv1::quote(text)));
 }
 
 std::string checked_name(std::string_view name, std::string_view what) {
@@ -117,6 +72,18 @@ std::string checked_namespace(std::string_view name, std::string_view what) {
 std::string checked_utf8(std::string_view text, std::string_view what) {
   if (api::clip(text, text.size()) == text) return std::string(text);
   throw UsageError(fmt::format("{} must be UTF-8, and {} is not", what, rv1::quote(text)));
+}
+
+std::string checked_task_name(std::string_view operand) {
+  const auto prefix = std::ranges::find_if(
+      kTaskPrefixes, [&](std::string_view each) { return operand.starts_with(each); });
+  if (prefix != kTaskPrefixes.end()) {
+    operand.remove_prefix(prefix->size());
+  } else if (operand.find('/') != std::string_view::npos) {
+    throw UsageError(fmt::format("{} is not a TaskWorker; write NAME or tw/NAME, with -n NAMESPACE",
+                                 rv1::quote(operand)));
+  }
+  return checked_name(operand, "a TaskWorker's name");
 }
 
 }  // namespace taskworker::cli

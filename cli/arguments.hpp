@@ -1,12 +1,8 @@
-// A parsed command line, and the checks on what people type into one.
+// What every command shares: kubectl's flags, the exit statuses, and the checks on typed names.
 #pragma once
 
 #include <chrono>
-#include <cstdint>
-#include <functional>
-#include <map>
 #include <optional>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -14,36 +10,42 @@
 
 namespace taskworker::cli {
 
+inline constexpr char kProgram[] = "kubectl-taskworker";
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kFailure = 1;
+inline constexpr int kWrongUsage = 2;
+inline constexpr int kTimedOut = 124;  // As timeout(1) has it.
+
 // The command line is wrong. The message names the flag and the fix.
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// Flags go by their long name, with no dashes. As with kubectl, the last value given counts.
-// Every reader throws UsageError for a value that it cannot take.
+using OptionalDuration = std::optional<std::chrono::milliseconds>;
+
+// Text is empty if its flag was not given.
 struct Arguments {
-  [[nodiscard]] bool given(std::string_view flag) const;
-  [[nodiscard]] bool enabled(std::string_view flag) const;
-  [[nodiscard]] std::string text(std::string_view flag) const;  // Empty if it was not given.
-  [[nodiscard]] std::span<const std::string> all(std::string_view flag) const;
-  [[nodiscard]] std::optional<std::int64_t> integer(std::string_view flag, std::int64_t least,
-                                                    std::int64_t most) const;
-  [[nodiscard]] std::optional<std::chrono::milliseconds> duration(std::string_view flag) const;
-
-  // The operands as names of TaskWorkers, without any "tw/" and without repeats.
-  [[nodiscard]] std::vector<std::string> task_names() const;
-
-  std::map<std::string, std::vector<std::string>, std::less<>> flags;
-  std::vector<std::string> operands;
-  std::vector<std::string> program;  // What follows `--`.
+  std::string kubeconfig;
+  std::string context;
+  OptionalDuration request_timeout;
+  std::string ns;
+  bool all_namespaces = false;
+  std::string output;
+  std::vector<std::string> names;    // Of TaskWorkers, without any "tw/" and without repeats.
+  std::vector<std::string> program;  // What follows run's `--`.
 };
 
-// These return the name, or throw UsageError that says `what` it was meant to name.
+// These throw UsageError that says `what` the text was meant to be.
+std::chrono::milliseconds checked_duration(std::string_view text, std::string_view what);
 std::string checked_name(std::string_view name, std::string_view what);
 std::string checked_namespace(std::string_view name, std::string_view what);
 
 // JSON cannot carry other bytes, and replacing them would change what the user said.
 std::string checked_utf8(std::string_view text, std::string_view what);
+
+// From NAME or tw/NAME.
+std::string checked_task_name(std::string_view operand);
 
 }  // namespace taskworker::cli

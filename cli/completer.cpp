@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <exception>
 #include <iostream>
+#include <sstream>
 #include <vector>
 
 #include "cli/cluster/sources.hpp"
 #include "cli/commands/rv1.hpp"
+#include "cli/options.hpp"
 #include "cli/output/terminal.hpp"
-#include "cli/parser.hpp"
 #include "core/model/names.hpp"
 #include "core/rv1/operations.hpp"
 
@@ -29,12 +30,22 @@ struct Offer {
   bool files = false;
 };
 
-std::vector<Offer::Candidate> objects_of(Subject subject, Arguments arguments) {
-  arguments.flags["request-timeout"] = {"3s"};  // Somebody's Tab key is waiting.
-  Session session(arguments);
-  const kube::Path path = subject == Subject::Task        ? task_path(session.ns())
-                          : subject == Subject::Namespace ? kube::Path{"v1", "namespaces"}
-                                                          : all_inventories().collection.path;
+// An unfinished line may stop CLI11 before it has filled any variable.
+std::string given(const CLI::App& app, const std::string& flag) {
+  const CLI::Option* option = app.get_option_no_throw(flag);
+  if (!option || option->empty()) return app.get_parent() ? given(*app.get_parent(), flag) : "";
+  const std::string& value = option->results().back();
+  return value.substr(value.starts_with('=') ? 1 : 0);
+}
+
+std::vector<Offer::Candidate> objects_of(const std::string& placeholder, const CLI::App& app) {
+  Session session({.kubeconfig = given(app, "--kubeconfig"),
+                   .context = given(app, "--context"),
+                   .request_timeout = std::chrono::seconds(3),  // Somebody's Tab key is waiting.
+                   .ns = given(app, "--namespace")});
+  const kube::Path path = placeholder == "TASK" ? task_path(session.ns())
+                          : placeholder == "NS" ? kube::Path{"v1", "namespaces"}
+                                                : all_inventories().collection.path;
   const auto candidate = [](const Json& object) {
     return Offer::Candidate{api::ref_of(object).name,
                             api::as_text(api::member(object, "status", "phase"))};
@@ -42,32 +53,27 @@ std::vector<Offer::Candidate> objects_of(Subject subject, Arguments arguments) {
   return list<Offer::Candidate>(session, {{path}, candidate});
 }
 
-Offer offer_for(Subject subject, std::string typed, const Arguments& arguments) {
-  Offer offer{.typed = std::move(typed), .files = subject == Subject::File};
+Offer offer_values(const CLI::App& app, const CLI::Option& option, std::string typed) {
+  const std::string placeholder = placeholder_of(option);
+  Offer offer{.typed = std::move(typed), .files = placeholder == "FILE"};
   const auto add_all = [&](const auto& words) {
     for (const auto& word : words) offer.candidates.push_back({std::string(word)});
   };
-  switch (subject) {
-    case Subject::Condition: add_all(kNames<Condition::Type>); break;
-    case Subject::Context: add_all(kube::context_names({arguments.text("kubeconfig")})); break;
-    case Subject::Shell: offer.candidates = {{"bash"}}; break;
-    case Subject::Namespace:
-    case Subject::Node:
-    case Subject::Task: offer.candidates = objects_of(subject, arguments); break;
-    case Subject::File:
-    case Subject::Nothing: break;
+  if (placeholder == "CONDITION") {
+    add_all(kNames<Condition::Type>);
+  } else if (placeholder == "CONTEXT") {
+    add_all(kube::context_names({given(app, "--kubeconfig")}));
+  } else if (placeholder == "NS" || placeholder == "NODE" || placeholder == "TASK") {
+    offer.candidates = objects_of(placeholder, app);
+  } else if (std::ranges::any_of(placeholder, [](char c) { return c >= 'a' && c <= 'z'; })) {
+    std::istringstream choices(placeholder);
+    for (std::string word; std::getline(choices, word, '|');) offer.candidates.push_back({word});
   }
   // Whatever prefix was typed, such as tw/, stays.
   const std::string prefix = offer.typed.substr(0, offer.typed.find('/') + 1);
-  if (subject == Subject::Task) {
+  if (placeholder == "TASK") {
     for (Offer::Candidate& each : offer.candidates) each.word.insert(0, prefix);
   }
-  return offer;
-}
-
-Offer offer_values(const Flag& flag, std::string typed, const Arguments& arguments) {
-  Offer offer = offer_for(flag.subject, std::move(typed), arguments);
-  for (const std::string& choice : flag.choices) offer.candidates.push_back({choice});
   return offer;
 }
 
@@ -80,40 +86,41 @@ Offer offer_rv1(std::span<const std::string> before, const std::string& typed) {
   return offer;
 }
 
-Offer find_offer(std::span<const std::string> before, const std::string& typed) {
+Offer find_offer(const CLI::App& app, std::span<const std::string> before,
+                 const std::string& typed) {
   if (!before.empty() && before.front() == "rv1") return offer_rv1(before, typed);
   if (std::ranges::count(before, "--") > 0) return {};
-  const auto [command, arguments] = parse_unfinished_line(before);
 
   Offer offer{.typed = typed};
-  for (const Flag& flag : command ? command->flags : global_flags()) {
-    const std::string name = "--" + flag.name;
-    if (typed.starts_with(name + "=")) {
-      return offer_values(flag, typed.substr(name.size() + 1), arguments);
+  const CLI::Option* operand = nullptr;
+  for (const CLI::Option* option : app.get_options()) {
+    const std::string name = option->get_name();
+    if (option->get_positional()) {
+      if (option->empty() || option->get_allow_extra_args()) operand = option;
+    } else if (typed.starts_with(name + "=")) {
+      return offer_values(app, *option, typed.substr(name.size() + 1));
+    } else if (!placeholder_of(*option).empty() && !before.empty() &&
+               option->check_name(before.back())) {
+      return offer_values(app, *option, typed);
+    } else if (typed.starts_with('-')) {
+      offer.candidates.push_back({name, option->get_description()});
     }
-    const bool awaits_value =
-        !flag.placeholder.empty() && !before.empty() &&
-        (before.back() == name || before.back() == std::string{'-', flag.letter});
-    if (awaits_value) return offer_values(flag, typed, arguments);
-    if (typed.starts_with('-')) offer.candidates.push_back({name, flag.help});
   }
   if (typed.starts_with('-')) return offer;
-  if (command) {
-    const bool has_room = arguments.operands.size() < command->operands.most;
-    return has_room ? offer_for(command->operands.subject, typed, arguments) : offer;
+  if (operand) return offer_values(app, *operand, typed);
+  for (const CLI::App* each : app.get_subcommands(nullptr)) {
+    offer.candidates.push_back({each->get_name(), each->get_description()});
   }
-  for (const Command& each : commands()) offer.candidates.push_back({each.name, each.summary});
-  offer.candidates.push_back({"rv1", "Computes with Flux resource sets, offline"});
   return offer;
 }
 
 }  // namespace
 
-void print_completions(std::span<const std::string> words) {
+void print_completions(const CLI::App& app, std::span<const std::string> before,
+                       const std::string& typed) {
   Offer offer;
   try {
-    offer = words.empty() ? find_offer({}, "")
-                          : find_offer(words.first(words.size() - 1), words.back());
+    offer = find_offer(app, before, typed);
   } catch (const std::exception&) {
     offer = {};  // An error would land in the middle of the line being typed.
   }

@@ -9,13 +9,11 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "cli/command.hpp"
-
 namespace taskworker::cli {
 namespace {
 
 kube::Config prepare_to_connect(const Arguments& arguments) {
-  if (const std::string ns = arguments.text("namespace"); !ns.empty()) {
+  if (const std::string& ns = arguments.ns; !ns.empty()) {
     checked_namespace(ns, "--namespace");
   }
   std::signal(SIGPIPE, SIG_IGN);  // A closed connection is an error to handle.
@@ -24,14 +22,13 @@ kube::Config prepare_to_connect(const Arguments& arguments) {
       std::make_shared<spdlog::logger>("", std::make_shared<spdlog::sinks::stderr_sink_mt>()));
   spdlog::set_pattern("Warning: %v");
   spdlog::set_level(spdlog::level::warn);
-  kube::Config config =
-      kube::load_config({arguments.text("kubeconfig"), arguments.text("context")});
+  kube::Config config = kube::load_config({arguments.kubeconfig, arguments.context});
   kube::use_proxy_from_environment(config.endpoint);
   return config;
 }
 
 kube::Duration request_timeout_of(const Arguments& arguments) {
-  const auto given = arguments.duration("request-timeout").value_or(kube::ClientOptions().timeout);
+  const auto given = arguments.request_timeout.value_or(kube::ClientOptions().timeout);
   return given.count() > 0 ? given : std::chrono::hours(24);  // To kubectl, 0 means no limit.
 }
 
@@ -41,9 +38,8 @@ Session::Session(const Arguments& arguments) : Session(arguments, prepare_to_con
 
 Session::Session(const Arguments& arguments, const kube::Config& config)
     : server_(config.endpoint.server),
-      ns_(arguments.text("namespace").empty() ? config.default_namespace
-                                              : arguments.text("namespace")),
-      all_namespaces_(arguments.enabled("all-namespaces")),
+      ns_(arguments.ns.empty() ? config.default_namespace : arguments.ns),
+      all_namespaces_(arguments.all_namespaces),
       request_timeout_(request_timeout_of(arguments)),
       client_(loop_, config,
               {.user_agent = fmt::format("{}/{}", kProgram, TASKWORKER_VERSION),

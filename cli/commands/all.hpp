@@ -1,23 +1,33 @@
-// Each of these has a file of its own in this folder.
+// Each of these has a file of its own in this folder, and a row in cli/program.cpp.
 #pragma once
 
-#include "cli/command.hpp"
+#include <functional>
+
+#include "cli/options.hpp"
 
 namespace taskworker::cli {
 
-Command attest_command();
-Command cancel_command();
-Command check_command();
-Command completion_command();
-Command evidence_command();
-Command inventory_command();
-Command logs_command();
-Command receipt_command();
-Command run_command();
-Command top_command();
-Command unsettled_command();
-Command usage_command();
-Command wait_command();
-Command why_command();
+// Prints to std::cout and returns the exit status. Throws UsageError for a wrong command line, and
+// any other exception for a failure.
+using Action = std::function<int()>;
+
+// Declares a subcommand's options, and returns what to do once they have been parsed.
+using Declare = Action(CLI::App& app, Arguments& arguments);
+
+Declare declare_attest;
+Declare declare_cancel;
+Declare declare_check;
+Declare declare_completion;
+Declare declare_evidence;
+Declare declare_inventory;
+Declare declare_logs;
+Declare declare_receipt;
+Declare declare_run;
+Declare declare_rv1;
+Declare declare_top;
+Declare declare_unsettled;
+Declare declare_usage;
+Declare declare_wait;
+Declare declare_why;
 
 }  // namespace taskworker::cli

@@ -20,11 +20,20 @@
 namespace taskworker::cli {
 namespace {
 
+struct AttestFlags {
+  std::string node;
+  std::optional<std::int64_t> member;
+  std::optional<Uid> pod;
+  std::string reason;
+  bool yes = false;
+  OptionalDuration timeout;
+};
+
 constexpr kube::Duration kVerdictPatience{30'000};
 constexpr std::size_t kLongestNamePrefix = 50;
 
-std::string checked_reason(const Arguments& arguments) {
-  std::string reason = checked_utf8(arguments.text("reason"), "--reason");
+std::string checked_reason(const std::string& text) {
+  std::string reason = checked_utf8(text, "--reason");
   if (reason.find_first_not_of(" \t\r\n") == std::string::npos) {
     throw UsageError("attest needs --reason, to say how you know that the processes are gone");
   }
@@ -135,29 +144,27 @@ Attestation await_verdict(Session& session, Attestation attestation, const Timer
   return attestation;
 }
 
-int attest_attempts(const Arguments& arguments) {
-  const std::vector<std::string> names = arguments.task_names();
-  if (names.empty() == !arguments.given("node")) {
+int attest_attempts(const Arguments& arguments, const AttestFlags& flags) {
+  const std::vector<std::string>& names = arguments.names;
+  if (names.empty() == flags.node.empty()) {
     throw UsageError("attest needs either the NAME of a task or --node NODE");
   }
-  const std::string node = names.empty() ? checked_name(arguments.text("node"), "--node") : "";
-  Narrowing narrowing{.member = arguments.integer("member", 0, api::kMaxNodes - 1)};
+  const std::string node = names.empty() ? checked_name(flags.node, "--node") : "";
+  const Narrowing narrowing{flags.member, flags.pod};
   if (narrowing.member && names.empty()) throw UsageError("--member cannot go with --node");
-  if (arguments.given("pod-uid")) narrowing.pod = Uid(arguments.text("pod-uid"));
-  const std::string reason = checked_reason(arguments);
-  const auto patience = arguments.duration("timeout").value_or(kVerdictPatience);
+  const std::string reason = checked_reason(flags.reason);
   Session session(arguments);
   const std::vector<Holder> attempts =
-      names.empty() ? attempts_on_node(session, node, narrowing, arguments.text("namespace"))
+      names.empty() ? attempts_on_node(session, node, narrowing, arguments.ns)
                     : attempts_of_task(session, names.front(), narrowing, Shell(arguments));
-  if (!arguments.enabled("yes")) confirm(attempts);
+  if (!flags.yes) confirm(attempts);
 
   std::vector<Attestation> submitted;
   for (const Holder& attempt : attempts) {
     submitted.push_back(submit(session, attempt, reason));
     note(fmt::format("attestation/{} created", submitted.back().name));
   }
-  const Timer deadline(session, patience);
+  const Timer deadline(session, flags.timeout.value_or(kVerdictPatience));
   int status = kSuccess;
   for (std::size_t index = 0; index < attempts.size(); ++index) {
     const auto [state, why, task, on_node] =
@@ -175,24 +182,28 @@ int attest_attempts(const Arguments& arguments) {
 
 }  // namespace
 
-Command attest_command() {
-  return {
-      .name = "attest",
-      .summary = "Ends a fence on your word that the worker's processes are gone",
-      .details =
-          "Power the machine off first, or check on it that the pod's processes have ended.\n"
-          "The exit status is 0 if the controller accepts, 1 if it refuses, and 124 if it has not\n"
-          "decided within --timeout.",
-      .operands = {"(NAME | --node NODE) --reason TEXT", 0, 1, Subject::Task},
-      .flags = with_connection_flags(
-          {{"node", 0, "NODE", "Every fenced attempt there, in any namespace", {}, Subject::Node},
-           {"member", 0, "N", "Only this member of a gang (default: every fenced one)"},
-           {"pod-uid", 0, "UID", "Only this pod, as when a later task has taken the name"},
-           {"reason", 0, "TEXT", "How you know; it goes into the evidence"},
-           {"yes", 'y', "", "Does not ask for confirmation"},
-           timeout_flag("The wait for the verdict (default 30s)"),
-           namespace_flag()}),
-      .run = attest_attempts};
+Action declare_attest(CLI::App& app, Arguments& arguments) {
+  app.footer(
+      "Power the machine off first, or check on it that the pod's processes have ended.\n"
+      "The exit status is 0 if the controller accepts, 1 if it refuses, and 124 if it has not\n"
+      "decided within --timeout.");
+  const auto flags = std::make_shared<AttestFlags>();
+  add_task_names(app, arguments, Names::One);
+  app.add_option("--node", flags->node, "Every fenced attempt there, in any namespace")
+      ->type_name("NODE");
+  app.add_option("--member", flags->member,
+                 "Only this member of a gang (default: every fenced one)")
+      ->transform(number_from(0, api::kMaxNodes - 1));
+  app.add_option_function<std::string>(
+         "--pod-uid", [flags](const std::string& uid) { flags->pod = Uid(uid); },
+         "Only this pod, as when a later task has taken the name")
+      ->type_name("UID");
+  app.add_option("--reason", flags->reason, "How you know; it goes into the evidence");
+  app.add_flag("-y,--yes", flags->yes, "Does not ask for confirmation");
+  add_duration(app, "--timeout", flags->timeout, "The wait for the verdict (default 30s)");
+  add_namespace(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments, flags] { return attest_attempts(arguments, *flags); };
 }
 
 }  // namespace taskworker::cli

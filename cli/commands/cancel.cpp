@@ -12,14 +12,16 @@
 namespace taskworker::cli {
 namespace {
 
-int cancel_tasks(const Arguments& arguments) {
-  const std::vector<std::string> names = arguments.task_names();
-  const auto timeout = arguments.duration("timeout");
-  const bool wait = timeout || arguments.enabled("wait");
+struct CancelFlags {
+  bool wait = false;
+  OptionalDuration timeout;
+};
+
+int cancel_tasks(const Arguments& arguments, const CancelFlags& flags) {
   Session session(arguments);
   int status = kSuccess;
   std::vector<std::string> cancelled;
-  for (const std::string& name : names) {
+  for (const std::string& name : arguments.names) {
     const std::optional<Task> task = find_task(session, name);
     if (!task) {
       complain(no_such_task(session.ns(), name).what());
@@ -33,8 +35,9 @@ int cancel_tasks(const Arguments& arguments) {
       cancelled.push_back(name);
     }
   }
-  if (wait &&
-      !await_condition(session, cancelled, Condition::Type::Settled, timeout, Shell(arguments))) {
+  if ((flags.wait || flags.timeout) &&
+      !await_condition(session, cancelled, Condition::Type::Settled, flags.timeout,
+                       Shell(arguments))) {
     return kTimedOut;
   }
   return status;
@@ -42,15 +45,15 @@ int cancel_tasks(const Arguments& arguments) {
 
 }  // namespace
 
-Command cancel_command() {
-  return {.name = "cancel",
-          .summary = "Stops tasks, for good",
-          .details = "A task keeps its GPUs until its worker is proven gone, cancelled or not.",
-          .operands = {"NAME...", 1, Operands::kAnyNumber, Subject::Task},
-          .flags = with_connection_flags({{"wait", 0, "", "Returns once they have settled"},
-                                          timeout_flag("Waits, but for no longer than this"),
-                                          namespace_flag()}),
-          .run = cancel_tasks};
+Action declare_cancel(CLI::App& app, Arguments& arguments) {
+  app.footer("A task keeps its GPUs until its worker is proven gone, cancelled or not.");
+  const auto flags = std::make_shared<CancelFlags>();
+  add_task_names(app, arguments, Names::Many)->required();
+  app.add_flag("--wait", flags->wait, "Returns once they have settled");
+  add_duration(app, "--timeout", flags->timeout, "Waits, but for no longer than this");
+  add_namespace(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments, flags] { return cancel_tasks(arguments, *flags); };
 }
 
 }  // namespace taskworker::cli

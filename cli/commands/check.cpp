@@ -16,6 +16,12 @@
 namespace taskworker::cli {
 namespace {
 
+struct CheckFlags {
+  std::vector<std::string> paths;
+  std::string site;
+  std::string gpu_resource;
+};
+
 Json encode_resolution(const Resolution& each) {
   return {{"name", each.name},
           {"role", each.role},
@@ -50,14 +56,13 @@ void print_terms(const std::vector<GpuShare>& shares) {
   table.print();
 }
 
-int check_files(const Arguments& arguments) {
-  const auto paths = arguments.all("filename");
+int check_files(const Arguments& arguments, const CheckFlags& flags) {
+  const auto& paths = flags.paths;
   if (paths.empty()) throw UsageError("check needs -f FILE, or -f - for standard input");
   if (std::ranges::count(paths, kStandardInput) > 1)
     throw UsageError("-f - can be given only once");
-  api::Settings settings{.site = arguments.text("site")};
-  if (!arguments.text("gpu-resource").empty())
-    settings.gpu_resource = arguments.text("gpu-resource");
+  api::Settings settings{.site = flags.site};
+  if (!flags.gpu_resource.empty()) settings.gpu_resource = flags.gpu_resource;
 
   bool valid = true;
   std::vector<Resolution> resolutions;
@@ -85,9 +90,9 @@ int check_files(const Arguments& arguments) {
       terms.push_back(encode_terms(each));
     }
   }
-  if (arguments.given("output")) {
+  if (!arguments.output.empty()) {
     print_structured({{"items", items}, {"shares", terms}, {"findings", findings}},
-                     arguments.text("output"));
+                     arguments.output);
   } else {
     if (!resolutions.empty()) print_resolutions(resolutions);
     if (!resolutions.empty() && !shares.empty()) std::cout << '\n';
@@ -98,18 +103,20 @@ int check_files(const Arguments& arguments) {
 
 }  // namespace
 
-Command check_command() {
-  return {
-      .name = "check",
-      .summary = "Checks TaskWorkers, GPUShares or a FLARE meta.json, offline",
-      .details = fmt::format("A file is YAML or JSON of at most {} MiB. Other kinds are skipped.",
-                             kMaxDocumentBytes >> 20),
-      .operands = {.synopsis = "-f FILE [--site SITE]"},
-      .flags = {{"filename", 'f', "FILE", "A file, or - for standard input", {}, Subject::File},
-                {"site", 0, "SITE", "The controller's --site (default: each site in the file)"},
-                {"gpu-resource", 0, "NAME", "The controller's --gpu-resource"},
-                output_flag()},
-      .run = check_files};
+Action declare_check(CLI::App& app, Arguments& arguments) {
+  app.footer(fmt::format("A file is YAML or JSON of at most {} MiB. Other kinds are skipped.",
+                         kMaxDocumentBytes >> 20));
+  const auto flags = std::make_shared<CheckFlags>();
+  app.add_option("-f,--filename", flags->paths, "A file, or - for standard input")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_option("--site", flags->site, "The controller's --site (default: each site in the file)")
+      ->type_name("SITE");
+  app.add_option("--gpu-resource", flags->gpu_resource, "The controller's --gpu-resource")
+      ->type_name("NAME");
+  add_output(app, arguments);
+  return [&arguments, flags] { return check_files(arguments, *flags); };
 }
 
 }  // namespace taskworker::cli

@@ -23,8 +23,8 @@ constexpr char kBashCompletion[] = R"bash(_kubectl_taskworker() {
 complete -F _kubectl_taskworker kubectl-taskworker
 )bash";
 
-int print_completion_script(const Arguments& arguments) {
-  if (const std::string& shell = arguments.operands.front(); shell != "bash") {
+int print_completion_script(const std::string& shell) {
+  if (shell != "bash") {
     throw UsageError("there is no script for " + rv1::quote(shell) +
                      "; put kubectl_complete-taskworker on PATH, and kubectl's own will do it");
   }
@@ -34,14 +34,12 @@ int print_completion_script(const Arguments& arguments) {
 
 }  // namespace
 
-Command completion_command() {
-  return {.name = "completion",
-          .summary = "Prints a Bash script that completes kubectl-taskworker",
-          .details =
-              "`kubectl taskworker` needs no script: kubectl's own completion covers it in any\n"
-              "shell, once kubectl_complete-taskworker is on PATH.",
-          .operands = {"bash", 1, 1, Subject::Shell},
-          .run = print_completion_script};
+Action declare_completion(CLI::App& app, Arguments& /*arguments*/) {
+  app.footer(
+      "`kubectl taskworker` needs no script: kubectl's own completion covers it in any\n"
+      "shell, once kubectl_complete-taskworker is on PATH.");
+  const CLI::Option* shell = app.add_option("SHELL")->type_name("bash")->required();
+  return [shell] { return print_completion_script(shell->results().back()); };
 }
 
 }  // namespace taskworker::cli

@@ -50,8 +50,8 @@ Json cluster_records(Session& session, const kube::Collection& collection, Wante
 }
 
 int export_evidence(const Arguments& arguments) {
-  const std::vector<std::string> names = arguments.task_names();
-  if (!names.empty() && arguments.enabled("all-namespaces")) {
+  const std::vector<std::string>& names = arguments.names;
+  if (!names.empty() && arguments.all_namespaces) {
     throw UsageError("a name cannot go with -A; give its namespace with -n");
   }
   Session session(arguments);
@@ -92,19 +92,19 @@ int export_evidence(const Arguments& arguments) {
                     {"tasks", tasks},
                     {"attestations", attestations},
                     {"tombstones", tombstones}},
-                   arguments.text("output"));
+                   arguments.output);
   return kSuccess;
 }
 
 }  // namespace
 
-Command evidence_command() {
-  return {.name = "evidence",
-          .summary = "Exports attempts, the proof that settled them, and attestations",
-          .details = "The export holds no pod template and no log.",
-          .operands = {"[NAME...]", 0, Operands::kAnyNumber, Subject::Task},
-          .flags = with_connection_flags({namespace_flag(), all_namespaces_flag(), output_flag()}),
-          .run = export_evidence};
+Action declare_evidence(CLI::App& app, Arguments& arguments) {
+  app.footer("The export holds no pod template and no log.");
+  add_task_names(app, arguments, Names::Many);
+  add_scope(app, arguments);
+  add_output(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments] { return export_evidence(arguments); };
 }
 
 }  // namespace taskworker::cli

@@ -13,13 +13,17 @@
 namespace taskworker::cli {
 namespace {
 
+struct InventoryFlags {
+  std::string set;
+};
+
 const Ids& set_named(const InventoryStatus& status, std::string_view name) {
   if (name == "free") return status.free;
   if (name == "held") return status.held;
   return name == "fenced" ? status.fenced : status.total;
 }
 
-int export_inventory(const Arguments& arguments) {
+int export_inventory(const Arguments& arguments, const InventoryFlags& flags) {
   Session session(arguments);
   std::vector<NodeInventory> inventories = list(session, all_inventories());
   std::ranges::sort(inventories, {}, [](const NodeInventory& each) {
@@ -34,26 +38,26 @@ int export_inventory(const Arguments& arguments) {
       if (const rv1::Node* rival = cluster.find(status->rank)) {
         throw rv1::Error(fmt::format("node {} has the same rank", rival->host));
       }
-      const auto& [gpus, cores] = set_named(*status, arguments.text("set"));
+      const auto& [gpus, cores] = set_named(*status, flags.set);
       cluster.add_node({status->rank, name, cores, gpus}, status->properties);
     } catch (const rv1::Error& error) {
       note(fmt::format("Warning: node {} is left out: {}.", name, error.what()));
     }
   }
-  print_structured(cluster.to_json(), arguments.text("output"));
+  print_structured(cluster.to_json(), arguments.output);
   return kSuccess;
 }
 
 }  // namespace
 
-Command inventory_command() {
-  return {.name = "inventory",
-          .summary = "Exports the cluster's GPUs and cores as one Flux resource set",
-          .details = "  kubectl taskworker inventory --set free | kubectl taskworker rv1 dumps -",
-          .flags = with_connection_flags(
-              {{"set", 0, "SET", "Which (default total)", {"total", "free", "held", "fenced"}},
-               output_flag()}),
-          .run = export_inventory};
+Action declare_inventory(CLI::App& app, Arguments& arguments) {
+  app.footer("  kubectl taskworker inventory --set free | kubectl taskworker rv1 dumps -");
+  const auto flags = std::make_shared<InventoryFlags>();
+  app.add_option("--set", flags->set, "Which (default total)")
+      ->check(one_of({"total", "free", "held", "fenced"}));
+  add_output(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments, flags] { return export_inventory(arguments, *flags); };
 }
 
 }  // namespace taskworker::cli

@@ -15,6 +15,12 @@
 namespace taskworker::cli {
 namespace {
 
+struct LogsFlags {
+  bool follow = false;
+  std::optional<int> attempt;
+  int member = 0;
+};
+
 // The one with this number or else the latest, among those in which that member started.
 const Attempt* started_attempt(const TaskStatus& status, std::optional<int> number, int member) {
   const Attempt* found = nullptr;
@@ -35,14 +41,9 @@ std::runtime_error no_log(const Task& task, std::optional<int> number, int membe
                   shell.on_task("why", task.ref)));
 }
 
-int show_logs(const Arguments& arguments) {
-  std::optional<int> number;
-  if (const auto given = arguments.integer("attempt", 1, std::numeric_limits<int>::max() - 1)) {
-    number = static_cast<int>(*given);
-  }
-  const int member =
-      static_cast<int>(arguments.integer("member", 0, api::kMaxNodes - 1).value_or(0));
-  const std::string name = arguments.task_names().front();
+int show_logs(const Arguments& arguments, const LogsFlags& flags) {
+  const auto [follow, number, member] = flags;
+  const std::string& name = arguments.names.front();
   const Shell shell(arguments);
   Session session(arguments);
   const TaskWatch watch(session, session.ns(), name);
@@ -52,7 +53,7 @@ int show_logs(const Arguments& arguments) {
   }
   const Attempt* attempt = started_attempt(watch.task().status, number, member);
 
-  if (arguments.enabled("follow")) {
+  if (follow) {
     Narrator narrator(session, watch, shell);
     LogFollower logs(session, watch,
                      {attempt ? attempt->number : number.value_or(1), number, member});
@@ -75,17 +76,19 @@ int show_logs(const Arguments& arguments) {
 
 }  // namespace
 
-Command logs_command() {
-  return {.name = "logs",
-          .summary = "Prints what a task's worker wrote",
-          .details = "With -f it waits for the worker to start, and goes on through any retries.",
-          .operands = {"NAME", 1, 1, Subject::Task},
-          .flags = with_connection_flags(
-              {{"follow", 'f', "", "Streams until the task has settled"},
-               {"attempt", 0, "N", "Only this attempt (default: the latest that started)"},
-               {"member", 0, "N", "Which of a task's nodes, from 0 (default 0)"},
-               namespace_flag()}),
-          .run = show_logs};
+Action declare_logs(CLI::App& app, Arguments& arguments) {
+  app.footer("With -f it waits for the worker to start, and goes on through any retries.");
+  const auto flags = std::make_shared<LogsFlags>();
+  add_task_names(app, arguments, Names::One)->required();
+  app.add_flag("-f,--follow", flags->follow, "Streams until the task has settled");
+  app.add_option("--attempt", flags->attempt,
+                 "Only this attempt (default: the latest that started)")
+      ->transform(number_from(1, std::numeric_limits<int>::max() - 1));
+  app.add_option("--member", flags->member, "Which of a task's nodes, from 0 (default 0)")
+      ->transform(number_from(0, api::kMaxNodes - 1));
+  add_namespace(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments, flags] { return show_logs(arguments, *flags); };
 }
 
 }  // namespace taskworker::cli

@@ -11,11 +11,16 @@
 namespace taskworker::cli {
 namespace {
 
-int give_receipt(const Arguments& arguments) {
-  const std::string name = arguments.task_names().front();
+struct ReceiptFlags {
+  std::string state;
+  std::optional<bool> accepted;
+};
+
+int give_receipt(const Arguments& arguments, const ReceiptFlags& flags) {
+  const std::string& name = arguments.names.front();
   Json receipt = Json::object();
-  if (arguments.given("state")) receipt["state"] = arguments.text("state");
-  if (arguments.given("accepted")) receipt["accepted"] = arguments.enabled("accepted");
+  if (!flags.state.empty()) receipt["state"] = flags.state;
+  if (flags.accepted) receipt["accepted"] = *flags.accepted;
   if (receipt.empty()) throw UsageError("receipt needs --state, such as --state Received");
 
   Session session(arguments);
@@ -24,7 +29,7 @@ int give_receipt(const Arguments& arguments) {
     throw std::runtime_error(fmt::format("taskworker/{} has not settled; first run {}", name,
                                          Shell(arguments).on_task("wait", task.ref)));
   }
-  if (!task.receipt && !arguments.given("state")) {
+  if (!task.receipt && flags.state.empty()) {
     throw UsageError(fmt::format("taskworker/{} has no receipt yet, so add --state", name));
   }
   // The API server enforces that nothing goes back, and says so in words.
@@ -41,17 +46,20 @@ int give_receipt(const Arguments& arguments) {
 
 }  // namespace
 
-Command receipt_command() {
+Action declare_receipt(CLI::App& app, Arguments& arguments) {
+  app.footer("A receipt cannot be taken back. Only --accepted may follow later.");
+  const auto flags = std::make_shared<ReceiptFlags>();
+  add_task_names(app, arguments, Names::One)->required();
   const auto& states = kNames<Receipt::State>;
-  return {.name = "receipt",
-          .summary = "Records what became of a settled task's result",
-          .details = "A receipt cannot be taken back. Only --accepted may follow later.",
-          .operands = {"NAME --state STATE", 1, 1, Subject::Task},
-          .flags = with_connection_flags(
-              {{"state", 0, "STATE", "Received publishes it", {states.begin(), states.end()}},
-               {"accepted", 0, "", "The receiver used it; or --accepted=false"},
-               namespace_flag()}),
-          .run = give_receipt};
+  app.add_option("--state", flags->state, "Received publishes it")
+      ->check(one_of(std::vector<std::string>(states.begin(), states.end())));
+  // Bound to an optional, CLI11 would set it even when the flag is absent.
+  app.add_flag("--accepted")
+      ->description("The receiver used it; or --accepted=false")
+      ->each([flags](const std::string& value) { flags->accepted = value == "true"; });
+  add_namespace(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments, flags] { return give_receipt(arguments, *flags); };
 }
 
 }  // namespace taskworker::cli

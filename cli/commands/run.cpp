@@ -8,14 +8,23 @@
 #include "cli/cluster/narrator.hpp"
 #include "cli/cluster/sources.hpp"
 #include "cli/commands/all.hpp"
+#include "cli/commands/task_flags.hpp"
 #include "cli/files/check.hpp"
 #include "cli/input.hpp"
 #include "cli/output/structured.hpp"
 #include "cli/views/outcome.hpp"
-#include "cli/views/run_manifest.hpp"
 
 namespace taskworker::cli {
 namespace {
+
+struct RunFlags {
+  Json spec;
+  std::string file;
+  bool remove = false;
+  bool detach = false;
+  bool quiet = false;
+  bool dry_run = false;
+};
 
 constexpr int kSignalled = 128;
 
@@ -45,15 +54,10 @@ class Interrupts {
   kube::Handle on_terminate_;
 };
 
-Json manifest_from_file(const Arguments& arguments) {
-  for (const Flag& flag : task_flags()) {
-    if (!arguments.given(flag.name)) continue;
-    throw UsageError(fmt::format("--{} cannot go with -f; set it in the file", flag.name));
-  }
-  if (!arguments.operands.empty() || !arguments.program.empty()) {
+Json manifest_from_file(const std::string& path, const Arguments& arguments) {
+  if (!arguments.names.empty() || !arguments.program.empty()) {
     throw UsageError("a name or a command cannot go with -f; set it in the file");
   }
-  const std::string path = arguments.text("filename");
   // What depends on the controller's settings is for the controller to judge.
   const CheckReport report = check_file(read_bytes(path, kMaxDocumentBytes), {}, path);
   if (report.tasks.size() == 1 && report.objects == 1) return report.tasks.front().to_json();
@@ -65,15 +69,13 @@ std::string namespace_for(const Json& manifest, const Session& session,
                           const Arguments& arguments) {
   const std::string& own = api::as_text(api::member(manifest, "metadata", "namespace"));
   if (own.empty() || own == session.ns()) return session.ns();
-  if (arguments.text("namespace").empty()) return own;
+  if (arguments.ns.empty()) return own;
   throw UsageError(fmt::format("the file is for namespace {}; drop -n, or change the file", own));
 }
 
 // Follows a task to its end. The first interrupt cancels it, and the second leaves it.
-int attend(Session& session, const Json& created, const Interrupts& interrupts,
-           const Arguments& arguments) {
-  const Shell shell(arguments);
-  const bool quiet = arguments.enabled("quiet");
+int attend(Session& session, const Json& created, const Interrupts& interrupts, const Shell& shell,
+           const RunFlags& flags) {
   const Ref ref = api::ref_of(created);
   const TaskWatch watch(session, created);
   Narrator narrator(session, watch, shell);
@@ -81,7 +83,7 @@ int attend(Session& session, const Json& created, const Interrupts& interrupts,
   const auto follow_until_interrupt = [&](int count) {
     bool over = false;
     session.wait_until([&] {
-      if (!quiet) narrator.update();
+      if (!flags.quiet) narrator.update();
       over = logs.advance();
       return over || interrupts.count() >= count;
     });
@@ -97,28 +99,26 @@ int attend(Session& session, const Json& created, const Interrupts& interrupts,
     }
   }
   const TaskStatus& status = watch.task().status;
-  if (!quiet || status.phase != Phase::Succeeded) note(describe_outcome(watch.task()));
-  if (arguments.enabled("rm") && !watch.gone())
-    session.remove(task_path(ref.ns, ref.name), ref.uid);
+  if (!flags.quiet || status.phase != Phase::Succeeded) note(describe_outcome(watch.task()));
+  if (flags.remove && !watch.gone()) session.remove(task_path(ref.ns, ref.name), ref.uid);
   std::cout.clear();  // A reader that left early, as `head` does, does not make the worker fail.
   const bool stopped_by_us = interrupts.count() > 0 && status.phase == Phase::Cancelled;
   return stopped_by_us ? interrupts.exit_status() : exit_status_of(status);
 }
 
-int run_task(const Arguments& arguments) {
-  const bool detach = arguments.enabled("detach");
-  if (detach && arguments.enabled("rm"))
-    throw UsageError("--rm cannot go with --detach; use --ttl");
-  if (arguments.given("output") && !detach && !arguments.enabled("dry-run")) {
+int run_task(const Arguments& arguments, const RunFlags& flags) {
+  const bool detach = flags.detach;
+  if (detach && flags.remove) throw UsageError("--rm cannot go with --detach; use --ttl");
+  if (!arguments.output.empty() && !detach && !flags.dry_run) {
     throw UsageError("-o needs --detach or --dry-run, as the output is otherwise the worker's");
   }
-  Json manifest =
-      arguments.given("filename") ? manifest_from_file(arguments) : manifest_from_flags(arguments);
-  if (arguments.enabled("dry-run")) {
-    if (const std::string ns = arguments.text("namespace"); !ns.empty()) {
+  Json manifest = flags.file.empty() ? manifest_around(flags.spec, arguments)
+                                     : manifest_from_file(flags.file, arguments);
+  if (flags.dry_run) {
+    if (const std::string& ns = arguments.ns; !ns.empty()) {
       manifest["metadata"].emplace("namespace", checked_namespace(ns, "--namespace"));
     }
-    print_structured(manifest, arguments.given("output") ? arguments.text("output") : "yaml");
+    print_structured(manifest, arguments.output.empty() ? "yaml" : arguments.output);
     return kSuccess;
   }
 
@@ -127,16 +127,16 @@ int run_task(const Arguments& arguments) {
   const Json created =
       session.create(task_path(namespace_for(manifest, session, arguments)), manifest);
   const Ref ref = api::ref_of(created);
-  if (detach && arguments.given("output")) {
-    print_structured(created, arguments.text("output"));
+  if (detach && !arguments.output.empty()) {
+    print_structured(created, arguments.output);
   } else if (detach) {
     std::cout << "taskworker/" << ref.name << '\n';
   }
   if (detach) return kSuccess;
 
-  if (!arguments.enabled("quiet")) note(fmt::format("taskworker/{} created", ref.name));
+  if (!flags.quiet) note(fmt::format("taskworker/{} created", ref.name));
   try {
-    return attend(session, created, interrupts, arguments);
+    return attend(session, created, interrupts, Shell(arguments), flags);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("{}. Its worker may still run: {}", error.what(),
                                          Shell(arguments).on_task("why", ref)));
@@ -145,28 +145,32 @@ int run_task(const Arguments& arguments) {
 
 }  // namespace
 
-Command run_command() {
-  std::vector<Flag> flags = task_flags();
-  flags.insert(flags.end(),
-               {{"filename", 'f', "FILE", "A TaskWorker, in place of the above", {}, Subject::File},
-                {"rm", 0, "", "Deletes the task once it has settled"},
-                {"detach", 'd', "", "Prints the task's name, and does not wait"},
-                {"quiet", 'q', "", "Says nothing of its own, unless the task fails"},
-                {"dry-run", 0, "", "Prints the manifest, and creates nothing", {"client"}},
-                namespace_flag(),
-                output_flag()});
-  return {.name = "run",
-          .summary = "Runs a task, streams its log, and exits with the worker's exit code",
-          .details =
-              "It returns once the worker's processes are proven gone. Ctrl-C cancels the task.\n"
-              "The exit status is 125 if the task failed with no exit code of a worker to show.\n\n"
-              "  kubectl taskworker run --gpus 2 --image example.org/trainer:1 -- python train.py",
-          .operands = {.synopsis = "[NAME] --image IMAGE [-- COMMAND...]",
-                       .most = 1,
-                       .then_program = true},
-          .flags = with_connection_flags(std::move(flags)),
-          .run = run_task,
-          .failure_status = kNoExitCode};
+Action declare_run(CLI::App& app, Arguments& arguments) {
+  app.footer(
+      "It returns once the worker's processes are proven gone. Ctrl-C cancels the task.\n"
+      "The exit status is 125 if the task failed with no exit code of a worker to show.\n\n"
+      "  kubectl taskworker run --gpus 2 --image example.org/trainer:1 -- python train.py");
+  const auto flags = std::make_shared<RunFlags>();
+  add_task_names(app, arguments, Names::One);
+  add_task_flags(app, flags->spec);
+  app.add_option("-f,--filename", flags->file, "A TaskWorker, in place of the task's flags")
+      ->type_name("FILE");
+  app.add_flag("--rm", flags->remove, "Deletes the task once it has settled");
+  app.add_flag("-d,--detach", flags->detach, "Prints the task's name, and does not wait");
+  app.add_flag("-q,--quiet", flags->quiet, "Says nothing of its own, unless the task fails");
+  app.add_flag("--dry-run", flags->dry_run, "Prints the manifest, and creates nothing")
+      ->transform([](const std::string& value) { return value == "client" ? "true" : value; })
+      ->transform(one_of({"client", "true", "false"}));
+  add_namespace(app, arguments);
+  add_output(app, arguments);
+  add_connection(app, arguments);
+  return [&app, &arguments, flags] {
+    for (const CLI::Option* option : app.parse_order()) {
+      if (flags->file.empty() || option->get_group() != kTaskFlags) continue;
+      throw UsageError(option->get_name() + " cannot go with -f; set it in the file");
+    }
+    return run_task(arguments, *flags);
+  };
 }
 
 }  // namespace taskworker::cli

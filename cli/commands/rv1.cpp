@@ -1,7 +1,6 @@
 // `rv1 OP ARG...`: the operations of the Rv1 library.
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -11,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "cli/commands/all.hpp"
 #include "cli/commands/rv1.hpp"
 #include "cli/input.hpp"
 #include "core/rv1/json_text.hpp"
@@ -57,7 +57,7 @@ std::string operations_help() {
 const Operation& find_operation(const std::string& name) {
   const auto all = rv1::operations();
   const auto found = std::ranges::find(all, name, command_name);
-  if (found == all.end()) throw CLI::ValidationError("rv1 has no operation " + rv1::quote(name));
+  if (found == all.end()) throw UsageError("rv1 has no operation " + rv1::quote(name));
   return *found;
 }
 
@@ -66,7 +66,7 @@ void check_word_count(const Operation& operation, Words words) {
   const std::size_t most = operation.parameters.size();
   if (words.size() == most || last == Parameter::kNames) return;
   if (words.size() == most - 1 && last == Parameter::kOptionalRanks) return;
-  throw CLI::ValidationError("expected rv1 " + synopsis(operation));
+  throw UsageError("expected rv1 " + synopsis(operation));
 }
 
 // Decoded here too, so that the message can say which file is wrong.
@@ -99,7 +99,7 @@ json read_arguments(const Operation& operation, Words words) {
     const Parameter parameter = operation.parameters[i];
     if (parameter == Parameter::kResourceSet) {
       if (words[i] == kStandardInput && std::exchange(read_standard_input, true)) {
-        throw CLI::ValidationError("only one R can come from standard input");
+        throw UsageError("only one R can come from standard input");
       }
       arguments.push_back(read_resource_set(words[i]));
     } else if (parameter == Parameter::kConstraint) {
@@ -119,11 +119,14 @@ void print_result(const json& result) {
   }
 }
 
-void run_rv1(Words words) {
-  if (words.empty()) throw CLI::ValidationError("expected rv1 OP ARG...");
+void run_rv1(const CLI::App& app, Words words) {
+  if (words.empty()) throw UsageError("expected rv1 OP ARG...");
   const Operation& operation = find_operation(words.front());
   words = words.subspan(1);
-  if (words.size() == 1 && words.front() == "--help") throw CLI::CallForHelp();
+  if (words.size() == 1 && words.front() == "--help") {
+    std::cout << app.help();
+    return;
+  }
   check_word_count(operation, words);
   print_result(rv1::run_operation(operation.name, read_arguments(operation, words)));
 }
@@ -136,13 +139,14 @@ std::string command_name(const Operation& operation) {
   return name;
 }
 
-void add_rv1_command(CLI::App& program) {
-  CLI::App* command =
-      program.add_subcommand("rv1", "Computes with Flux resource sets, offline: rv1 OP ARG...");
+Action declare_rv1(CLI::App& app, Arguments& /*arguments*/) {
   // CLI11 would take the hostlist [1,2] for a list of values, and the host -a for an option.
-  command->prefix_command();
-  command->footer(operations_help);
-  command->callback([command] { run_rv1(command->remaining()); });
+  app.prefix_command();
+  app.footer(operations_help);
+  return [&app] {
+    run_rv1(app, app.remaining());
+    return kSuccess;
+  };
 }
 
 }  // namespace taskworker::cli

@@ -12,6 +12,10 @@
 namespace taskworker::cli {
 namespace {
 
+struct TopFlags {
+  bool once = false;
+};
+
 constexpr kube::Duration kShortestFrame{200};
 constexpr kube::Duration kLongestFrame{1'000};  // Ages go on, even if nothing else does.
 
@@ -20,11 +24,11 @@ class LiveMap {
  public:
   LiveMap(Session& session, const Arguments& arguments)
       : session_(session),
-        ns_(arguments.text("namespace").empty() ? "" : session.scope()),
+        ns_(arguments.ns.empty() ? "" : session.scope()),
         inventories_(session, all_inventories()),
         shares_(session, all_shares()) {
     tasks_.emplace(session, recent_tasks(ns_, session.now()));
-    if (is_forbidden(*tasks_) && ns_.empty() && !arguments.enabled("all-namespaces")) {
+    if (is_forbidden(*tasks_) && ns_.empty() && !arguments.all_namespaces) {
       ns_ = session.ns();
       tasks_.emplace(session, recent_tasks(ns_, session.now()));
       tasks_->await_answer();
@@ -110,12 +114,12 @@ void paint_frame(const std::vector<std::string>& lines, std::size_t rows) {
   }
 }
 
-int show_top(const Arguments& arguments) {
+int show_top(const Arguments& arguments, const TopFlags& flags) {
   Session session(arguments);
   const LiveMap live(session, arguments);
-  if (arguments.given("output")) {
-    print_structured(encode_gpu_map(live.map()), arguments.text("output"));
-  } else if (output_can_redraw() && !arguments.enabled("once")) {
+  if (!arguments.output.empty()) {
+    print_structured(encode_gpu_map(live.map()), arguments.output);
+  } else if (output_can_redraw() && !flags.once) {
     keep_drawing(session, live);
   } else {
     for (const std::string& line : draw(live.map(), {Palette::for_output(), session.now()})) {
@@ -129,17 +133,16 @@ int show_top(const Arguments& arguments) {
 
 }  // namespace
 
-Command top_command() {
-  return {.name = "top",
-          .summary = "Shows every node's GPUs, who holds them, the shares and the queue",
-          .details =
-              "On a terminal it stays up to date until Ctrl-C. It covers all namespaces, or only\n"
-              "yours if that is all that you may read.",
-          .flags = with_connection_flags({{"once", 0, "", "Prints one frame, as it does to a pipe"},
-                                          namespace_flag(),
-                                          all_namespaces_flag(),
-                                          output_flag()}),
-          .run = show_top};
+Action declare_top(CLI::App& app, Arguments& arguments) {
+  app.footer(
+      "On a terminal it stays up to date until Ctrl-C. It covers all namespaces, or only\n"
+      "yours if that is all that you may read.");
+  const auto flags = std::make_shared<TopFlags>();
+  app.add_flag("--once", flags->once, "Prints one frame, as it does to a pipe");
+  add_scope(app, arguments);
+  add_output(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments, flags] { return show_top(arguments, *flags); };
 }
 
 }  // namespace taskworker::cli

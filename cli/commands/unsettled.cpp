@@ -14,6 +14,10 @@
 namespace taskworker::cli {
 namespace {
 
+struct UnsettledFlags {
+  OptionalDuration timeout;
+};
+
 void print_loose_ends(const std::vector<LooseEnd>& ends, const Arguments& arguments) {
   Json items = Json::array();
   Table table{"NAMESPACE", "NAME", "STATE", "WHAT TO DO"};
@@ -26,15 +30,15 @@ void print_loose_ends(const std::vector<LooseEnd>& ends, const Arguments& argume
                      {"advice", remedy.text},
                      {"command", remedy.command}});
   }
-  if (arguments.given("output")) {
-    print_structured({{"items", items}}, arguments.text("output"));
+  if (!arguments.output.empty()) {
+    print_structured({{"items", items}}, arguments.output);
   } else if (!ends.empty()) {
     table.print();
   }
 }
 
-int report_unsettled(const Arguments& arguments) {
-  const auto timeout = arguments.duration("timeout").value_or(kube::Duration::zero());
+int report_unsettled(const Arguments& arguments, const UnsettledFlags& flags) {
+  const auto timeout = flags.timeout.value_or(kube::Duration::zero());
   Session session(arguments);
   const std::string ns = session.scope();
   const Timer deadline(session, timeout);
@@ -74,15 +78,16 @@ int report_unsettled(const Arguments& arguments) {
 
 }  // namespace
 
-Command unsettled_command() {
-  return {.name = "unsettled",
-          .summary = "Lists what still needs the controller, and fails if anything does",
-          .details =
-              "These are TaskWorkers that are not final, TaskWorkers and pods with the finalizer\n"
-              "taskworker.dev/settlement, and Tombstones. Run it with -A before an uninstall.",
-          .flags = with_connection_flags({timeout_flag("Waits this long for all to settle"),
-                                          namespace_flag(), all_namespaces_flag(), output_flag()}),
-          .run = report_unsettled};
+Action declare_unsettled(CLI::App& app, Arguments& arguments) {
+  app.footer(
+      "These are TaskWorkers that are not final, TaskWorkers and pods with the finalizer\n"
+      "taskworker.dev/settlement, and Tombstones. Run it with -A before an uninstall.");
+  const auto flags = std::make_shared<UnsettledFlags>();
+  add_duration(app, "--timeout", flags->timeout, "Waits this long for all to settle");
+  add_scope(app, arguments);
+  add_output(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments, flags] { return report_unsettled(arguments, *flags); };
 }
 
 }  // namespace taskworker::cli

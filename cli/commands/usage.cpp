@@ -36,7 +36,7 @@ int report_usage(const Arguments& arguments) {
   Session session(arguments);
   const std::vector<Task> tasks = list(session, all_tasks(session.scope()));
   const std::vector<OwnerUsage> rows = tally_usage(tasks, session.now());
-  if (arguments.given("output")) {
+  if (!arguments.output.empty()) {
     Json items = Json::array();
     for (const OwnerUsage& row : rows) {
       items.push_back({{"namespace", row.ns},
@@ -46,7 +46,7 @@ int report_usage(const Arguments& arguments) {
                        {"gpuSeconds", row.gpu_seconds},
                        {"gpuHours", gpu_hours(row)}});
     }
-    print_structured({{"items", items}}, arguments.text("output"));
+    print_structured({{"items", items}}, arguments.output);
   } else if (rows.empty()) {
     note(session.scope().empty() ? "There are no TaskWorkers."
                                  : "There are no TaskWorkers in namespace " + session.ns() + ".");
@@ -58,14 +58,14 @@ int report_usage(const Arguments& arguments) {
 
 }  // namespace
 
-Command usage_command() {
-  return {.name = "usage",
-          .summary = "Adds up GPU-hours by namespace and owner",
-          .details =
-              "A GPU counts from its grant to its settlement, reserved and fenced time included.\n"
-              "A TaskWorker that has been deleted no longer counts.",
-          .flags = with_connection_flags({namespace_flag(), all_namespaces_flag(), output_flag()}),
-          .run = report_usage};
+Action declare_usage(CLI::App& app, Arguments& arguments) {
+  app.footer(
+      "A GPU counts from its grant to its settlement, reserved and fenced time included.\n"
+      "A TaskWorker that has been deleted no longer counts.");
+  add_scope(app, arguments);
+  add_output(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments] { return report_usage(arguments); };
 }
 
 }  // namespace taskworker::cli

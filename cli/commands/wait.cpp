@@ -11,6 +11,11 @@
 namespace taskworker::cli {
 namespace {
 
+struct WaitFlags {
+  std::optional<Condition::Type> condition;
+  OptionalDuration timeout;
+};
+
 // kubectl's own `--for=condition=settled` works too.
 Condition::Type condition_named(std::string name) {
   if (constexpr std::string_view kPrefix = "condition="; name.starts_with(kPrefix)) {
@@ -22,34 +27,34 @@ Condition::Type condition_named(std::string name) {
                                fmt::join(kNames<Condition::Type>, ", "), rv1::quote(name)));
 }
 
-int wait_for_tasks(const Arguments& arguments) {
-  const bool for_success = !arguments.given("for");
-  const auto type = for_success ? Condition::Type::Settled : condition_named(arguments.text("for"));
-  const std::vector<std::string> names = arguments.task_names();
-  const auto timeout = arguments.duration("timeout");
+int wait_for_tasks(const Arguments& arguments, const WaitFlags& flags) {
+  const auto type = flags.condition.value_or(Condition::Type::Settled);
   Session session(arguments);
-  const auto tasks = await_condition(session, names, type, timeout, Shell(arguments));
+  const auto tasks =
+      await_condition(session, arguments.names, type, flags.timeout, Shell(arguments));
   if (!tasks) return kTimedOut;
   const auto as_hoped = [&](const Task& task) {
-    return for_success ? task.status.phase == Phase::Succeeded : holds(task.status, type);
+    return flags.condition ? holds(task.status, type) : task.status.phase == Phase::Succeeded;
   };
   return std::ranges::all_of(*tasks, as_hoped) ? kSuccess : kFailure;
 }
 
 }  // namespace
 
-Command wait_command() {
-  return {.name = "wait",
-          .summary = "Waits for tasks to settle, and fails unless they succeeded",
-          .details =
-              "Unlike kubectl wait, it fails as soon as a condition can no longer come true.\n"
-              "The exit status is 124 after --timeout.",
-          .operands = {"NAME...", 1, Operands::kAnyNumber, Subject::Task},
-          .flags = with_connection_flags(
-              {{"for", 0, "CONDITION", "Waits for this condition instead", {}, Subject::Condition},
-               timeout_flag("Gives up after this long (default: never)"),
-               namespace_flag()}),
-          .run = wait_for_tasks};
+Action declare_wait(CLI::App& app, Arguments& arguments) {
+  app.footer(
+      "Unlike kubectl wait, it fails as soon as a condition can no longer come true.\n"
+      "The exit status is 124 after --timeout.");
+  const auto flags = std::make_shared<WaitFlags>();
+  add_task_names(app, arguments, Names::Many)->required();
+  app.add_option_function<std::string>(
+         "--for", [flags](const std::string& name) { flags->condition = condition_named(name); },
+         "Waits for this condition instead")
+      ->type_name("CONDITION");
+  add_duration(app, "--timeout", flags->timeout, "Gives up after this long (default: never)");
+  add_namespace(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments, flags] { return wait_for_tasks(arguments, *flags); };
 }
 
 }  // namespace taskworker::cli

@@ -117,11 +117,11 @@ void print_account(const Account& account, Time now) {
 }
 
 int explain_task(const Arguments& arguments) {
-  const std::string name = arguments.task_names().front();
+  const std::string& name = arguments.names.front();
   Session session(arguments);
   const Account account = account_for(session, name, Shell(arguments));
-  if (arguments.given("output")) {
-    print_structured(encode_account(account), arguments.text("output"));
+  if (!arguments.output.empty()) {
+    print_structured(encode_account(account), arguments.output);
   } else {
     print_account(account, session.now());
   }
@@ -130,12 +130,12 @@ int explain_task(const Arguments& arguments) {
 
 }  // namespace
 
-Command why_command() {
-  return {.name = "why",
-          .summary = "Tells a task's story, what it waits for, and what would help",
-          .operands = {"NAME", 1, 1, Subject::Task},
-          .flags = with_connection_flags({namespace_flag(), output_flag()}),
-          .run = explain_task};
+Action declare_why(CLI::App& app, Arguments& arguments) {
+  add_task_names(app, arguments, Names::One)->required();
+  add_namespace(app, arguments);
+  add_output(app, arguments);
+  add_connection(app, arguments);
+  return [&arguments] { return explain_task(arguments); };
 }
 
 }  // namespace taskworker::cli

@@ -1,3 +1,5 @@
+// Not valijson, Debian's one C++ validator: its errors are prose with no keyword, allowed values or
+// expected type, and its std::regex overflows the stack on a long value.
 #include "cli/files/schema.hpp"
 
 #include <fmt/format.h>

@@ -19,7 +19,7 @@ class Shell {
 
   Shell() = default;
   explicit Shell(const Arguments& arguments)
-      : kubeconfig_(arguments.text("kubeconfig")), context_(arguments.text("context")) {}
+      : kubeconfig_(arguments.kubeconfig), context_(arguments.context) {}
 
   // An empty `ns` is left out.
   [[nodiscard]] std::string kubectl(Words words, const std::string& ns = "") const;

@@ -10,7 +10,7 @@
 #include <stdexcept>
 
 #include "api/text.hpp"
-#include "cli/command.hpp"
+#include "cli/arguments.hpp"
 #include "kube/rfc3339.hpp"
 
 namespace taskworker::cli {

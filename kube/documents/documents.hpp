@@ -2,6 +2,8 @@
 //
 // It builds on the parsers' events. A YAML::Node has no merge keys and forgets where an alias
 // stood, YAML::LoadAll never returns from a stray comma, and a nlohmann::json has no lines.
+// libfyaml's documents follow YAML 1.2, so they refuse or misread files that kubectl takes, and
+// they expand aliases without limit.
 #pragma once
 
 #include <nlohmann/json.hpp>

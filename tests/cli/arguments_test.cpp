@@ -4,8 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/json.hpp"
+#include "cli/options.hpp"
+#include "cli/program.hpp"
 #include "cli/views/outcome.hpp"
-#include "cli/views/run_manifest.hpp"
 
 namespace taskworker::cli {
 namespace {
@@ -15,8 +17,18 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-auto timeout_of(const std::string& text) {
-  return Arguments{.flags = {{"timeout", {text}}}}.duration("timeout");
+auto timeout_of(const std::string& text) { return checked_duration(text, "--timeout"); }
+
+// What a dry run of `run` with these words prints, on both streams.
+std::string dry_run(std::vector<std::string> words, int status = kSuccess) {
+  words.insert(words.begin(), {"run", "--image=i", "--dry-run", "-ojson"});
+  testing::internal::CaptureStdout();
+  testing::internal::CaptureStderr();
+  const int actual = run_program(words);
+  std::string said = testing::internal::GetCapturedStdout();
+  said += testing::internal::GetCapturedStderr();
+  EXPECT_EQ(actual, status) << said;
+  return said;
 }
 
 TEST(Arguments, ReadsDurationsAsKubectlDoes) {
@@ -31,22 +43,25 @@ TEST(Arguments, ReadsDurationsAsKubectlDoes) {
 }
 
 TEST(Arguments, TakesNamesWithOrWithoutTheirKind) {
-  const Arguments arguments{.operands = {"a", "tw/b.1", "taskworker.taskworker.dev/c", "tw/a"}};
-  EXPECT_THAT(arguments.task_names(), ElementsAre("a", "b.1", "c"));
+  Arguments arguments;
+  CLI::App app;
+  add_task_names(app, arguments, Names::Many);
+  app.parse("a tw/b.1 taskworker.taskworker.dev/c tw/a");
+  EXPECT_THAT(arguments.names, ElementsAre("a", "b.1", "c"));
+  EXPECT_THROW(app.parse("[a,b]"), UsageError);
 }
 
 TEST(Arguments, RefusesNamesThatCouldMeanMoreInAPathOrASelector) {
   for (const char* bad : {"", "tw/", "pod/a", "..", "a,spec.owner=b", "a?watch=1", "A", "a..b",
                           "-a", "a.", "a-.b", "a.-b"}) {
-    EXPECT_THROW(std::ignore = Arguments{.operands = {bad}}.task_names(), UsageError) << bad;
+    EXPECT_THROW(checked_task_name(bad), UsageError) << bad;
   }
 }
 
 TEST(RunManifest, KeepsTheKubeletFromExpandingTheUsersText) {
-  const Arguments arguments{.flags = {{"image", {"i"}}, {"env", {"A=$(B)=$$"}}},
-                            .program = {"sh", "-c", "echo $$ $HOME $(date)"}};
-  const api::Json worker =
-      manifest_from_flags(arguments)["spec"]["template"]["spec"]["containers"][0];
+  const api::Json worker = api::Json::parse(
+      dry_run({"--env", "A=$(B)=$$", "--", "sh", "-c",
+               "echo $$ $HOME $(date)"}))["spec"]["template"]["spec"]["containers"][0];
   EXPECT_EQ(worker["command"][2], "echo $$$ $HOME $$(date)");
   EXPECT_EQ(worker["env"][0]["value"], "$$(B)=$$$");
 }
@@ -60,9 +75,8 @@ TEST(RunManifest, NamesTheFlagThatIsWrong) {
                                     {"env", "=x"},
                                     {"owner", "\xff"},
                                     {"run-timeout", "5"}}) {
-    const Arguments arguments{.flags = {{"image", {"i"}}, {flag, {value}}}};
-    EXPECT_THAT([&] { manifest_from_flags(arguments); },
-                ThrowsMessage<UsageError>(testing::StartsWith(std::string("--") + flag + " must")));
+    const std::string name = std::string("--") + flag;
+    EXPECT_THAT(dry_run({name, value}, kWrongUsage), HasSubstr(": " + name + " must"));
   }
 }
 

@@ -19,7 +19,7 @@ TEST(Shell, QuotesWhatAShellWouldInterpret) {
 }
 
 TEST(Shell, PointsAtTheClusterThatWasAskedFor) {
-  const Shell shell(Arguments{.flags = {{"context", {"my lab"}}}});
+  const Shell shell(Arguments{.context = "my lab"});
   EXPECT_EQ(shell.on_task("logs", {"ns", "t"}, {"-f"}),
             "kubectl taskworker logs t -f -n ns --context 'my lab'");
 }
