@@ -22,7 +22,7 @@ add_library(taskworker_cli STATIC
   output/log_text.cpp output/shell.cpp output/structured.cpp output/table.cpp output/terminal.cpp
   views/advice.cpp views/gpu_map.cpp views/gpu_map_drawing.cpp views/holders.cpp
   views/loose_ends.cpp views/outcome.cpp views/queue_order.cpp views/remedy.cpp
-  views/tenants.cpp views/timeline.cpp views/usage.cpp)
+  views/story.cpp views/tenants.cpp views/usage.cpp)
 target_link_libraries(taskworker_cli
   PUBLIC taskworker_api kube_client
   PRIVATE spdlog::spdlog $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)

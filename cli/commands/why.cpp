@@ -8,7 +8,7 @@
 #include "cli/output/structured.hpp"
 #include "cli/output/table.hpp"
 #include "cli/views/advice.hpp"
-#include "cli/views/timeline.hpp"
+#include "cli/views/story.hpp"
 #include "core/model/names.hpp"
 
 namespace taskworker::cli {
@@ -48,7 +48,7 @@ Vicinity look_around(Session& session, const Task& task) {
 
 Account account_for(Session& session, const std::string& name, const Shell& shell) {
   if (const std::optional<Task> task = find_task(session, name)) {
-    return {task->ref, task->status.phase, task->status.why, timeline_of(*task),
+    return {task->ref, task->status.phase, task->status.why, story_of(*task),
             advise(*task, look_around(session, *task), shell)};
   }
   auto orphans = find_holders(survey_if_allowed(session, session.ns()).value_or(Survey()));

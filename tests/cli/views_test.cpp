@@ -5,7 +5,7 @@
 #include "cli/views/advice.hpp"
 #include "cli/views/gpu_map.hpp"
 #include "cli/views/loose_ends.hpp"
-#include "cli/views/timeline.hpp"
+#include "cli/views/story.hpp"
 #include "cli/views/usage.hpp"
 
 namespace taskworker::cli {
@@ -196,7 +196,7 @@ TEST(Advice, ResumesTheReleaseThatIsPaused) {
             "pauseAdmission=false -n ops");
 }
 
-TEST(Timeline, KeepsItsOrderWhenANodesClockIsWrong) {
+TEST(Story, KeepsItsOrderWhenANodesClockIsWrong) {
   Task task = holding_task("a", Phase::Succeeded, "0");
   Attempt& attempt = task.status.attempts.front();
   attempt.started_at = kNoon - Seconds(5000);
@@ -204,12 +204,12 @@ TEST(Timeline, KeepsItsOrderWhenANodesClockIsWrong) {
   attempt.exit = Exit{};
   attempt.evidence = Evidence{.at = kNoon};
   const auto says = [](const char* text) { return Field(&Moment::what, HasSubstr(text)); };
-  EXPECT_THAT(timeline_of(task), ElementsAre(says("Created"), says("got GPU 0"), says("started"),
-                                             says("exited with code 0"), says("settled")));
+  EXPECT_THAT(story_of(task), ElementsAre(says("Created"), says("got GPU 0"), says("started"),
+                                          says("exited with code 0"), says("settled")));
 }
 
-TEST(Timeline, InterleavesAGangsMembers) {
-  const std::vector<Moment> moments = timeline_of(fenced_gang());
+TEST(Story, InterleavesAGangsMembers) {
+  const std::vector<Moment> moments = story_of(fenced_gang());
   EXPECT_TRUE(std::ranges::is_sorted(moments, {}, &Moment::at));
   EXPECT_EQ(moments.back().what, "Member 4 of attempt 1 started.");
 }

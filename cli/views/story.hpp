@@ -14,6 +14,6 @@ struct Moment {
 
 // A task's story, oldest first, from its status alone. Events expire, and short phases may never
 // be written, but the attempts are always there.
-std::vector<Moment> timeline_of(const Task& task);
+std::vector<Moment> story_of(const Task& task);
 
 }  // namespace taskworker::cli

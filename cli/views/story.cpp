@@ -1,4 +1,4 @@
-#include "cli/views/timeline.hpp"
+#include "cli/views/story.hpp"
 
 #include <fmt/core.h>
 
@@ -39,7 +39,7 @@ void add_to_story(std::vector<Moment>& story, const Attempt& attempt, const std:
   }
 }
 
-std::vector<Moment> story_of(Gang gang) {
+std::vector<Moment> story_of_gang(Gang gang) {
   std::vector<Moment> story;
   for (const Attempt& attempt : gang) {
     add_to_story(story, attempt,
@@ -52,7 +52,7 @@ std::vector<Moment> story_of(Gang gang) {
 
 }  // namespace
 
-std::vector<Moment> timeline_of(const Task& task) {
+std::vector<Moment> story_of(const Task& task) {
   const TaskStatus& status = task.status;
   std::vector<Moment> moments{{task.created_at, "Created."}};
   if (status.reservation && status.allocation) {
@@ -60,7 +60,7 @@ std::vector<Moment> timeline_of(const Task& task) {
         {status.allocation->granted_at, "Reserved " + describe(status.reservation->grant) + "."});
   }
   for (const Gang gang : gangs(status)) {
-    const std::vector<Moment> story = story_of(gang);
+    const std::vector<Moment> story = story_of_gang(gang);
     moments.insert(moments.end(), story.begin(), story.end());
   }
   if (status.finished_at) {
