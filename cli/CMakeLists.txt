@@ -22,7 +22,8 @@ add_library(taskworker_cli STATIC
   output/log_text.cpp output/shell.cpp output/structured.cpp output/table.cpp output/terminal.cpp
   views/advice.cpp views/gpu_map.cpp views/gpu_map_drawing.cpp views/holders.cpp
   views/loose_ends.cpp views/outcome.cpp views/queue_order.cpp views/remedy.cpp
-  views/story.cpp views/tenants.cpp views/usage.cpp)
+  views/story.cpp views/tenants.cpp views/timeline.cpp views/timeline_figures.cpp
+  views/timeline_svg.cpp views/timeline_text.cpp views/usage.cpp)
 target_link_libraries(taskworker_cli
   PUBLIC taskworker_api kube_client
   PRIVATE spdlog::spdlog $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
@@ -33,8 +34,8 @@ add_library(taskworker_commands STATIC
   completer.cpp options.cpp program.cpp
   commands/attest.cpp commands/cancel.cpp commands/check.cpp commands/completion.cpp
   commands/evidence.cpp commands/inventory.cpp commands/logs.cpp commands/receipt.cpp
-  commands/run.cpp commands/rv1.cpp commands/task_flags.cpp commands/top.cpp
-  commands/unsettled.cpp commands/usage.cpp commands/wait.cpp commands/why.cpp)
+  commands/run.cpp commands/rv1.cpp commands/task_flags.cpp commands/timeline.cpp
+  commands/top.cpp commands/unsettled.cpp commands/usage.cpp commands/wait.cpp commands/why.cpp)
 target_link_libraries(taskworker_commands PUBLIC taskworker_cli CLI11::CLI11)
 
 add_executable(kubectl-taskworker main.cpp)

@@ -34,6 +34,7 @@ constexpr Command kCommands[] = {
     {"receipt", "NAME --state STATE", declare_receipt,
      "Records what became of a settled task's result"},
     {"top", "", declare_top, "Shows every node's GPUs, who holds them, the shares and the queue"},
+    {"timeline", "", declare_timeline, "Draws who held which GPU when, and who waited"},
     {"why", "NAME", declare_why, "Tells a task's story, what it waits for, and what would help"},
     {"attest", "(NAME | --node NODE) --reason TEXT", declare_attest,
      "Ends a fence on your word that the worker's processes are gone"},

@@ -24,6 +24,7 @@ Declare declare_logs;
 Declare declare_receipt;
 Declare declare_run;
 Declare declare_rv1;
+Declare declare_timeline;
 Declare declare_top;
 Declare declare_unsettled;
 Declare declare_usage;

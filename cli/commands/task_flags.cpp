@@ -96,6 +96,10 @@ void add_task_flags(CLI::App& app, Json& spec) {
   number("--retries", 0, kMostRetries, Field("/retries"), "Further attempts after a failure");
   number("--priority", -api::kMaxPriority, api::kMaxPriority, Field("/priority"),
          "Higher goes first in the queue");
+  app.add_flag("--preemptible")
+      ->description("Lets a task of higher priority take its GPUs")
+      ->group(kTaskFlags)
+      ->each([&spec](Text value) { spec["preemptible"] = value == "true"; });
   repeated("--property", "NAME", "A property of the node, such as a100", [&spec](Text name) {
     spec["constraints"]["properties"].push_back(checked_utf8(name, "--property"));
   });

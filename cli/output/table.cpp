@@ -8,8 +8,6 @@
 namespace taskworker::cli {
 namespace {
 
-constexpr std::size_t kColumnGap = 3;
-
 std::size_t width_of(const Table::Cell& cell) {
   std::size_t width = 0;
   for (const Table::Span& span : cell.spans) {
@@ -49,5 +47,10 @@ void Table::print() const {
 }
 
 std::string or_none(const std::string& text) { return text.empty() ? "<none>" : text; }
+
+std::tuple<bool, std::string_view, std::size_t, std::string_view> natural_order(
+    std::string_view name) {
+  return {name.empty(), name.substr(0, name.find_last_not_of("0123456789") + 1), name.size(), name};
+}
 
 }  // namespace taskworker::cli

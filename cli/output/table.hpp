@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <initializer_list>
 #include <string>
+#include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -13,6 +15,8 @@ namespace taskworker::cli {
 // Columns three spaces apart, as kubectl prints them.
 class Table {
  public:
+  static constexpr std::size_t kColumnGap = 3;
+
   struct Span {
     std::string text;
     Style style = Style::Plain;
@@ -40,5 +44,9 @@ class Table {
 
 // `text`, or what kubectl shows for an empty column.
 std::string or_none(const std::string& text);
+
+// A key for sorting by which "n2" comes before "n10", and no name last.
+std::tuple<bool, std::string_view, std::size_t, std::string_view> natural_order(
+    std::string_view name);
 
 }  // namespace taskworker::cli

@@ -17,10 +17,16 @@ namespace taskworker::cli {
 namespace {
 
 constexpr std::size_t kUsualRows = 24;
+constexpr std::size_t kUsualColumns = 80;
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
+}
+
+winsize window_size() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size : winsize{};
 }
 
 std::string_view graphic_rendition(Style style) {
@@ -31,6 +37,8 @@ std::string_view graphic_rendition(Style style) {
     case Style::Busy: return "36";
     case Style::Waiting: return "33";
     case Style::Bad: return "1;31";
+    case Style::Blue: return "94";
+    case Style::Magenta: return "35";
     case Style::Plain: break;
   }
   return "";
@@ -59,10 +67,10 @@ bool output_is_terminal() { return isatty(STDOUT_FILENO) == 1; }
 
 bool output_can_redraw() { return output_is_terminal() && variable("TERM") != "dumb"; }
 
-std::size_t terminal_rows() {
-  winsize size{};
-  const bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0;
-  return known ? size.ws_row : kUsualRows;
+std::size_t terminal_rows() { return window_size().ws_row > 0 ? window_size().ws_row : kUsualRows; }
+
+std::size_t terminal_columns() {
+  return window_size().ws_col > 0 ? window_size().ws_col : kUsualColumns;
 }
 
 void note(std::string_view text) { std::cerr << api::escape_controls(text) + '\n'; }
@@ -88,6 +96,8 @@ std::string format_age(Seconds age) {
   if (hours < 48) return pair(hours, 'h', minutes % 60, 'm');
   return pair(hours / 24, 'd', hours % 24, 'h');
 }
+
+std::string format_percent(double part) { return fmt::format("{:.0f}%", 100 * part); }
 
 std::string format_instant(Time time) { return kube::format_time(time); }
 

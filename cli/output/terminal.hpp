@@ -10,7 +10,7 @@
 
 namespace taskworker::cli {
 
-enum class Style { Plain, Bold, Faint, Good, Busy, Waiting, Bad };
+enum class Style { Plain, Bold, Faint, Good, Busy, Waiting, Bad, Blue, Magenta };
 
 Style style_of(Phase phase);
 
@@ -31,6 +31,7 @@ class Palette {
 bool output_is_terminal();
 bool output_can_redraw();
 std::size_t terminal_rows();
+std::size_t terminal_columns();
 
 // A line on standard error: of progress, and of an error, after the program's name.
 void note(std::string_view text);
@@ -41,6 +42,9 @@ void flush_output();
 
 // As short as kubectl writes ages: "42s", "3m10s", "5h", "12d".
 std::string format_age(Seconds age);
+
+// "33%" for 0.33.
+std::string format_percent(double part);
 
 // "2024-05-06T07:08:09Z".
 std::string format_instant(Time time);

@@ -49,6 +49,7 @@ class Adviser {
     if (reason.empty()) return unseen();
     if (competes_for_gpus(task_)) find_tenant();
     if (reason == Reason::Busy) return busy();
+    if (reason == Reason::Preempting) return preempting();
     if (reason == Reason::NamespaceLimit) return at_limit();
     if (reason == Reason::OverNamespaceLimit) return over_limit();
     if (reason == Reason::GPUsFenced) return behind_fence();
@@ -109,6 +110,20 @@ class Adviser {
     place_in_queue();
   }
 
+  void preempting() {
+    // `preempted` also has those of earlier times, which may be running again.
+    const auto stops_for_it = [&](const Holder& holder) {
+      const std::string name = holder.task.path();
+      const bool stopping = holder.phase == Phase::Settling || holder.phase == Phase::Fenced;
+      return name == task_.status.blocked_by ||
+             (stopping && std::ranges::count(task_.status.preempted, name) > 0);
+    };
+    if (name_holders(stops_for_it) == 0 && !task_.status.blocked_by.empty()) {
+      advice_.waits_for.push_back(task_.status.blocked_by + ", which is being stopped for it.");
+    }
+    suggest("It starts once they are proven gone", "wait", {"--for", "Admitted"});
+  }
+
   void at_limit() {
     name_holders([&](const Holder& each) { return counts_towards_limit(each); });
     place_in_queue();
@@ -143,7 +158,7 @@ class Adviser {
       passed = passed || other.ref.uid == task_.ref.uid;
       // Another namespace's limit keeps its tasks out of this one's way.
       const std::string& reason = other.status.why.reason;
-      if (reason != Reason::Busy &&
+      if (reason != Reason::Busy && reason != Reason::Preempting &&
           (reason != Reason::NamespaceLimit || other.ref.ns != task_.ref.ns))
         continue;
       if (take_turns(task_, other, survey)) {
@@ -265,7 +280,9 @@ class Adviser {
   void suggest_last_log() {
     const Gang gang = latest_gang(task_.status);
     const Attempt* failed = settled(gang) ? culprit(gang) : nullptr;
-    if (!failed || failed->evidence->kind != Evidence::Kind::KubeletReport) return;
+    if (!failed) return;
+    const Evidence::Kind proof = failed->evidence->kind;
+    if (proof != Evidence::Kind::KubeletReport && proof != Evidence::Kind::AgentReport) return;
     if (!failed->started_at) return suggest_describing(*failed);
     Shell::Words flags{"--attempt", std::to_string(failed->number)};
     if (gang.size() > 1) flags.insert(flags.end(), {"--member", std::to_string(failed->member)});
@@ -309,7 +326,7 @@ class Adviser {
 
 bool competes_for_gpus(const Task& task) {
   const std::string& reason = task.status.why.reason;
-  return reason == Reason::Busy || reason == Reason::GPUsFenced ||
+  return reason == Reason::Busy || reason == Reason::Preempting || reason == Reason::GPUsFenced ||
          reason == Reason::NamespaceLimit || reason == Reason::OverNamespaceLimit;
 }
 

@@ -3,21 +3,14 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <tuple>
 
 #include "api/limits.hpp"
+#include "cli/output/table.hpp"
 #include "cli/views/queue_order.hpp"
 #include "core/model/names.hpp"
 
 namespace taskworker::cli {
 namespace {
-
-// "n2" comes before "n10".
-auto natural_order(const NodeUse& node) {
-  const std::string_view name = node.name;
-  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-  return std::tuple(name.empty(), stem, name.size(), name);
-}
 
 void add_holder(NodeUse& node, Holder holder) {
   // A pod's annotation can claim any number of them.
@@ -32,6 +25,7 @@ void add_holder(NodeUse& node, Holder holder) {
 
 void add_inventory(NodeUse& node, const InventoryStatus& status) {
   node.state = status.state.reason;
+  node.message = status.state.message;
   rv1::IdSet rest = status.total.gpus.lowest(api::kMaxGpusOnNode) - node.held - node.fenced;
   for (const auto& [set, listed] :
        {std::pair{&node.fenced, &status.fenced}, std::pair{&node.held, &status.held},
@@ -80,7 +74,7 @@ GpuMap map_gpus(const Survey& survey) {
     });
     map.nodes.push_back(std::move(node));
   }
-  std::ranges::sort(map.nodes, {}, natural_order);
+  std::ranges::sort(map.nodes, {}, [](const NodeUse& node) { return natural_order(node.name); });
   return map;
 }
 
@@ -91,6 +85,7 @@ api::Json encode_gpu_map(const GpuMap& map) {
     for (const Holder& holder : node.holders) holders.push_back(encode_holder(holder));
     nodes.push_back({{"name", node.name},
                      {"state", node.state},
+                     {"message", node.message},
                      {"free", node.free.str()},
                      {"held", node.held.str()},
                      {"fenced", node.fenced.str()},

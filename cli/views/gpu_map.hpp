@@ -17,6 +17,7 @@ namespace taskworker::cli {
 struct NodeUse {
   std::string name;   // Empty for the holders that Kubernetes has not placed yet.
   std::string state;  // Empty without its inventory.
+  std::string message;
   rv1::IdSet free;
   rv1::IdSet held;
   rv1::IdSet fenced;

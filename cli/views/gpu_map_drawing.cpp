@@ -76,6 +76,17 @@ std::vector<std::string> draw_nodes(const GpuMap& map, const Screen& screen) {
   return table.lines(screen.palette);
 }
 
+std::vector<std::string> draw_faults(const GpuMap& map, const Screen& screen) {
+  std::vector<std::string> lines;
+  for (const NodeUse& node : map.nodes) {
+    if (node.state == Reason::GPUsUnhealthy || node.state == Reason::GPUsMissing ||
+        node.state == Reason::NodeNotClean) {
+      lines.push_back(screen.palette.paint(node.name + ": " + node.message, Style::Waiting));
+    }
+  }
+  return lines;
+}
+
 std::vector<std::string> draw_tenants(const GpuMap& map, const Screen& screen) {
   Table table{"NAMESPACE", "HELD", "LIMIT", "WEIGHT", "RECENT USE"};
   for (const Tenant& tenant : map.tenants) {
@@ -85,7 +96,7 @@ std::vector<std::string> draw_tenants(const GpuMap& map, const Screen& screen) {
                {std::to_string(tenant.gpus_held), full ? Style::Waiting : Style::Plain},
                or_none(limit ? std::to_string(*limit) : ""),
                std::to_string(weight),
-               tenant.part_of_use ? fmt::format("{:.0f}%", 100 * *tenant.part_of_use) : "-"});
+               tenant.part_of_use ? format_percent(*tenant.part_of_use) : "-"});
   }
   return table.lines(screen.palette);
 }
@@ -145,6 +156,7 @@ void cut_short(std::vector<std::string>& lines, std::size_t most) {
 std::vector<std::string> draw(const GpuMap& map, const Screen& screen) {
   using Lines = std::vector<std::string>;
   Lines nodes = map.nodes.empty() ? Lines() : draw_nodes(map, screen);
+  Lines faults = draw_faults(map, screen);
   Lines tenants = map.tenants.empty() ? Lines() : draw_tenants(map, screen);
   Lines queue = map.queue.empty() ? Lines() : draw_queue(map, screen);
   if (screen.rows) {
@@ -153,12 +165,14 @@ std::vector<std::string> draw(const GpuMap& map, const Screen& screen) {
     const std::size_t fixed =
         kAlwaysThere + (tenants.empty() ? 0 : 1) + (map.queue_in_order ? 0 : 1);
     std::size_t room = std::max(*screen.rows, fixed + kLeastRoom) - fixed;
+    cut_short(faults, room / 4);
     cut_short(tenants, room / 4);
-    room -= tenants.size();
+    room -= faults.size() + tenants.size();
     cut_short(nodes, room - std::min(queue.size(), room / 3));
     cut_short(queue, room - nodes.size());
   }
   if (!nodes.empty()) nodes.push_back(screen.palette.paint(kLegend, Style::Faint));
+  nodes.insert(nodes.end(), faults.begin(), faults.end());
   if (!map.queue_in_order) queue.push_back(screen.palette.paint(kTurnsNote, Style::Faint));
 
   Lines lines{screen.palette.paint(summarise(map))};

@@ -64,6 +64,10 @@ std::vector<Holder> holders_of(const Task& task) {
     holder.attempt = attempt.number;
     holder.pod = {task.ref.ns, attempt.pod_name, attempt.pod_uid};
     holder.grant = attempt.grant;
+    if (attempt.freed_at) {
+      holder.grant.gpus = {};
+      holder.grant.load.gpus = 0;
+    }
     holder.since = attempt.granted_at;
     if (gang.size() > 1) narrow_to_member(holder, attempt);
   }

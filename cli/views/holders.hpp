@@ -14,9 +14,9 @@ struct Holder {
   Ref task;
   std::string owner;
   int attempt = 0;
-  std::optional<int> member;  // If it is known to be one of several.
-  Ref pod;                    // Empty for a reservation.
-  Grant grant;
+  std::optional<int> member;      // If it is known to be one of several.
+  Ref pod;                        // Empty for a reservation.
+  Grant grant;                    // Without its GPUs, once the node agent has freed them.
   Phase phase = Phase::Starting;  // Its own: a member can run on while its task is Fenced.
   std::string reason;
   std::optional<Time> since;

@@ -1,6 +1,6 @@
 #include "cli/views/story.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -25,13 +25,25 @@ void add_to_story(std::vector<Moment>& story, const Attempt& attempt, const std:
   };
   add(attempt.granted_at,
       fmt::format("got {}, in pod {}.", describe(attempt.grant), attempt.pod_name));
-  if (attempt.started_at) add(*attempt.started_at, "started.");
+  if (attempt.started_at) {
+    add(*attempt.started_at,
+        attempt.gpu_uuids.empty()
+            ? "started."
+            : fmt::format("started on {}.", fmt::join(attempt.gpu_uuids, ", ")));
+  }
   if (const auto& stop = attempt.stop; stop && stop->reason != Reason::WorkerExited) {
     add(stop->at, fmt::format("is to stop ({}). {}", name_of(stop->reason), stop->message));
   }
   if (attempt.exit && attempt.finished_at) {
     add(*attempt.finished_at, describe_exit(*attempt.exit) + ".");
   }
+  if (const auto& use = attempt.use; use && attempt.finished_at) {
+    add(*attempt.finished_at,
+        fmt::format("kept its GPUs {}% busy, with at most {}Mi of memory on one.",
+                    use->utilisation_percent, use->peak_memory_mib));
+  }
+  if (attempt.freed_at)
+    add(*attempt.freed_at, "was proven gone by the node agent, which freed its GPUs.");
   if (const auto& evidence = attempt.evidence) {
     add(evidence->at, fmt::format("settled ({}{}{}). {}", name_of(evidence->kind),
                                   evidence->attestation.empty() ? "" : " ", evidence->attestation,
@@ -59,9 +71,20 @@ std::vector<Moment> story_of(const Task& task) {
     moments.push_back(
         {status.allocation->granted_at, "Reserved " + describe(status.reservation->grant) + "."});
   }
+  // The status does not say when it asked, so this stands with its creation.
+  if (!status.preempted.empty()) {
+    moments.front().what += fmt::format(" It has since had {} stopped to make room.",
+                                        fmt::join(status.preempted, ", "));
+  }
   for (const Gang gang : gangs(status)) {
     const std::vector<Moment> story = story_of_gang(gang);
     moments.insert(moments.end(), story.begin(), story.end());
+  }
+  if (const auto& latest = status.preemption) {
+    const auto later = [&](const Moment& each) { return each.at > latest->at; };
+    moments.insert(std::find_if(moments.begin() + 1, moments.end(), later),
+                   {latest->at, fmt::format("Preempted {} in all, this time by {}.",
+                                            counted(latest->count, "time"), latest->by.path())});
   }
   if (status.finished_at) {
     moments.push_back({*status.finished_at, fmt::format("{}.", name_of(status.phase))});

@@ -25,8 +25,9 @@ std::vector<Tenant> tally_tenants(const Survey& survey) {
   for (const Task& task : survey.tasks) {
     tenant_of(task.ref.ns);
     for (const Attempt& each : task.status.attempts) {
-      if (!each.evidence) continue;
-      use.add_past(task.ref.ns, each.grant.load.gpus, each.granted_at, each.evidence->at, now);
+      if (!each.evidence && !each.freed_at) continue;
+      const Time end = each.freed_at ? *each.freed_at : each.evidence->at;
+      use.add_past(task.ref.ns, each.grant.load.gpus, each.granted_at, end, now);
     }
   }
   for (const Holder& holder : find_holders(survey)) {

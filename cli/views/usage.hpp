@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,13 @@ struct OwnerUsage {
   std::int64_t tasks = 0;
   std::int64_t gpus_held = 0;
   std::int64_t gpu_seconds = 0;
+
+  // Of the attempts that a node agent measured.
+  std::int64_t measured_gpu_seconds = 0;
+  double busy_gpu_seconds = 0;
+  std::optional<std::int64_t> peak_memory_mib;
+
+  [[nodiscard]] std::optional<double> utilisation() const;  // From 0 to 1.
 
   bool operator==(const OwnerUsage&) const = default;
 };

@@ -1,6 +1,8 @@
 """What an administrator and a tenant see of a busy cluster with a fence, and how it ends."""
 
 import json
+import re
+from xml.etree import ElementTree
 
 from harness.api import GROUP
 from harness.faults import erase, path_of
@@ -48,6 +50,10 @@ def test_from_a_waiting_task_to_the_attestation_that_frees_it(
     assert tenant.json("evidence")["attestations"] is None
     [usage] = tenant.json("usage")["items"]
     assert (usage["owner"], usage["tasks"], usage["gpusHeld"]) == (owner, 2, 2)
+    drawn = tenant("timeline")
+    assert re.search(rf"^{node.name} 0 .*!$", drawn.stdout, re.MULTILINE)
+    assert "may not list NodeInventories" in drawn.stderr
+    assert node.name in ElementTree.fromstring(plugin("timeline", "-o", "svg").stdout).itertext()
     assert "forbidden" in tenant("attest", "first", "--reason=x", "-y", status=1).stderr
     completed = plugin.paste("kubectl __complete taskworker why tw/f").stdout
     assert completed == "tw/first\tFenced\n:4\n"

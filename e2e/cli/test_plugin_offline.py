@@ -63,6 +63,8 @@ def test_a_dry_run_keeps_every_word_and_passes_check(offline):
         ("cancel [a,b]", "a TaskWorker's name must be"),
         ("-o wide top", "--output must be one of json, yaml"),
         ("receipt a", "receipt needs --state"),
+        ("timeline --since 0", "--since must be more than 0"),
+        ("-o svg top", "--output must be one of json, yaml"),
         ("attest a", "attest needs --reason"),
         ("attest a --node n1 --reason off", "either the NAME of a task or --node"),
     ],

@@ -66,6 +66,13 @@ TEST(RunManifest, KeepsTheKubeletFromExpandingTheUsersText) {
   EXPECT_EQ(worker["env"][0]["value"], "$$(B)=$$$");
 }
 
+TEST(RunManifest, AgreesToPreemptionOnlyWhenAsked) {
+  const auto spec = [](const char* flag) { return api::Json::parse(dry_run({flag}))["spec"]; };
+  EXPECT_EQ(spec("--preemptible")["preemptible"], true);
+  EXPECT_EQ(spec("--preemptible=false")["preemptible"], false);
+  EXPECT_FALSE(spec("--priority=1").contains("preemptible"));
+}
+
 TEST(RunManifest, NamesTheFlagThatIsWrong) {
   for (const auto& [flag, value] : {std::pair{"memory", "8GB"},
                                     {"gpus", "-1"},

@@ -241,4 +241,64 @@ TEST(Usage, CountsWhatIsStillHeldUpToNow) {
 }
 
 }  // namespace
+TEST(Usage, WeighsUtilisationByGpuTimeAndLeavesOutWhatWasNotMeasured) {
+  const auto measured = [](const char* ids, GpuUse use) {
+    Task task = holding_task(ids, Phase::Running, ids);
+    task.status.attempts[0].started_at = kNoon - Seconds(50);
+    task.status.attempts[0].use = use;
+    return task;
+  };
+  const Task unmeasured = holding_task("a", Phase::Running, "4");
+  const OwnerUsage usage =
+      tally_usage({measured("0-2", {100, 512}), measured("3", {20, 2048}), unmeasured}, kNoon)
+          .at(0);
+  EXPECT_EQ(usage.utilisation(), 0.8);
+  EXPECT_EQ(usage.peak_memory_mib, 2048);
+  EXPECT_EQ(tally_usage({unmeasured}, kNoon).at(0).utilisation(), std::nullopt);
+}
+
+TEST(Holders, HaveNoGpusOnceTheAgentHasFreedThem) {
+  Task task = holding_task("a", Phase::Settling, "0-1");
+  task.status.attempts[0].freed_at = kNoon - Seconds(10);
+  EXPECT_THAT(tally_usage({task}, kNoon), ElementsAre(OwnerUsage{"lab", "job", 1, 0, 2 * 80}));
+  EXPECT_THAT(map_gpus({.tasks = {task}}).nodes, testing::IsEmpty());
+}
+
+TEST(GpuMap, SaysWhatIsWrongWithANodesGpus) {
+  Survey survey{.inventories = {inventory_of("n1", "", ""), inventory_of("n2", "", "")}};
+  survey.inventories[0].status->state = {Reason::GPUsUnhealthy, "GPU 1 has Xid 79.\x1b"};
+  survey.inventories[1].status->state.message = "All is well.";
+  EXPECT_EQ(draw(map_gpus(survey), {.palette = Palette(), .now = kNoon}).back(),
+            "n1: GPU 1 has Xid 79.\\u001b");
+}
+
+TEST(Advice, NamesTheTasksThatAreBeingStoppedForIt) {
+  Task task = queued_task("round", "Preempting", 1);
+  task.status.blocked_by = "lab/a";
+  task.status.preempted = {"lab/earlier", "lab/a", "lab/b"};
+  const Vicinity vicinity{
+      {.tasks = {holding_task("a", Phase::Settling, "0"), holding_task("b", Phase::Settling, "1"),
+                 holding_task("earlier", Phase::Running, "2")}}};
+  EXPECT_THAT(advise(task, vicinity, {}).waits_for,
+              ElementsAre(HasSubstr("lab/a is Settling"), HasSubstr("lab/b is Settling")));
+  EXPECT_THAT(advise(task, {}, {}).waits_for, ElementsAre(HasSubstr("lab/a, which is being")));
+}
+
+TEST(Story, TellsOfPreemptionsAndOfWhatTheAgentSaw) {
+  Task task = holding_task("a", Phase::Queued, "0");
+  Attempt& attempt = task.status.attempts.front();
+  attempt.started_at = kNoon - Seconds(80);
+  attempt.gpu_uuids = {"GPU-1a"};
+  attempt.finished_at = kNoon - Seconds(10);
+  attempt.use = GpuUse{87, 512};
+  task.status.preemption =
+      Preemption{.by = {"clinic", "round"}, .at = kNoon - Seconds(20), .count = 3};
+  task.status.preempted = {"lab/filler"};
+  const auto says = [](const char* text) { return Field(&Moment::what, HasSubstr(text)); };
+  EXPECT_THAT(story_of(task), ElementsAre(says("had lab/filler stopped"), says("got GPU 0"),
+                                          says("started on GPU-1a"),
+                                          says("3 times in all, this time by clinic/round"),
+                                          says("87% busy, with at most 512Mi")));
+}
+
 }  // namespace taskworker::cli
