@@ -1,7 +1,7 @@
 find_package(OpenSSL REQUIRED)
 
 add_executable(taskworker-run
-  attempt.cpp files.cpp lineage.cpp main.cpp options.cpp result.cpp supervisor.cpp)
+  attempt.cpp checkpoint.cpp files.cpp lineage.cpp main.cpp options.cpp result.cpp supervisor.cpp)
 target_compile_definitions(taskworker-run PRIVATE TASKWORKER_VERSION="${PROJECT_VERSION}")
 target_include_directories(taskworker-run SYSTEM PRIVATE "${OPENSSL_INCLUDE_DIR}")
 set_target_properties(taskworker-run PROPERTIES UNITY_BUILD ON)

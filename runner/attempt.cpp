@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "runner/checkpoint.hpp"
 #include "runner/failure.hpp"
 #include "runner/files.hpp"
 #include "runner/lineage.hpp"
@@ -63,9 +64,11 @@ class Attempt {
     if (overtaken()) throw Failure("AlreadyRan", "a later attempt of this task has begun");
     unstaged_ = true;
     require_file_system(volume_ / folder_);
-    prepare();
-    const Ending ending = supervisor.run(options_.command);
+    const Checkpoint checkpoint(volume_, folder_.parent_path(), options_.uid, options_.attempt);
+    prepare(checkpoint);
+    const Ending ending = supervisor.run(options_.command, [&] { checkpoint.keep_synced(); });
     outcome.exit_code = ending.exit_code;
+    checkpoint.sync();  // It stays after a success too, which can tie with a stop.
     if (ending.exit_code != 0) return;
     if (ending.interrupted) {
       throw Failure("Interrupted", "the command was asked to stop, so its output may be partial");
@@ -102,10 +105,11 @@ class Attempt {
     return false;
   }
 
-  void prepare() {
+  void prepare(const Checkpoint& checkpoint) {
     const auto set = [](const char* name, const fs::path& path) { setenv(name, path.c_str(), 1); };
     set("TASKWORKER_INPUT", volume_ / folder_.parent_path() / "input");
     set("TASKWORKER_OUTPUT", volume_ / folder_ / "output");
+    set("TASKWORKER_CHECKPOINT", checkpoint.path());
     if (options_.owner.empty()) return;
     if (!options_.member.empty()) {
       const fs::path folder = volume_ / folder_;

@@ -17,9 +17,26 @@
 namespace runner {
 namespace {
 
-[[noreturn]] void become(char** command, const sigset_t& mask, pid_t parent) {
+// The child dies with this process.
+pid_t spawn(const std::function<void()>& work) {
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
+  if (child > 0) return child;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(126);
+  // An exception must not reach the parent's destructors.
+  if (getppid() == parent) [&]() noexcept { work(); }();
+  _exit(126);
+}
+
+// Does nothing if it has been reaped, as its ID may then be another's.
+void end_child(pid_t child) {
+  if (waitpid(child, nullptr, WNOHANG) != 0) return;
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+}
+
+[[noreturn]] void become(char** command, const sigset_t& mask) {
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   execvp(command[0], command);
   const int error = errno;
@@ -84,11 +101,9 @@ Supervisor::Supervisor() {
   }
 }
 
-Ending Supervisor::run(char** command) const {
-  const pid_t self = getpid();
-  const pid_t child = fork();
-  if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
-  if (child == 0) become(command, original_, self);
+Ending Supervisor::run(char** command, const std::function<void()>& meanwhile) const {
+  const pid_t helper = spawn(meanwhile);
+  const pid_t child = spawn([&] { become(command, original_); });
 
   bool interrupted = false;
   std::optional<int> code;
@@ -101,6 +116,7 @@ Ending Supervisor::run(char** command) const {
       kill(child, signal);
     }
   }
+  end_child(helper);
   end_descendants();
   return {*code, interrupted};
 }

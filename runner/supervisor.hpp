@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <functional>
 
 namespace runner {
 
@@ -17,7 +18,8 @@ class Supervisor {
 
   // Forwards signals to the command. When it exits, kills and reaps all of its descendants, those
   // that changed their session or lost their parent too, so that nothing writes after this returns.
-  Ending run(char** command) const;
+  // `meanwhile` runs until then in a process of its own, so that it can hold up no signal.
+  Ending run(char** command, const std::function<void()>& meanwhile) const;
 
  private:
   sigset_t handled_{};

@@ -41,7 +41,11 @@ def fresh_attempt(volume, tmp_path):
 def trace(fresh_attempt, tmp_path):
     """The system calls of an undisturbed run, with the paths of their descriptors."""
     fresh_attempt().run(work("new"), under=["strace", "-y", "-o", tmp_path / "trace"])
-    return [line for line in (tmp_path / "trace").read_text().splitlines() if line[0].islower()]
+    return calls_in(tmp_path / "trace")
+
+
+def calls_in(trace):
+    return [line for line in trace.read_text().splitlines() if line[0].islower()]
 
 
 def numbered(trace):
@@ -101,10 +105,32 @@ def test_an_error_at_any_call_leaves_no_half_result(fresh_attempt, trace):
         error = attempt.error
         errors.add(error)
         assert ended.returncode in (0, 125), line
-        assert error or name != "fsync", line
+        assert error or name != "fsync" or "checkpoint is not synced" in ended.stderr, line
         aftermath = check_aftermath(attempt, ended, line)
         assert not error or aftermath == (False, "old old"), line
     assert errors == {None, "VolumeError"}
+
+
+@pytest.mark.parametrize("fault", ["signal=KILL", "error=EIO"])
+def test_a_fault_while_a_checkpoint_passes_on_loses_no_commit(tmp_path, fault):
+    def second_attempt():
+        volume = tmp_path / "own"
+        shutil.rmtree(volume, ignore_errors=True)
+        volume.mkdir()
+        Attempt(volume).run('cd "$TASKWORKER_CHECKPOINT"; mkdir a.tmp; touch model a.tmp/a ../b')
+        return Attempt(volume, number=2)
+
+    second_attempt().run("true", under=["strace", "-y", "-o", tmp_path / "trace"])
+    calls = numbered(calls_in(tmp_path / "trace"))
+    calls = [call for call in calls if ".checkpoint" in call[2]]
+    assert any(name.startswith("rename") for name, _, _ in calls)
+    for name, number, line in calls:
+        attempt = second_attempt()
+
+        attempt.run("true", under=under_fault(name, number, fault))
+
+        third = Attempt(attempt.volume, number=3).run('ls "$TASKWORKER_CHECKPOINT"')
+        assert third.stdout == "model\n", line
 
 
 def test_a_volume_that_cannot_rename_is_named_before_the_command_runs(fresh_attempt):

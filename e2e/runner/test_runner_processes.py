@@ -28,6 +28,7 @@ def test_the_environment_gains_only_the_paths(attempt):
         **given,
         "TASKWORKER_INPUT": str(attempt.folder.parent / "input"),
         "TASKWORKER_OUTPUT": str(attempt.folder / "output"),
+        "TASKWORKER_CHECKPOINT": str(attempt.checkpoint),
     }
 
 

@@ -38,6 +38,10 @@ class Attempt:
         return self.volume / f"taskworker-v1/tasks/{self.task}/{self.uid}-{self._suffix}"
 
     @property
+    def checkpoint(self) -> Path:
+        return self.folder.with_name(f"{self.uid}-{self.number}.checkpoint") / "files"
+
+    @property
     def report_file(self) -> Path:
         return self.volume.with_name(f"{self.volume.name}-{self.task}-{self._suffix}.report")
 
@@ -87,11 +91,13 @@ class Attempt:
     def run(self, script: str, **options: Any) -> subprocess.CompletedProcess[str]:
         return self.execute("sh", "-ec", script, **options)
 
-    def start(self, script: str, marker: str = "sh") -> subprocess.Popen[str]:
+    def start(
+        self, script: str, marker: str = "sh", under: Sequence[str] = ()
+    ) -> subprocess.Popen[str]:
         """Returns once the script has printed a line. It can wait for one with `read`."""
         process = subprocess.Popen(
             # A suite that runs in the background inherits an ignored SIGINT.
-            ["env", "--default-signal", *self.arguments("sh", "-c", script, marker)],
+            ["env", "--default-signal", *under, *self.arguments("sh", "-c", script, marker)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
