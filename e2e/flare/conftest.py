@@ -46,7 +46,7 @@ def cluster():
 def controllers(cluster, tmp_path_factory):
     """One leader serves all the tests."""
     controllers = Controllers(cluster.kubeconfig, tmp_path_factory.mktemp("controller"))
-    controllers.start("--runner-image", RUNNER_IMAGE, lease_seconds=15)
+    controllers.start("--runner-image", RUNNER_IMAGE, "--min-run-seconds", "0", lease_seconds=15)
     yield controllers
     assert controllers.stop_all() == [0]
 

@@ -45,6 +45,16 @@ batches = (number for number in range(100))
 while flare.is_running():
     flare.send(flare.FLModel(params={"w": flare.receive().params["w"] + next(batches)}))
 """
+LEAVE_ON_SIGTERM = """
+import os, signal, sys, time, nvflare.client as flare
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+flare.init()
+print("attempt", os.environ["TASKWORKER_ATTEMPT"], "trains")
+if os.environ["TASKWORKER_ATTEMPT"] == "1":
+    open("{folder}/running", "w")
+    time.sleep(600)
+flare.send(flare.receive())
+"""
 HANG = """
 import fcntl, time
 lock = open("{folder}/lock", "w")
@@ -134,7 +144,8 @@ def test_a_resent_task_runs_once_and_is_published_only_on_the_servers_word(site)
     restarted.handle_event(EventType.END_RUN, site.context())
 
     assert list(from_shareable(again).data["w"]) == [10, 10]
-    assert len(site.namespace.pods) == 1
+    assert len(task.attempts) == 1
+    eventually(lambda: not site.namespace.pods, "the pod to go")
     assert site.receipt_of(task) == {"state": "Received"}
     assert not output.exists()
     assert not list(site.staging.glob("*/owners/*"))
@@ -199,6 +210,20 @@ def test_with_no_widget_all_is_removed_and_nothing_is_claimed(site):
 
     assert not list(site.staging.glob("*/*/*"))
     eventually(lambda: not site.tasks(), "the TaskWorkers to go")
+
+
+def test_a_round_outlasts_a_preemption(site, caplog, errors):
+    site.configure(preemptible=True, retries=1)
+    call = site.execute(site.start(LEAVE_ON_SIGTERM), "t1")
+    site.await_file("running")
+    [task] = site.tasks()
+
+    site.namespace.submit("urgent", "true", priority=1).wait_for("Succeeded")
+
+    assert code_of(call) == ReturnCode.OK
+    assert [each.get("failure", {}).get("reason") for each in task.attempts] == ["Preempted", None]
+    assert [caplog.text.count(f"attempt {number} trains") for number in (1, 2)] == [1, 1]
+    assert not errors()
 
 
 def test_abort_cancels_the_worker(site):

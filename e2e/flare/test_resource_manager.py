@@ -52,6 +52,25 @@ def test_a_repeated_check_replaces_the_first(manager, site):
     assert (site.task(lost).phase, site.task(second).phase) == ("Cancelled", "Reserved")
 
 
+def test_a_check_preempts_and_leaves_nothing_if_the_victim_is_slow(manager, site, namespace):
+    site.configure(priority=1)
+    slow_once = """[ "$TASKWORKER_ATTEMPT" != 1 ] || trap 'await_release; exit 143' TERM
+        touch /journal/ready; sleep 600 & wait"""
+    grace = {"terminationGracePeriodSeconds": 600}
+    victim = namespace.submit("victim", slow_once, preemptible=True, pod=grace)
+    eventually((namespace.journal.folder / "ready").exists, "the victim to run")
+
+    enough, reason = manager.check_resources(ONE_GPU, site.context())
+
+    victim.release()
+    assert not enough
+    assert "victim" in reason
+    eventually(lambda: site.tasks() == [victim], "the check to leave nothing behind")
+    victim.wait_for_members(attempt=2)
+    eventually(lambda: manager.check_resources(ONE_GPU, site.context())[0], "a check to succeed")
+    assert victim.wait_for("Queued")["preemption"]["count"] >= 2
+
+
 def test_bad_requirements(manager, site):
     with pytest.raises(TypeError):
         manager.check_resources([], site.context())

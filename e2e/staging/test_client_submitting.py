@@ -8,6 +8,7 @@ import pytest
 
 from harness.manifests import IMAGE
 from taskworker import ApiError, Client, IdentityConflict, StagingError, TaskNotFound, name_for
+from taskworker.manifest import fingerprint_of
 
 ODD_TEXTS = ["a", "A", "a ", "a,b", "a=b", "a!=b", "a\\", "a\\,b", "../a", "%2F?&#", "名\n", "-"]
 OTHER_SUBMISSIONS = [{"input": b"other"}, {}, {"input": b"first", "retries": 1}]
@@ -45,6 +46,18 @@ def test_nodes_and_their_topology_are_part_of_an_identity(submit):
     for other in {"nodes": 2}, {"nodes": 3, "topology_key": "example.org/rack"}:
         with pytest.raises(IdentityConflict):
             submit("gang", **other)
+
+
+def test_a_submission_keeps_the_fingerprint_of_earlier_releases(client):
+    first = client.submit("task", image="image", staged=False, keep_pod=False)
+    again = client.submit("task", image="image", staged=False)
+
+    assert (again.uid, again.spec["keepPod"]) == (first.uid, False)
+    assert fingerprint_of(first._seen) == (
+        "e8a02055f14e51912bde7674a1ce82759f033f5a6aeb8954a7b06dcab7f8a007"
+    )
+    with pytest.raises(IdentityConflict):
+        client.submit("task", image="image", staged=False, preemptible=True)
 
 
 def test_any_text_is_an_owner(client, submit):

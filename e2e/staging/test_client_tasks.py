@@ -41,6 +41,21 @@ def test_each_ending_has_its_exception(client, submit):
     assert (cancelled.exit_code, cancelled.logs()) == (None, "")
 
 
+def test_a_log_that_went_with_its_pod_says_so(namespace, submit):
+    script = 'echo "attempt $TASKWORKER_ATTEMPT"; [ "$TASKWORKER_ATTEMPT" = 2 ]'
+    task = submit("task", script, staged=False, retries=1, keep_pod=False)
+    task.wait(60)
+
+    with pytest.raises(ApiError, match="no log: keepPod is false"):
+        task.logs()
+    assert task.logs(attempt=1) == "attempt 1\n"
+
+    namespace.api.delete(f"{namespace.path}/pods/{task.attempts[0]['podName']}")
+    eventually(lambda: not namespace.pods, "both pods to go")
+    with pytest.raises(ApiError, match="no log: its pod"):
+        task.logs(attempt=1)
+
+
 def test_a_gang_fails_with_the_exit_code_of_the_member_that_caused_it(submit):
     script = """echo "member $PET_NODE_RANK"; [ "$PET_NODE_RANK" != 1 ] || exit 3
         trap 'exit 9' TERM; sleep 600 & wait"""

@@ -9,7 +9,7 @@ from taskworker.api import GROUP, Api, Json, connect
 from taskworker.content import Input
 from taskworker.errors import ApiError, IdentityConflict, StillNeeded, TaskNotFound
 from taskworker.inventory import Inventory
-from taskworker.manifest import fingerprint_of, manifest, pod_template, present
+from taskworker.manifest import fingerprint_of, manifest, pod_template, present, unless_default
 from taskworker.names import is_label, name_for, owner_selector
 from taskworker.staging import Staging
 from taskworker.task import Abort, Task
@@ -60,6 +60,8 @@ class Client:
         constraints: Mapping[str, Any] | None = None,
         retries: int = 0,
         priority: int = 0,
+        preemptible: bool = False,
+        keep_pod: bool = True,
         timeouts: Mapping[str, int] | None = None,
         ttl_seconds: int | None = None,
         labels: Mapping[str, str] | None = None,
@@ -86,6 +88,7 @@ class Client:
             constraints=constraints,
             retries=retries,
             priority=priority,
+            **unless_default(preemptible, keep_pod),
             timeouts=timeouts,
             ttlSecondsAfterFinished=ttl_seconds,
         )
@@ -107,6 +110,8 @@ class Client:
         constraints: Mapping[str, Any] | None = None,
         retries: int = 0,
         priority: int = 0,
+        preemptible: bool = False,
+        keep_pod: bool = True,
         timeouts: Mapping[str, int] | None = None,
         ttl_seconds: int | None = None,
         labels: Mapping[str, str] | None = None,
@@ -126,6 +131,7 @@ class Client:
             constraints=constraints,
             retries=retries,
             priority=priority,
+            **unless_default(preemptible, keep_pod),
             timeouts=timeouts,
             ttlSecondsAfterFinished=ttl_seconds,
         )

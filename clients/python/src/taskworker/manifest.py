@@ -10,12 +10,17 @@ from taskworker.names import name_for
 
 IDENTITY = "taskworker.dev/identity"
 FINGERPRINT = "taskworker.dev/submission"
-_MAY_CHANGE = ("priority", "ttlSecondsAfterFinished")
+_MAY_CHANGE = ("priority", "keepPod", "ttlSecondsAfterFinished")
 _LONGEST_IDENTITY = 4096  # In the annotation. The name and the fingerprint cover all of it.
 
 
 def present(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def unless_default(preemptible: bool, keep_pod: bool) -> Json:
+    """A default stays out of the spec, so that the fingerprint is that of an older client."""
+    return present(preemptible=preemptible or None, keepPod=None if keep_pod else False)
 
 
 def pod_template(

@@ -85,7 +85,10 @@ class Task:
 
     @property
     def attempts(self) -> list[Json]:
-        """One entry for each pod. Those of one attempt share `number`, and differ in `member`."""
+        """One entry for each pod. Those of one attempt share `number`, and differ in `member`.
+
+        Of the attempts that were preempted, only the last 64 are here.
+        """
         return list(self.status.get("attempts", []))
 
     @property
@@ -200,12 +203,21 @@ class Task:
             raise ValueError(f"{self.name} has no member {member}")
         gang = gang_of(self.attempts, attempt)
         if not gang and attempt is not None:
-            raise ValueError(f"{self.name} has no attempt {attempt}")
+            raise ValueError(f"{self.name} has no attempt {attempt} in its status")
         if member not in gang:
             return ""
-        path = f"/api/v1/namespaces/{self.namespace}/pods/{gang[member]['podName']}/log"
+        pod = gang[member]["podName"]
+        succeeded = self.phase == "Succeeded" and gang == gang_of(self.attempts)
+        if succeeded and self.spec.get("keepPod") is False:
+            raise ApiError(404, f"{self.name} has no log: keepPod is false, so {pod} is deleted")
+        path = f"/api/v1/namespaces/{self.namespace}/pods/{pod}/log"
         worker = self.spec.get("workerContainer") or worker_of(self.spec["template"])["name"]
-        text = self._api.request("GET", path, **present(container=worker, tailLines=tail))
+        try:
+            text = self._api.request("GET", path, **present(container=worker, tailLines=tail))
+        except ApiError as error:
+            if error.code != 404 or "evidence" not in gang[member]:
+                raise
+            raise ApiError(404, f"{self.name} has no log: its pod {pod} is deleted") from error
         return text.decode(errors="replace")
 
     def delete(self) -> None:

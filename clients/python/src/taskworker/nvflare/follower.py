@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from taskworker.api import Json
 from taskworker.errors import ApiError, TaskCancelled, TaskFailed, TaskNotFound, TaskWorkerError
 from taskworker.nvflare.relay import Refused, Relay
 from taskworker.nvflare.workers import Order
@@ -23,19 +24,21 @@ class Follower:
                 return self._task.wait(abort=self._look, fence_patience=fence_seconds)
             finally:
                 self._note_status()
-                for relay in self._relays.values() if self._task.settled else ():
-                    relay.drain()
+                for entry in self._task.attempts if self._task.settled else ():
+                    self._relay_for(entry).drain()
         except (TaskFailed, TaskCancelled) as error:
             raise self._refusal() or self._explained(error) from None
 
     def _look(self) -> bool:
         """The wait calls it ten times a second. True ends the wait."""
         self._note_status()
-        for relay in self._relays.values():
-            relay.poll()
+        for entry in self._task.attempts:  # A bounded list, however often it is preempted.
+            self._relay_for(entry).poll()
         if self._task.spec.get("retries") and not self._retry_is_cancelled and self._refusal():
-            self._retry_is_cancelled = True
-            self._task.cancel()
+            self._task.refresh()  # The watch may not have told of a preemption yet.
+            if self._refusal():
+                self._retry_is_cancelled = True
+                self._task.cancel()
         return self._order.aborted()
 
     def _note_status(self) -> None:
@@ -44,12 +47,14 @@ class Follower:
         if state != self._state and task.status:
             self._state = state
             self._order.log(f"{task.name} is {state}")
-        for attempt in task.attempts:
-            pod = attempt["number"], attempt.get("member", 0)
-            if pod not in self._relays:
-                self._relays[pod] = self._relay_of(*pod)
 
-    def _relay_of(self, attempt: int, member: int) -> Relay:
+    def _relay_for(self, entry: Json) -> Relay:
+        pod = entry["number"], entry.get("member", 0)
+        if pod not in self._relays:
+            self._relays[pod] = self._new_relay(*pod)
+        return self._relays[pod]
+
+    def _new_relay(self, attempt: int, member: int) -> Relay:
         prefix = f"[node {member}] " if self._task.spec.get("nodes", 1) > 1 else ""
         return Relay(
             self._staging.mounted_at,
@@ -59,7 +64,13 @@ class Follower:
         )
 
     def _refusal(self) -> Refused | None:
-        return next((relay.refusal for relay in self._relays.values() if relay.refusal), None)
+        """One that was preempted does not count: its script may have ended early, with 0."""
+        refusals = (
+            self._relay_for(entry).refusal
+            for entry in self._task.attempts
+            if entry.get("stop", {}).get("reason") != "Preempted"
+        )
+        return next(filter(None, refusals), None)
 
     def _explained(self, error: TaskWorkerError) -> TaskWorkerError:
         if not self._relays:

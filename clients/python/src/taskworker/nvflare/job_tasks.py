@@ -89,6 +89,8 @@ class JobTasks:
             resource_spec=self._job.resource_spec,
             nodes=self._nodes if self._nodes > 1 else None,
             retries=self._site.retries,
+            preemptible=self._site.preemptible,
+            keep_pod=False,  # The job's log has the output, and the GPUs are free sooner.
             timeouts=self._timeouts or None,
             **options,
         )

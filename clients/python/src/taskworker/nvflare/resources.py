@@ -1,6 +1,7 @@
 """Job lifetime: FLARE's resource manager, on reservations. A token is a TaskWorker's name."""
 
 import threading
+import time
 import uuid
 from contextlib import suppress
 
@@ -15,8 +16,8 @@ from taskworker.errors import TaskError, TaskNotFound, TaskWorkerError
 from taskworker.nvflare.site import Site
 from taskworker.task import Task
 
-# The server waits 15 s for a check.
-_ANSWER_SECONDS = 6
+# The server waits 15 s for a check. This is also the time that the tasks it preempts have to stop.
+_ANSWER_SECONDS = 10
 _RETRY_SECONDS = 2
 _TOKEN_LABEL = {"taskworker.dev/flare": "reservation"}
 
@@ -34,9 +35,10 @@ class TaskWorkerResourceManager(ResourceManagerSpec, FLComponent):
             raise TypeError(f"resource_requirement must be a dict, not {resource_requirement!r}")
         site = Site.of(fl_ctx)
         job_id = fl_ctx.get_prop(FLContextKey.CURRENT_JOB_ID) or str(uuid.uuid4())
+        deadline = time.monotonic() + _ANSWER_SECONDS
         try:
             client = site.connect(_RETRY_SECONDS)
-            self._drop_earlier_checks(client, site.owner(job_id))
+            self._drop_earlier_checks(client, site.owner(job_id), deadline)
             reservation = client.reserve(
                 f"{site.name}/job/{job_id}/{uuid.uuid4()}",
                 {site.name: resource_requirement},
@@ -47,7 +49,7 @@ class TaskWorkerResourceManager(ResourceManagerSpec, FLComponent):
                 # With queueSeconds a check would wait, and not be refused.
                 timeouts={k: v for k, v in (site.timeouts or {}).items() if k != "queueSeconds"},
                 labels=_TOKEN_LABEL,
-                timeout=_ANSWER_SECONDS,
+                timeout=deadline - time.monotonic(),
                 **site.options(job_id),
             )
         except TaskError as error:
@@ -113,12 +115,12 @@ class TaskWorkerResourceManager(ResourceManagerSpec, FLComponent):
     def _is_unused(self, reservation: Task) -> bool:
         return reservation.name not in self._allocated and "template" not in reservation.spec
 
-    def _drop_earlier_checks(self, client: Client, owner: str) -> None:
+    def _drop_earlier_checks(self, client: Client, owner: str, deadline: float) -> None:
         """One whose answer was lost would hold this job's turn and GPUs until it expired."""
         for earlier in client.tasks(owner):
             if not earlier.settled and self._is_unused(earlier):
                 earlier.cancel()
-                earlier.wait_until(lambda task: task.settled, _ANSWER_SECONDS)
+                earlier.wait_until(lambda task: task.settled, deadline - time.monotonic())
 
 
 class TaskWorkerResourceConsumer(ResourceConsumerSpec):

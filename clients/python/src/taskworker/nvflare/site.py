@@ -35,6 +35,7 @@ class Site:
     staging_claim: str | None = None
     staging_path: str | None = None
     retries: int = 1
+    preemptible: bool = False
     fence_seconds: float = 300
     clean_up: bool = True
     reservation_seconds: int = 300

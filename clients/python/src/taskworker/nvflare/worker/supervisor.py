@@ -151,7 +151,7 @@ def _copy_output(child: "subprocess.Popen[bytes]", layout: Layout) -> None:
             break
     child.wait()
     if last:
-        layout.append(LOG, b"\n[Output is left out here. The pod's log has it.]\n" + last)
+        layout.append(LOG, b"\n[Output is left out here.]\n" + last)
 
 
 def _check_ranks(layout: Layout) -> None:
