@@ -67,12 +67,12 @@ void Agent::publish() {
   publishing_ = {};
   if (!plugin_ && !(pods_.synced() && (gpus_.sampled() || gpus_.stuck()))) return;
   if (!plugin_) {
-    plugin_.emplace(loop_, options_.kubelet_folder / "device-plugins", folder_ / kRunnerName,
-                    DevicePlugin::Callbacks{std::bind_front(&Gate::ask, &gate_),
-                                            [this](bool connected) {
-                                              connected_ = connected;
-                                              publish();
-                                            }});
+    plugin_.emplace(
+        loop_, options_.kubelet_folder / "device-plugins", folder_ / kRunnerName,
+        DevicePlugin::Callbacks{std::bind_front(&Gate::ask, &gate_), [this](bool connected) {
+                                  connected_ = connected;
+                                  publish();
+                                }});
   }
   NodeReport report{options_.node, store_.id, store_.boot_id, NodeReport::State::Off, gpus_.gpus()};
   if (store_.save()) {

@@ -10,8 +10,9 @@
 
 namespace taskworker::agent {
 
-// Runs a call that may block on a thread of its own, and gives its value or its exception to `reply`
-// on the loop. Destroying the handle drops the reply. What `call` uses must last until the exit.
+// Runs a call that may block on a thread of its own, and gives its value or its exception to
+// `reply` on the loop. Destroying the handle drops the reply. What `call` uses must last until the
+// exit.
 template <class T, class Call>
 kube::Handle in_background(kube::Loop& loop, Call call, kube::Reply<T> reply) {
   auto wanted = std::make_shared<kube::Reply<T>>(std::move(reply));

@@ -20,7 +20,8 @@ bool has_gone(const std::error_code& error) {
 std::vector<fs::path> children_of(const fs::path& cgroup) {
   std::vector<fs::path> children;
   std::error_code error;
-  for (fs::directory_iterator entry(cgroup, error); entry != fs::end(entry); entry.increment(error)) {
+  for (fs::directory_iterator entry(cgroup, error); entry != fs::end(entry);
+       entry.increment(error)) {
     if (std::error_code ignored; entry->is_directory(ignored)) children.push_back(entry->path());
   }
   if (error && !has_gone(error)) throw fs::filesystem_error("list", cgroup, error);

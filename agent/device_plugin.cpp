@@ -79,7 +79,8 @@ grpc::Status DevicePlugin::ListAndWatch(grpc::ServerContext* context, const v1be
     loop_.post([this, connected = watchers_ > 0] { callbacks_.connected(connected); });
   };
   count_watcher(1);
-  for (std::optional<bool> sent; !context->IsCancelled(); changed_.wait_for(lock, kLookForRestart)) {
+  for (std::optional<bool> sent; !context->IsCancelled();
+       changed_.wait_for(lock, kLookForRestart)) {
     if (std::exchange(sent, available_) == available_) continue;
     v1beta1::DeviceList list;
     for (int number = 0; number < kPermits; ++number) {

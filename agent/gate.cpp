@@ -53,7 +53,8 @@ void Gate::find_pod(Open question) {
   question->step = host_.loop.after(kAskAgain, [this, question] { find_pod(question); });
 }
 
-// The kubelet also asks again when it did not get as far as the container, as with a missing Secret.
+// The kubelet also asks again when it did not get as far as the container, as with a missing
+// Secret.
 void Gate::look_for_container(Open question, const Uid& pod) {
   const std::string& container = question->allotment.container;
   host_.store.places[pod].container = container;

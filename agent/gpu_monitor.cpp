@@ -131,7 +131,8 @@ void GpuMonitor::measure() {
   for (auto& [pod, permit] : store_.permits) {
     if (!permit.may_use_gpus() || !permit.sealed) continue;
     for (const GpuSample& sample : samples_) {
-      if (!sample.utilisation_percent || std::ranges::count(permit.report.gpus, sample.gpu.uuid) == 0)
+      if (!sample.utilisation_percent ||
+          std::ranges::count(permit.report.gpus, sample.gpu.uuid) == 0)
         continue;
       Meter& meter = meters_[pod];
       meter.sum += *sample.utilisation_percent;
@@ -148,8 +149,9 @@ std::optional<GpuUse> GpuMonitor::use_of(const Uid& pod) const {
 
 std::string GpuMonitor::fault_of(const GpuSample& sample) const {
   if (const auto xid = store_.xids.find(sample.gpu.uuid); xid != store_.xids.end()) {
-    return describe_xid(xid->second) +
-           (xid->second == kFellOffTheBus ? ". Reboot the node." : ". Reset it, or reboot the node.");
+    return describe_xid(xid->second) + (xid->second == kFellOffTheBus
+                                            ? ". Reboot the node."
+                                            : ". Reset it, or reboot the node.");
   }
   if (sample.rows_to_remap) return "has memory rows to remap. Reset it, or reboot the node.";
   for (const pid_t process : sample.processes) {

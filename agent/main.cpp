@@ -93,12 +93,15 @@ int main(int argc, char** argv) {
   agent::Options options;
   kube::ConfigFlags config;
   std::string log_level = "info";
-  CLI::App app("Proves on its node that workers are gone, and watches the GPUs.", "taskworker-agent");
+  CLI::App app("Proves on its node that workers are gone, and watches the GPUs.",
+               "taskworker-agent");
   app.option_defaults()->always_capture_default();
   app.set_version_flag("--version", "taskworker-agent " TASKWORKER_VERSION);
   app.add_option("--node", options.node, "The name of this node")
       ->required()
-      ->check([](const std::string& name) { return api::is_dns_subdomain(name) ? "" : "no node has that name"; });
+      ->check([](const std::string& name) {
+        return api::is_dns_subdomain(name) ? "" : "no node has that name";
+      });
   app.add_option("--kubeconfig", config.kubeconfig, "Default: as for the controller");
   app.add_option("--gpu-resource", options.gpu_resource, "The resource that counts GPUs");
   app.add_option("--kubelet-dir", options.kubelet_folder, "The kubelet's --root-dir");

@@ -12,22 +12,23 @@ namespace taskworker::agent {
 Pods::Pods(kube::Client& client, std::string node, std::string gpu_resource)
     : client_(client), node_(std::move(node)), gpu_resource_(std::move(gpu_resource)) {
   relist();
-  tombstone_watch_ = kube::subscribe(
-      client, {.path = {api::kApiVersion, "tombstones"}}, api::decode_tombstone,
-      kube::keep_in_sync<Tombstone>(
-          tombstones_, [](const Tombstone& each) { return each.pod.uid; },
-          [this](const Tombstone& each) {
-            if (each.assignment.grant.node != node_) return;
-            tombstones_[each.pod.uid] = each;
-            tombstone_changed(each.pod.uid);
-          },
-          [this](const Uid& pod) {
-            if (const auto removed = tombstones_.extract(pod)) tombstone_changed(removed.key());
-          },
-          [this] {
-            tombstones_listed_ = true;
-            listed();
-          }));
+  tombstone_watch_ =
+      kube::subscribe(client, {.path = {api::kApiVersion, "tombstones"}}, api::decode_tombstone,
+                      kube::keep_in_sync<Tombstone>(
+                          tombstones_, [](const Tombstone& each) { return each.pod.uid; },
+                          [this](const Tombstone& each) {
+                            if (each.assignment.grant.node != node_) return;
+                            tombstones_[each.pod.uid] = each;
+                            tombstone_changed(each.pod.uid);
+                          },
+                          [this](const Uid& pod) {
+                            if (const auto removed = tombstones_.extract(pod))
+                              tombstone_changed(removed.key());
+                          },
+                          [this] {
+                            tombstones_listed_ = true;
+                            listed();
+                          }));
 }
 
 void Pods::relist() {
@@ -39,11 +40,12 @@ void Pods::relist() {
     return entry;
   };
   pod_watch_ = kube::subscribe(
-      client_, {.path = {"v1", "pods"}, .field_selector = "spec.nodeName=" + node_, .page_size = 50},
-      decode,
+      client_,
+      {.path = {"v1", "pods"}, .field_selector = "spec.nodeName=" + node_, .page_size = 50}, decode,
       kube::keep_in_sync<Entry>(
           pods_, [](const Entry& each) { return each.pod.ref.uid; },
-          std::bind_front(&Pods::put, this), std::bind_front(&Pods::remove, this), [this] {
+          std::bind_front(&Pods::put, this), std::bind_front(&Pods::remove, this),
+          [this] {
             listing_ = false;
             listed();
           }));

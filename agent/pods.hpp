@@ -10,8 +10,8 @@
 
 namespace taskworker::agent {
 
-// The pods of one node that may still run, and its tombstones. It uses no label, since a worker that
-// loses ours would look gone.
+// The pods of one node that may still run, and its tombstones. It uses no label, since a worker
+// that loses ours would look gone.
 class Pods {
  public:
   struct Entry {

@@ -17,7 +17,8 @@ Publisher::Publisher(kube::Client& client, const std::string& node) : client_(cl
     write();
   };
   watch_ = kube::subscribe<Stored>(
-      client, {.path = {api::kApiVersion, "nodereports"}, .field_selector = "metadata.name=" + node},
+      client,
+      {.path = {api::kApiVersion, "nodereports"}, .field_selector = "metadata.name=" + node},
       decode,
       {.listed =
            [this, lose](std::vector<Stored> all, Version) {

@@ -119,9 +119,10 @@ void Workers::await_exit(const Uid& pod, std::optional<pid_t> process) {
   const int descriptor = process ? static_cast<int>(syscall(SYS_pidfd_open, *process, 0)) : -1;
   if (descriptor < 0) return look_in(pod, watch.pace.next(host_.loop));
   // The runtime learns of the exit a moment later.
-  auto waits = std::make_shared<std::array<kube::Handle, 2>>(std::array{
-      host_.loop.on_ready(descriptor, POLLIN, [this, pod](short) { look_in(pod, kube::Duration(2)); }),
-      host_.loop.after(Seconds(30), [this, pod] { follow(pod); })});
+  auto waits = std::make_shared<std::array<kube::Handle, 2>>(
+      std::array{host_.loop.on_ready(descriptor, POLLIN,
+                                     [this, pod](short) { look_in(pod, kube::Duration(2)); }),
+                 host_.loop.after(Seconds(30), [this, pod] { follow(pod); })});
   watch.pace.reset();
   watch.wake = kube::Handle([waits, descriptor] {
     *waits = {};

@@ -49,6 +49,6 @@ def run(stage: Stage) -> None:
         f"Burst: {stage.scaled(TASKS)} tasks on {stage.scaled(NODES)} simulated nodes",
         [each.name for each in stage.contenders],
     )
-    for contender in stage.turns():
+    for contender in stage.turns(stage.contenders):
         measure(stage, contender, table)
     table.print()

@@ -7,6 +7,7 @@ from bench.process import Process
 from testbed.api import GROUP, Json
 from testbed.controller import PROGRAM, says_ready
 from testbed.metrics import LISTEN
+from testbed.staging import RUNNER_IMAGE
 from testbed.waiting import eventually
 
 TRANSPORTS = ("cpprest", "curl")
@@ -16,8 +17,8 @@ class Contender(ABC):
     name: str
 
     @abstractmethod
-    def start(self, kubeconfig: Path, log_file: Path) -> Process:
-        """Returns once the controller works."""
+    def start(self, kubeconfig: Path, log_file: Path, flags: tuple[str, ...]) -> Process:
+        """Returns once the controller works. The flags are for ours."""
 
     @abstractmethod
     def collection(self, namespace: str) -> str: ...
@@ -27,6 +28,13 @@ class Contender(ABC):
         """A task that runs this pod spec with one GPU."""
 
     @abstractmethod
+    def victim(self, name: str, pod: Json) -> Json:
+        """One that gives way, and runs again afterwards."""
+
+    @abstractmethod
+    def preemptor(self, name: str, pod: Json, priority_class: str) -> Json: ...
+
+    @abstractmethod
     def is_done(self, task: Json) -> bool:
         """Whether it has succeeded, and its controller has nothing more to write."""
 
@@ -34,7 +42,7 @@ class Contender(ABC):
 class Jobs(Contender):
     name = "job"
 
-    def start(self, kubeconfig: Path, log_file: Path) -> Process:
+    def start(self, kubeconfig: Path, log_file: Path, flags: tuple[str, ...]) -> Process:
         command = [
             *("kube-controller-manager", "--kubeconfig", str(kubeconfig), "--controllers", "job"),
             *("--kube-api-qps", "1000", "--kube-api-burst", "2000"),
@@ -52,6 +60,15 @@ class Jobs(Contender):
         spec = {**pod, "restartPolicy": "Never", "containers": [worker]}
         return {"metadata": {"name": name}, "spec": {"template": {"spec": spec}}}
 
+    def victim(self, name: str, pod: Json) -> Json:
+        job = self.manifest(name, pod)
+        disrupted = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
+        job["spec"]["podFailurePolicy"] = {"rules": [disrupted]}
+        return job
+
+    def preemptor(self, name: str, pod: Json, priority_class: str) -> Json:
+        return self.manifest(name, {**pod, "priorityClassName": priority_class})
+
     def is_done(self, task: Json) -> bool:
         return any(each["type"] == "Complete" for each in task["status"].get("conditions", []))
 
@@ -63,8 +80,9 @@ class TaskWorkers(Contender):
         other = PROGRAM.with_name(f"{PROGRAM.name}-{transport}")
         self._program = other if other.exists() else PROGRAM
 
-    def start(self, kubeconfig: Path, log_file: Path) -> Process:
-        process = Process([str(self._program), "--kubeconfig", str(kubeconfig), *LISTEN], log_file)
+    def start(self, kubeconfig: Path, log_file: Path, flags: tuple[str, ...]) -> Process:
+        options = ["--kubeconfig", str(kubeconfig), "--runner-image", RUNNER_IMAGE, *LISTEN, *flags]
+        process = Process([str(self._program), *options], log_file)
         eventually(lambda: says_ready(process.log), "the controller to lead")
         return process
 
@@ -78,6 +96,16 @@ class TaskWorkers(Contender):
             "metadata": {"name": name},
             "spec": {"resource_spec": {"@default": {"num_of_gpus": 1}}, "template": {"spec": pod}},
         }
+
+    def victim(self, name: str, pod: Json) -> Json:
+        task = self.manifest(name, pod)
+        task["spec"]["preemptible"] = True
+        return task
+
+    def preemptor(self, name: str, pod: Json, priority_class: str) -> Json:
+        task = self.manifest(name, pod)
+        task["spec"]["priority"] = 1
+        return task
 
     def is_done(self, task: Json) -> bool:
         succeeded = task.get("status", {}).get("phase") == "Succeeded"

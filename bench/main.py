@@ -4,12 +4,15 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import burst, churn, handover, scale
+from bench import burst, churn, handover, lending, preemption, scale
 from bench.contenders import contenders
 from bench.stage import Stage
 from testbed.inside import cluster_from_inside
 
-SCENARIOS = {"handover": handover.run, "burst": burst.run, "scale": scale.run, "churn": churn.run}
+SCENARIOS = {
+    each.__name__.removeprefix("bench."): each.run
+    for each in (handover, preemption, lending, burst, scale, churn)
+}
 
 
 def main() -> None:

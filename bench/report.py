@@ -1,4 +1,4 @@
-"""Prints medians, their spread, and ratios to the first column."""
+"""Prints medians, their spread, and ratios to the first contender."""
 
 from statistics import median
 
@@ -12,14 +12,16 @@ class Table:
     def add(self, column: str, row: str, *samples: float) -> None:
         self._rows.setdefault(row, {}).setdefault(column, []).extend(samples)
 
-    def print(self) -> None:
+    def print(self, across: bool = False) -> None:
         lines = [["", *self._columns]]
         for row, samples in self._rows.items():
             base = samples.get(self._columns[0])
             cells = (_cell(samples.get(column), base) for column in self._columns)
             lines.append([row, *cells])
+        if across:
+            lines = [list(line) for line in zip(*lines, strict=True)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        print(f"\n{self._title}\nmedian (least to most), and its ratio to the first column")
+        print(f"\n{self._title}\nmedian (least to most), and its ratio to the first")
         for line in lines:
             print("   ".join(map(str.ljust, line, widths)).rstrip())
 

@@ -22,7 +22,7 @@ PATIENCE_SECONDS = 1800
 
 
 class Crowd:
-    """Nodes that one worker each fills, and tasks that wait for them."""
+    """Nodes with a worker on each GPU, and tasks that wait for them."""
 
     def __init__(self, stage: Stage, operator: Contender) -> None:
         self._stage = stage
@@ -36,13 +36,14 @@ class Crowd:
     def grow_to(self, nodes: int) -> None:
         added, self._nodes = range(self._nodes, nodes), nodes
         add_nodes(self._stage, added)
-        self._stage.create_all(self._occupants, [self._occupant() for _ in added])
+        self._stage.create_all(
+            self._occupants, [self._occupant() for _ in range(len(added) * GPUS)]
+        )
         self._submit(range(added.start * QUEUED_PER_NODE, added.stop * QUEUED_PER_NODE))
 
     def _occupant(self) -> Json:
         """It goes ahead of the queue, and stays Starting, since no kubelet reports on it."""
         task = self._operator.manifest(f"occupant-{next(self._serial)}", pod_running("true"))
-        task["spec"]["resource_spec"]["@default"]["num_of_gpus"] = GPUS
         task["spec"] |= {"priority": 1, "timeouts": {"startSeconds": 86400}}
         return task
 
@@ -51,7 +52,7 @@ class Crowd:
         self._stage.create_all(self._operator.collection(self.namespace), manifests)
 
     def cpu_per_task(self, controller: Process) -> float:
-        """Frees one node until a sample of the queue has run there."""
+        """Frees one GPU until a sample of the queue has run there."""
         stage, sample = self._stage, min(SAMPLE, self._nodes * QUEUED_PER_NODE // 5)
         with (
             instant_kubelets(stage, self.namespace),

@@ -28,6 +28,13 @@ def pod_running(script: str) -> Json:
     return {"containers": [worker]}
 
 
+def noting_pod(script: str, folder: Path) -> Json:
+    """It has the folder as /out."""
+    pod = pod_running(script)
+    pod["containers"][0]["volumeMounts"] = [{"name": "out", "mountPath": "/out"}]
+    return {**pod, "volumes": [{"name": "out", "hostPath": {"path": str(folder)}}]}
+
+
 def uptime() -> float:
     """The clock that workers read in /proc/uptime."""
     return time.clock_gettime(time.CLOCK_BOOTTIME)
@@ -53,15 +60,15 @@ class Stage:
     def scaled(self, count: int) -> int:
         return max(2, round(count * self.size))
 
-    def turns(self) -> Iterator[Contender]:
+    def turns(self, contenders: list[T]) -> Iterator[T]:
         """Each round starts with another contender, so that none always finds a cold server."""
         for number in range(self.rounds):
-            first = number % len(self.contenders)
-            yield from self.contenders[first:] + self.contenders[:first]
+            first = number % len(contenders)
+            yield from contenders[first:] + contenders[:first]
 
-    def start(self, contender: Contender) -> Process:
+    def start(self, contender: Contender, *flags: str) -> Process:
         log_file = self.folder / f"{contender.name}-{next(self._serial)}.log"
-        return contender.start(self.cluster.kubeconfig, log_file)
+        return contender.start(self.cluster.kubeconfig, log_file, flags)
 
     def new_namespace(self) -> str:
         name = f"bench-{next(self._serial)}"

@@ -39,6 +39,16 @@ def test_it_shows_a_job_running_twice_beside_a_fenced_taskworker(demo):
     assert not leftovers(f"demo-{demo.pid}")
 
 
+@pytest.mark.parametrize("demo", [["share", "2"]], indirect=True, ids=["share"])
+def test_it_shows_a_training_that_lives_between_rounds(demo):
+    output, _ = demo.communicate(timeout=300)
+
+    assert demo.returncode == 0, output
+    assert output.count("in use") >= 2, output
+    assert "repeated no step" in output
+    assert not leftovers(f"demo-{demo.pid}")
+
+
 def test_it_cleans_up_after_ctrl_c(demo):
     assert any(line.endswith("runs\n") for line in demo.stdout)
     assert leftovers(f"demo-{demo.pid}")

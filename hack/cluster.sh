@@ -17,9 +17,9 @@
 #                           run a command as root on a node, such as: ctr -n k8s.io task ls
 #
 # Faults:
-#   freeze NODE, thaw NODE  pause and resume the kubelet; its containers run on, as in a partition
+#   freeze NODE, thaw NODE  pause and resume the kubelet; its containers run on
 #   partition NODE, heal NODE
-#                           the same, and its pods lose and regain their network
+#                           the same for its agent too, and its pods lose and regain their network
 #   restart-kubelet NODE    kill the kubelet and start it again; its containers run on
 #   restart-apiserver       kill the API server and start it again
 #   stop NODE, start NODE   power off and on; starting a new name adds a node

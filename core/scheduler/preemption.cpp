@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 namespace taskworker {
 namespace {
 
 using Victims = std::vector<const Hold*>;
+
+constexpr int kMostSteps = 1024;  // On one node: enough for every choice among ten unlike workers.
 
 struct Cost {
   int priority = std::numeric_limits<int>::min();
@@ -27,7 +30,7 @@ struct Option {
 };
 
 void give_back(Portion& room, const Host& host, const Hold& hold) {
-  room.gpus |= hold.grant.gpus & host.total.gpus;
+  room.gpus |= (hold.grant.gpus & host.total.gpus) - host.inventory.taken;
   room.cores |= hold.grant.cores & host.total.cores;
   room.load += hold.grant.load;
 }
@@ -191,21 +194,36 @@ class Planner {
     return least;
   }
 
-  // Takes candidates in their order until there is room, and then spares all that it can.
-  [[nodiscard]] std::optional<Victims> pick(const Victims& candidates, const Host& host,
-                                            Victims victims, int part) const {
-    const std::size_t given = victims.size();
-    for (auto next = candidates.begin(); !suffice(victims, host, part); ++next) {
-      if (next == candidates.end()) return std::nullopt;
-      const Hold& hold = **next;
-      if (rights_.over(hold.task.ns, hold.preemptible->priority, victims)) victims.push_back(&hold);
+  // Whether an earlier candidate, which costs no more and would do as well, has been passed over.
+  [[nodiscard]] bool has_better(std::size_t index, const Victims& victims) const {
+    const Hold& hold = *candidates_[index];
+    return needs_.demand.gpu_memory_mib == 0 &&
+           std::ranges::any_of(candidates_ | std::views::take(index), [&](const Hold* other) {
+             return other->grant.load == hold.grant.load && other->task.ns == hold.task.ns &&
+                    other->preemptible->all_gpus == hold.preemptible->all_gpus &&
+                    std::ranges::count(victims, other) == 0;
+           });
+  }
+
+  // Tries every way to add candidates from `next` on that could be cheaper than `best`.
+  void search(const Host& host, int part, Victims& victims, std::size_t next,
+              std::optional<Option>& best) {
+    const Cost cost = cost_of(victims);
+    if (best && cost >= best->cost) return;
+    if (suffice(victims, host, part)) {
+      best = {&host, victims, cost};
+      return;
     }
-    for (std::size_t index = victims.size(); index-- > given;) {
-      Victims fewer = victims;
-      fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
-      if (index + 1 < victims.size() && suffice(fewer, host, part)) victims = std::move(fewer);
+    for (; next < candidates_.size() && --steps_left_ > 0; ++next) {
+      const Hold& hold = *candidates_[next];
+      if (has_better(next, victims) ||
+          !rights_.over(hold.task.ns, hold.preemptible->priority, victims)) {
+        continue;
+      }
+      victims.push_back(&hold);
+      search(host, part, victims, next + 1, best);
+      victims.pop_back();
     }
-    return victims;
   }
 
   // Its victims include those `chosen` for the `part - 1` nodes before it.
@@ -230,18 +248,17 @@ class Planner {
       return std::nullopt;
     if (host.closed || misfit(host, needs_) != Misfit::None) return std::nullopt;
 
+    Victims victims = chosen;
+    victims.insert(victims.end(), candidates_.begin(), candidates_.end());
+    if (!suffice(victims, host, part)) return std::nullopt;
+
+    std::ranges::sort(candidates_, {}, [](const Hold* each) {
+      return std::pair(each->preemptible->priority, -each->preemptible->since.time_since_epoch());
+    });
+    victims = chosen;
+    steps_left_ = kMostSteps;
     std::optional<Option> best;
-    // Small ones first waste the fewest GPUs, and large ones first stop the fewest tasks.
-    for (const int sign : {1, -1}) {
-      std::ranges::sort(candidates_, {}, [sign](const Hold* each) {
-        const Preemptible& terms = *each->preemptible;
-        return std::tuple(terms.priority, sign * terms.all_gpus, -terms.since.time_since_epoch());
-      });
-      auto victims = pick(candidates_, host, chosen, part);
-      if (!victims) continue;
-      const Cost cost = cost_of(*victims);
-      if (!best || cost < best->cost) best = {&host, *std::move(victims), cost};
-    }
+    search(host, part, victims, 0, best);
     if (!best) return std::nullopt;
     best->cost.evicts = !has_room(host, room_.after(host, best->victims, false), needs_);
     best->cost.waits = host.resting || !has_room(host, room_.now(host, true), needs_);
@@ -274,7 +291,8 @@ class Planner {
       total.evicts = total.evicts || option->cost.evicts;
       total.waits = total.waits || option->cost.waits;
     }
-    for (std::size_t index = plan.victims.size(); index-- > 0 && hosts.size() > 1;) {
+    // Later nodes, or a search that was cut short, can leave one needless.
+    for (std::size_t index = plan.victims.size(); index-- > 0;) {
       Victims fewer = plan.victims;
       fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
       const auto fits = [&](const Host* host) { return suffice(fewer, *host, needs_.nodes); };
@@ -294,6 +312,7 @@ class Planner {
   PreemptionPass& pass_;
   Rights rights_;
   Room room_;
+  int steps_left_ = 0;
   Victims candidates_;  // Of one node. A member, so that a scan allocates nothing.
 };
 

@@ -17,7 +17,9 @@ DOUBLE_BIT_ERROR = 48
 APPLICATIONS_OWN = 13, 31, 43
 
 
-def test_a_fatal_xid_fails_its_worker_and_keeps_the_gpu_out(cluster, start, namespace, agent, submit):
+def test_a_fatal_xid_fails_its_worker_and_keeps_the_gpu_out(
+    cluster, start, namespace, agent, submit
+):
     controller = start(*metrics.LISTEN)
     cluster.api.patch("/api/v1/nodes/n1", {"spec": {"unschedulable": True}})
     try:
@@ -41,7 +43,13 @@ def test_a_fatal_xid_fails_its_worker_and_keeps_the_gpu_out(cluster, start, name
     agent.kill()
     agent.start()
     assert "Xid 48" in agent.inventory.wait_for("GPUsUnhealthy", total="1")["message"]
-    plugin = [ROOT / "build/bin/kubectl-taskworker", "top", "-A", "--kubeconfig", cluster.kubeconfig]
+    plugin = [
+        ROOT / "build/bin/kubectl-taskworker",
+        "top",
+        "-A",
+        "--kubeconfig",
+        cluster.kubeconfig,
+    ]
     assert "Xid 48" in subprocess.check_output(plugin, text=True)
     events = cluster.api.items("/api/v1/events", fieldSelector=f"involvedObject.name={agent.node}")
     assert any(each["reason"] == "GPUsUnhealthy" and sick in each["message"] for each in events)
@@ -73,7 +81,13 @@ def test_use_is_measured_and_a_workers_own_process_is_no_stray(start, namespace,
     task = submit("task", gpus=2)
     task.wait_until_alive()
 
-    agent.show("0 busy 80", "1 busy 40", f"0 process {pid_on_node(task)}", f"1 process {STRAY}", "1 used 3000")
+    agent.show(
+        "0 busy 80",
+        "1 busy 40",
+        f"0 process {pid_on_node(task)}",
+        f"1 process {STRAY}",
+        "1 used 3000",
+    )
     eventually(lambda: agent.faults[1], "a stray to be noticed")
     assert agent.faults[0] == ""
     agent.show("0 busy 80", "1 busy 40", "1 used 10")

@@ -14,7 +14,7 @@ from harness.waiting import eventually
 
 def ending(task, phase):
     [attempt] = task.wait_for(phase)["attempts"]
-    return attempt["evidence"]["kind"], attempt.get("exit", {}).get("code")
+    return attempt["evidence"]["kind"], attempt.get("exitCode")
 
 
 def test_it_proves_each_kind_of_ending_and_the_logs_stay(controller, namespace, submit):
@@ -31,7 +31,10 @@ def test_it_proves_each_kind_of_ending_and_the_logs_stay(controller, namespace, 
 
 
 def test_without_keep_pod_only_a_failure_keeps_its_log(controller, submit):
-    good, bad = submit("good", "true", keepPod=False), submit("bad", "echo no; false", keepPod=False)
+    good, bad = (
+        submit("good", "true", keepPod=False),
+        submit("bad", "echo no; false", keepPod=False),
+    )
 
     assert ending(good, "Succeeded") == ("AgentReport", 0)
     assert ending(bad, "Failed") == ("AgentReport", 1)
@@ -55,7 +58,9 @@ def test_an_injected_or_ephemeral_container_leaves_it_to_the_kubelet(
     debugged = submit("debugged")
     debugged.wait_until_alive()
     pod = debugged.attempts[0]["podName"]
-    cluster.kubectl("debug", "-n", namespace.name, pod, "--image", IMAGE, "--profile=baseline", "--", "true")
+    cluster.kubectl(
+        "debug", "-n", namespace.name, pod, "--image", IMAGE, "--profile=baseline", "--", "true"
+    )
     eventually(lambda: debugged.pods[0]["status"].get("ephemeralContainerStatuses"), "the debugger")
     debugged.release()
     with admission.webhook(cluster, namespace, "inject"):
@@ -66,7 +71,9 @@ def test_an_injected_or_ephemeral_container_leaves_it_to_the_kubelet(
 
 
 @pytest.mark.usefixtures("exact")
-def test_a_process_that_is_still_on_the_gpu_is_no_proof(controller, namespace, machine, agent, submit):
+def test_a_process_that_is_still_on_the_gpu_is_no_proof(
+    controller, namespace, machine, agent, submit
+):
     task = submit("task", gpus=2)
     task.wait_until_alive()
     machine.run("freeze")
@@ -119,7 +126,9 @@ def test_all_goes_on_while_it_is_away(controller, agent, submit, end):
         early.release()
         assert ending(early, "Succeeded") == ("KubeletReport", 0)
         meanwhile = submit("meanwhile", "true", retries=0)
-        assert meanwhile.wait_for("Succeeded")["attempts"][-1]["evidence"]["kind"] == "KubeletReport"
+        assert (
+            meanwhile.wait_for("Succeeded")["attempts"][-1]["evidence"]["kind"] == "KubeletReport"
+        )
     finally:
         agent.start()
 

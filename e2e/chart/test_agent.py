@@ -90,7 +90,9 @@ def test_it_speaks_only_for_its_node_and_its_upgrade_disturbs_nothing(
 def test_a_machine_that_is_cut_off_stays_fenced_until_it_is_back(cluster, machine, namespace):
     serving(cluster, machine.name)
     fenced = namespace.submit("fenced", node=machine.name, owner="a")
-    attested = namespace.submit("attested", 'trap "" TERM; await_release', node=machine.name, owner="b")
+    attested = namespace.submit(
+        "attested", 'trap "" TERM; await_release', node=machine.name, owner="b"
+    )
     for task in fenced, attested:
         task.wait_until_alive()
 
@@ -115,4 +117,8 @@ def test_a_machine_that_is_cut_off_stays_fenced_until_it_is_back(cluster, machin
 
     assert wait_for_evidence(fenced)["kind"] in ("AgentReport", "KubeletReport")
     newcomer.wait_for("Succeeded")
-    assert not [pair for name in ("fenced", "attested") for pair in namespace.journal.overlaps(name, "newcomer")]
+    assert not [
+        pair
+        for name in ("fenced", "attested")
+        for pair in namespace.journal.overlaps(name, "newcomer")
+    ]

@@ -59,7 +59,11 @@ def test_a_blank_limit_is_none_and_a_number_may_be_quoted():
 def test_false_and_zero_are_not_empty():
     off = {"protectFinalizer": False, "checkBeforeUninstall": False, "agent": {"enabled": False}}
     objects = render(**off, replicas=0)
-    assert not {each["kind"] for each in objects} & {"ValidatingAdmissionPolicy", "Job", "DaemonSet"}
+    assert not {each["kind"] for each in objects} & {
+        "ValidatingAdmissionPolicy",
+        "Job",
+        "DaemonSet",
+    }
     assert only(objects, "Deployment")["spec"]["replicas"] == 0
 
     assert "spec.priority of at most 0" in str(render(sitePolicy={"maxPriority": 0}))

@@ -99,7 +99,7 @@ def add_neighbour(namespace: Namespace, node: HollowNode, limits: dict[str, str]
 
 
 @contextmanager
-def fenced(task: Task, node: HollowNode) -> Iterator[None]:
+def fenced(task: Task, node: HollowNode, ends: str = "Failed") -> Iterator[None]:
     """Makes the task's pod vanish. On leaving, a reboot of the node ends the fence."""
     [attempt] = task.attempts
     path = f"/api/v1/namespaces/{task.namespace}/pods/{attempt['podName']}"
@@ -119,4 +119,4 @@ def fenced(task: Task, node: HollowNode) -> Iterator[None]:
     finally:
         eventually(boot_is_recorded, "the boot that a reboot would end")
         node.reboot()
-        task.wait_for("Failed")
+        task.wait_for(ends)

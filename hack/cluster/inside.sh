@@ -43,8 +43,8 @@ case $2 in
   node-exec) node_exec "${@:3}" ;;
   freeze) signal_kubelet "$3" STOP ;;
   thaw) signal_kubelet "$3" CONT ;;
-  partition) signal_kubelet "$3" STOP; ip link set "pods$(machine_of "$3")" down ;;
-  heal) ip link set "pods$(machine_of "$3")" up; signal_kubelet "$3" CONT ;;
+  partition) signal_kubelet "$3" STOP; signal_agent "$3" STOP || true; ip link set "pods$(machine_of "$3")" down ;;
+  heal) ip link set "pods$(machine_of "$3")" up; signal_agent "$3" CONT || true; signal_kubelet "$3" CONT ;;
   restart-kubelet) restart_kubelet "$3" ;;
   restart-apiserver) restart_apiserver ;;
   start) start_node "$3" ;;
@@ -55,7 +55,7 @@ case $2 in
   start-agent) start_agent "$3" ;;
   stop-agent) require_powered "$3"; stop_agent "$3" TERM ;;
   kill-agent) require_powered "$3"; stop_agent "$3" KILL ;;
-  nvml) require_node "$3"; printf '%s\n' "${@:4}" >"nodes/$3/draft"; mv "nodes/$3"/{draft,conditions} ;;
+  nvml) require_node "$3"; printf '%s\n' "${@:4}" >"nodes/$3/draft"; mv "nodes/$3"/{draft,conditions/given} ;;
   xid) require_node "$3"; echo "$4 $5" >>"nodes/$3/xids" ;;
   stop-plugin) require_nvidia "$3"; stop_plugin "$3" ;;
   start-dra) require_nvidia "$3"; start_dra "$3" ;;

@@ -15,7 +15,7 @@ new_machine() {
   [[ $1 =~ ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$ ]] || die "'$1' is not a valid node name"
   local number=1
   while [[ -e machines/$number ]]; do ((++number)); done
-  mkdir "machines/$number"
+  mkdir -p "machines/$number/conditions"
   cat /proc/sys/kernel/random/uuid >"machines/$number/system-uuid"
   ln -s "../machines/$number" "nodes/$1"
 }

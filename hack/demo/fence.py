@@ -36,8 +36,8 @@ def play(cluster: Cluster, namespace: Namespace) -> bool:
     show_copies(namespace, job, task)
 
     heading("n1 goes silent, and its containers run on")
-    with step("its kubelet is frozen, and the node cordoned"):
-        cluster.run("freeze", "n1")
+    with step("its kubelet and its agent are cut off, and the node is cordoned"):
+        cluster.run("partition", "n1")
         cluster.kubectl("cordon", "n1")
     with step("both pods are marked Failed, as pod garbage collection or Kueue would do"):
         for pod in job.pods + task.pods:
@@ -51,9 +51,9 @@ def play(cluster: Cluster, namespace: Namespace) -> bool:
     during_the_fault = show_copies(namespace, job, task)
 
     heading("n1 comes back")
-    with step("its kubelet stops the old pods and reports that, which ends the fence"):
-        cluster.run("thaw", "n1")
-        eventually(lambda: task.attempts[0].get("evidence"), "the kubelet's report")
+    with step("it stops the old pods and reports that, which ends the fence"):
+        cluster.run("heal", "n1")
+        eventually(lambda: task.attempts[0].get("evidence"), "the node's report")
     with step("only now does the TaskWorker's retry start, and it finishes"):
         job.release()
         task.release()

@@ -7,15 +7,32 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from demo import fence, queueing
+from demo import fence, queueing, share
 from demo.terminal import BOLD, DIM, YELLOW, heading, paint, step
 from testbed.cluster import Cluster
 from testbed.controller import Controllers
 from testbed.namespace import Namespace
+from testbed.staging import RUNNER_IMAGE
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@dataclass
+class Act:
+    play: Callable[[Cluster, Namespace], bool]
+    nodes: int = 2
+    flags: tuple[str, ...] = ()
+
+
+def choose_act(name: str = "", seconds: str = "5") -> Act:
+    if name == "share":
+        flags = "--min-run-seconds", "0", "--runner-image", RUNNER_IMAGE
+        return Act(partial(share.play, seconds=int(seconds)), 1, flags)
+    return Act(fence.play if name == "fence" else queueing.play)
 
 
 def remove(cluster: Cluster) -> None:
@@ -23,21 +40,21 @@ def remove(cluster: Cluster) -> None:
     print("\nThe cluster is removed.")
 
 
-def demonstrate(act: Callable[[Cluster, Namespace], bool], clean_up: ExitStack) -> bool:
+def demonstrate(act: Act, clean_up: ExitStack) -> bool:
     heading("Starting a throw-away Kubernetes cluster")
     folder = Path(clean_up.enter_context(tempfile.TemporaryDirectory()))
     cluster = Cluster(f"demo-{os.getpid()}")
     clean_up.callback(remove, cluster)
-    with step("etcd, API server, scheduler, controller manager, two kubelets with containerd"):
-        cluster.run("up")
+    with step("a control plane, and kubelets with containerd and our agent"):
+        cluster.run("up", "--agent", "--nodes", str(act.nodes))
     controllers = Controllers(cluster.kubeconfig, folder)
     clean_up.callback(controllers.stop_all)
     with step("the TaskWorker CRDs and controller"):
         cluster.install_crds()
-        controller = controllers.start(lease_seconds=15)
+        controller = controllers.start(*act.flags, lease_seconds=15)
 
     namespace = Namespace(cluster.api, folder, prefix="demo")
-    if act(cluster, namespace):
+    if act.play(cluster, namespace):
         return True
     heading("Something went wrong. The controller's log")
     print(controller.log)
@@ -56,7 +73,7 @@ def ignore_stop_signals() -> None:
 
 
 def main() -> int:
-    act = fence.play if sys.argv[1:] == ["fence"] else queueing.play
+    act = choose_act(*sys.argv[1:])
     print(f"\n{paint('TaskWorker', BOLD)}: one disposable pod for each task")
     print(
         paint(

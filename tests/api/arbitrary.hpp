@@ -9,7 +9,7 @@
 
 #include "api/limits.hpp"
 #include "core/model/names.hpp"
-#include "core/model/pod.hpp"
+#include "core/model/node_report.hpp"
 
 namespace taskworker::api::test {
 
@@ -54,13 +54,15 @@ inline rv1::IdSet any_ids() {
 
 inline Grant any_grant() {
   constexpr std::array kNodes{"", "n1", "ip-10-0-0-7.ec2.internal"};
-  return {kNodes.at(below(kNodes.size())),
-          below(2) * rv1::kMaxId,
-          any_ids(),
-          any_ids(),
-          {any_amount(), any_amount(), any_amount(), any_amount()},
-          any_enum<Binding>(),
-          std::vector<Device>(below(3), {below(2) * rv1::kMaxId, any_text(kMaxId)})};
+  Grant grant{kNodes.at(below(kNodes.size())),
+              below(2) * rv1::kMaxId,
+              any_ids(),
+              any_ids(),
+              {any_amount(), any_amount(), any_amount(), any_amount()},
+              any_enum<Binding>(),
+              std::vector<Device>(below(3), {below(2) * rv1::kMaxId, any_text(kMaxId)})};
+  grant.agent = any_text(kMaxId);
+  return grant;
 }
 
 inline Machine any_machine() {
@@ -81,26 +83,55 @@ inline StagedResult any_result() {
           std::string(64, below(2) ? 'a' : '0')};
 }
 
+inline GpuUse any_use() { return {below(101), below(2) * 81'920}; }
+
 inline Attempt any_attempt() {
-  return {below(200),
-          below(kMaxNodes),
-          any_text(kMaxName),
-          Uid(any_text(kMaxId)),
-          any_grant(),
-          any_machine(),
-          below(2) == 0,
-          any_time(),
-          maybe(any_time),
-          maybe(any_time),
-          maybe([] { return Exit{below(3) - 1, below(2) * 9, any_text(kMaxReason)}; }),
-          {maybe(any_result), any_text(kMaxReason)},
-          maybe([] { return Stop{any_enum<Reason>(), any_text(kMaxMessage), any_time()}; }),
-          maybe(any_explanation),
-          maybe([] {
-            return Evidence{any_enum<Evidence::Kind>(), any_text(kMaxMessage), any_text(kMaxName),
-                            any_time()};
-          }),
-          any_text(kMaxReason)};
+  Attempt attempt{below(200),
+                  below(kMaxNodes),
+                  any_text(kMaxName),
+                  Uid(any_text(kMaxId)),
+                  any_grant(),
+                  any_machine(),
+                  below(2) == 0,
+                  any_time(),
+                  maybe(any_time),
+                  maybe(any_time),
+                  maybe([] { return Exit{below(3) - 1, below(2) * 9, any_text(kMaxReason)}; }),
+                  {maybe(any_result), any_text(kMaxReason)},
+                  maybe([] { return Stop{any_enum<Reason>(), any_text(kMaxMessage), any_time()}; }),
+                  maybe(any_explanation),
+                  maybe([] {
+                    return Evidence{any_enum<Evidence::Kind>(), any_text(kMaxMessage),
+                                    any_text(kMaxName), any_time()};
+                  }),
+                  any_text(kMaxReason)};
+  attempt.fenced_at = maybe(any_time);
+  attempt.freed_at = maybe(any_time);
+  attempt.gpu_uuids.assign(below(3), any_text(kMaxId));
+  attempt.use = maybe(any_use);
+  return attempt;
+}
+
+inline NodeReport any_node_report() {
+  NodeReport report{"n1", any_text(kMaxId), any_text(kMaxId), any_enum<NodeReport::State>()};
+  report.gpus.assign(below(3), {any_text(kMaxId), 3, any_text(kMaxId), 15'360, any_text(kMaxId)});
+  const auto any_exit = [] {
+    return Container{.state = Container::State::Terminated,
+                     .reason = any_text(kMaxId),
+                     .exit_code = below(256),
+                     .finished_at = maybe(any_time),
+                     .report = {maybe(any_result)}};
+  };
+  report.workers.assign(below(3), {Uid("pod"),
+                                   below(2) == 0,
+                                   any_text(kMaxId),
+                                   {any_text(kMaxId)},
+                                   any_text(kMaxId),
+                                   maybe(any_exit),
+                                   maybe(any_use),
+                                   below(2) == 0,
+                                   below(2) == 0});
+  return report;
 }
 
 inline TaskStatus any_status() {
@@ -122,6 +153,9 @@ inline TaskStatus any_status() {
     status.conditions.push_back({static_cast<Condition::Type>(type), any_enum<Condition::Status>(),
                                  any_explanation(), any_time()});
   }
+  status.preempted.assign(below(3), "team/long");
+  status.preemption = maybe(
+      [] { return Preemption{{"team", "round", Uid("uid")}, {"n1"}, any_time(), below(1000)}; });
   for (int count = below(4); count > 0; --count) status.attempts.push_back(any_attempt());
   return status;
 }

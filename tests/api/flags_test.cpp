@@ -36,7 +36,8 @@ TEST(ControllerFlags, SetEachSetting) {
           .result);
   EXPECT_THAT(flags.config, testing::FieldsAre("k", "c"));
   EXPECT_THAT(flags.settings, testing::FieldsAre("s", "amd.com/gpu", false, ""));
-  EXPECT_THAT(flags.policy, testing::FieldsAre(false, false, true, true, Seconds(7), Seconds(8)));
+  EXPECT_THAT(flags.policy,
+              testing::FieldsAre(false, false, true, true, Seconds(7), Seconds(8), Seconds(30)));
   EXPECT_EQ(flags.lease_namespace + "/" + flags.lease_name, "ns/a.b");
   EXPECT_EQ(flags.lease_duration, std::chrono::seconds(4));
   EXPECT_EQ(flags.log_level, "debug");

@@ -4,6 +4,7 @@
 
 #include "api/assignment.hpp"
 #include "api/fence.hpp"
+#include "api/node_report.hpp"
 #include "api/status.hpp"
 #include "api/text.hpp"
 #include "tests/api/arbitrary.hpp"
@@ -70,8 +71,8 @@ void find_vague_fields(const YAML::Node& schema, const std::string& path, Compla
 }
 
 TEST(Schemas, DescribeAndLimitEveryField) {
-  for (const char* plural :
-       {"taskworkers", "attestations", "tombstones", "nodeinventories", "gpushares"}) {
+  for (const char* plural : {"taskworkers", "attestations", "tombstones", "nodeinventories",
+                             "gpushares", "nodereports"}) {
     Complaints vague;
     find_vague_fields(load_schema(plural), "", vague);
     std::erase(vague, ".metadata.name");  // The API server allows no description there.
@@ -109,6 +110,18 @@ TEST(RoundTrip, AssignmentAndTombstone) {
     RC_ASSERT(misfits(stored, schema) == Complaints{});
     RC_ASSERT(read.version == written.version && read.pod == written.pod);
     RC_ASSERT(read.assignment == written.assignment && read.last_boot == written.last_boot);
+  }));
+}
+
+TEST(RoundTrip, NodeReport) {
+  const YAML::Node schema = load_schema("nodereports")["properties"]["status"];
+  EXPECT_TRUE(always([&] {
+    const NodeReport report = any_node_report();
+    Json stored = parsed(encode_node_report(report).dump());
+    RC_ASSERT(misfits(stored["status"], schema) == Complaints{});
+    RC_ASSERT(decode_node_report(stored) == report);
+    stored["status"]["protocol"] = 2;
+    RC_ASSERT(decode_node_report(stored) == NodeReport{report.name});
   }));
 }
 

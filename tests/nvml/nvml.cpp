@@ -3,7 +3,7 @@
 //
 //   gpus        a line for each: its UUID, its memory in MiB, its compute capability and its name
 //   xids        a line "INDEX CODE" that is added raises an Xid
-//   conditions  lines "INDEX KIND NUMBER", where KIND is process (with its ID), busy (percent),
+//   conditions/ any files with lines "INDEX KIND NUMBER". KIND is process (its ID), busy (percent),
 //               used (MiB), remap (1), lost (1) or hang (1)
 #include <algorithm>
 #include <array>
@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -71,15 +72,15 @@ struct EventSet {
   std::size_t seen = 0;  // As with the driver, an Xid from before the set was made is not reported.
 };
 
-std::ifstream open_file(const char* name) {
+std::filesystem::path path_of(const char* name) {
   const char* folder = std::getenv("NVML_FOLDER");
-  return std::ifstream(std::string(folder ? folder : ".") + "/" + name);
+  return std::filesystem::path(folder ? folder : ".") / name;
 }
 
 const std::vector<Gpu>& gpus() {
   static const std::vector<Gpu> all = [] {
     std::vector<Gpu> read;
-    std::ifstream file = open_file("gpus");
+    std::ifstream file(path_of("gpus"));
     char dot = 0;
     for (Gpu gpu; std::getline(
              file >> gpu.uuid >> gpu.memory_mib >> gpu.major >> dot >> gpu.minor >> std::ws,
@@ -94,7 +95,7 @@ const std::vector<Gpu>& gpus() {
 
 std::vector<Event> xids() {
   std::vector<Event> events;
-  std::ifstream file = open_file("xids");
+  std::ifstream file(path_of("xids"));
   std::uint64_t code = 0;
   for (std::size_t index = 0; file >> index >> code;) {
     if (index < gpus().size()) events.push_back({&gpus()[index], kXidEvent, code});
@@ -104,10 +105,13 @@ std::vector<Event> xids() {
 
 std::vector<unsigned> conditions(const Gpu& gpu, const std::string& wanted) {
   std::vector<unsigned> numbers;
-  std::ifstream file = open_file("conditions");
-  std::string kind;
-  for (unsigned index = 0, number = 0; file >> index >> kind >> number;) {
-    if (index == gpu.index && kind == wanted) numbers.push_back(number);
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(path_of("conditions"), missing)) {
+    std::ifstream file(entry.path());
+    std::string kind;
+    for (unsigned index = 0, number = 0; file >> index >> kind >> number;) {
+      if (index == gpu.index && kind == wanted) numbers.push_back(number);
+    }
   }
   return numbers;
 }

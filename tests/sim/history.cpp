@@ -12,7 +12,7 @@ constexpr Duration kTimeOfFaults = 100s;
 std::vector<const Fault*> all_faults() {
   std::vector<const Fault*> faults;
   for (const auto family :
-       {controller_faults(), inventory_faults(), node_faults(), object_faults()}) {
+       {agent_faults(), controller_faults(), inventory_faults(), node_faults(), object_faults()}) {
     for (const Fault& fault : family) faults.push_back(&fault);
   }
   return faults;
@@ -32,6 +32,8 @@ Settings draw_settings(std::uint64_t seed, bool tracing) {
   }
   if (dice.chance(0.3))
     settings.shares.push_back({"default", dice.between(2, 3), dice.between(1, 3)});
+  settings.agents = dice.chance(0.4) ? 0.85 : 0;
+  settings.policy.min_run = Seconds(dice.between(0, 1) * dice.between(1, 10));
   return settings;
 }
 
@@ -89,12 +91,16 @@ std::vector<std::string_view> expected_kinds() {
   std::vector<std::string_view> kinds{
       "Succeeded", "Failed", "Cancelled", "Fenced",
       // Evidence.
-      "KubeletReport", "NeverBound", "Reboot", "Attestation",
+      "KubeletReport", "NeverBound", "Reboot", "Attestation", "AgentReport",
       // Causes of a stop.
       "Deleted", "StartTimeout", "RunTimeout", "CannotStart", "Unschedulable", "Superseded",
       "GateBypassed", "Disrupted", "NodeRebooted", "NodeReplaced", "PeerFailed",
       // Gangs and shares.
       "gang: member follows", "gang: recorded in part", "gang: succeeded", "grant: up to a limit",
+      // Agents and preemption.
+      "agent: keeps a seal", "agent: vetoes", "agent: reports late", "agent: stops a worker",
+      "GPURefused", "GPUFailed", "Preempted", "preemption: of a gang",
+      "preemption: for a reservation", "preemption: for a share",
       // Placement.
       "DevicePlugin", "Visibility", "DRA", "grant: under a constraint", "history: passthrough",
       "Reserved", "reservation: cancelled", "reservation: expired", "reservation: lost",

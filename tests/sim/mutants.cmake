@@ -38,8 +38,8 @@ mutant(same_machine core/settlement/worker.cpp "node_replaced = true" "")
 mutant(reboot_baseline core/settlement/worker.cpp "last_boot = node->machine" "last_boot = assignment.machine")
 
 mutant(hold_on_lost_reply core/admission/holds.cpp
-  "if (state.discharged) return set("
-  "if (state.discharged || (state.desired == DesiredState::Pending && worker.pod && worker.pod->gated)) return set(")
+  "if (state.discharged && grant.load == Resources{})"
+  "if ((state.discharged && grant.load == Resources{}) || (state.desired == DesiredState::Pending && worker.pod && worker.pod->gated))")
 mutant(owner_turn core/scheduler/owner_queues.cpp "ledger.holder_of(lock, task.ref.uid)" "nullptr")
 mutant(owner_order core/scheduler/owner_queues.cpp "own != line->begin()" "false")
 mutant(tombstone core/lifecycle/worker_state.cpp "return WorkerStep::WriteTombstone" "")
@@ -63,3 +63,18 @@ mutant(rendezvous core/lifecycle/worker_state.cpp "&& !state.rendezvous" "&& fal
 mutant(namespace_limit core/scheduler/queue.cpp "held.gpus + needs.all_gpus() <=" "needs.all_gpus() <=")
 mutant(refused_at_once core/settlement/worker.cpp "follow_arrival(*this, snapshot, now);"
   "turned_away = snapshot.rejection.has_value();")
+
+mutant(agents_word core/settlement/settlement.cpp "worker.report->proven &&" "")
+mutant(pod_after_proof core/settlement/settlement.cpp "return worker.report && worker.report->proven"
+  "const_cast<Worker&>(worker).read_since_proof = true; return worker.report && worker.report->proven")
+mutant(open_permit core/settlement/permit.cpp "seen.has_processes)) return PermitStep::StopSandbox"
+  "seen.has_processes)) return PermitStep::CheckGpus")
+mutant(seal_at_boot core/settlement/permit.cpp "boot != boot_id" "false")
+mutant(veto core/settlement/permit.cpp "if (pod == start.pod) continue;" "continue;")
+
+mutant(victim_settles core/scheduler/preemption.cpp
+  "if (plan.victims.empty() && total.evicts && !total.waits)"
+  "if (plan.victims.empty()) plan.grants.push_back(grant_on(*host, room_.after(*host, {}, true), needs_)); if (false)")
+mutant(victim_helps core/scheduler/preemption.cpp "|| misfit(host, needs_) != Misfit::None" "")
+mutant(victim_agreed core/admission/holds.cpp "task->spec->preemptible &&" "")
+mutant(victim_for_good core/scheduler/preemption.cpp "< held * (share_ ? share_->weight : 1)" "> 0")

@@ -12,7 +12,8 @@ World::World(const Settings& settings)
       policy(settings.policy),
       control_plane(*this, referee,
                     [this](const std::string& node) { return computer(node).reporting(); }),
-      quirks_(settings.quirks) {
+      quirks_(settings.quirks),
+      agents_(settings.agents) {
   if (settings.tracing) narrate(*this);
   std::vector<GpuSetup> setups = settings.setups;
   setups.resize(settings.gpus.size(), GpuSetup::DevicePlugin);
@@ -76,7 +77,8 @@ void World::add_computer(int gpus, GpuSetup setup) {
   Computer::Options options{.node = fmt::format("n{}", node_names_.size()),
                             .gpus = gpus,
                             .setup = setup,
-                            .quirks = quirks_};
+                            .quirks = quirks_,
+                            .agent = dice.chance(agents_)};
   if (node_names_.size() % 2 == 0) options.labels.emplace(kFast, "true");
   node_names_.push_back(options.node);
   computers_.emplace_back(*this, referee, options);

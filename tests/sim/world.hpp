@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "tests/sim/checkers/placement_referee.hpp"
+#include "tests/sim/checkers/preemption_referee.hpp"
 #include "tests/sim/model/computer.hpp"
 #include "tests/sim/model/control_plane.hpp"
 #include "tests/sim/model/replica.hpp"
@@ -18,6 +19,7 @@ struct Settings {
   Policy policy;
   double quirks = 0;
   std::vector<GpuShare> shares;
+  double agents = 0;  // The chance that a node has one.
 };
 
 // The label of n0, n2 and so on, and hence a property that constraints can ask for.
@@ -60,7 +62,9 @@ class World : public Stage {
   void check_pace();
 
   PlacementReferee placement_referee_{*this, referee};
+  PreemptionReferee preemption_referee_{*this, referee, policy};
   double quirks_;
+  double agents_;
   std::vector<std::string> node_names_;
   std::list<Computer> computers_;
   std::list<Replica> replicas_;

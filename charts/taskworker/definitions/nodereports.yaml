@@ -27,7 +27,7 @@ spec:
             description: Written by the agent alone, and only when it has news.
             type: object
             properties:
-              protocol: {description: The controller ignores a report unless this is 1., type: integer}
+              protocol: {description: The controller ignores a report unless this is 1., type: integer, minimum: 0, maximum: 2147483647}
               agent: {description: The ID of the agent's record of permits., type: string, maxLength: 128}
               bootID: {description: The boot of the node that it speaks of., type: string, maxLength: 128}
               state:

@@ -125,7 +125,9 @@ void check_inventories(World& world) {
 void check_pod_creations(World& world, const Task& task) {
   const Seconds lifetime = task.status.finished_at.value_or(world.clock.time()) - task.created_at;
   const int created = world.truth.tasks.at(task.ref.uid).pods_created;
-  if (created <= (task.spec->retries + 10 + lifetime / 30s) * task.spec->needs.nodes) return;
+  const int preempted = task.status.preemption ? task.status.preemption->count : 0;
+  if (created <= (task.spec->retries + preempted + 10 + lifetime / 30s) * task.spec->needs.nodes)
+    return;
   world.referee.fail(Promise::EverythingEnds,
                      fmt::format("task {} had {} pods", task.ref.uid.str(), created));
 }
@@ -133,9 +135,10 @@ void check_pod_creations(World& world, const Task& task) {
 }  // namespace
 
 void check_ending(World& world) {
-  while (world.clock.now() <= world.troubled_until() && !world.referee.violation()) {
+  world.truth.faults_over = true;
+  do {
     world.run_for(kRound);
-  }
+  } while (world.clock.now() <= world.troubled_until() && !world.referee.violation());
   world.power_off_replaced_computers();
   for (const std::string& node : world.node_names()) world.restore_override(node);
   await_clean_state(world);

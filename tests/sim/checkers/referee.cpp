@@ -71,6 +71,7 @@ void Referee::excuse(PodFacts& pod, std::string_view window) {
 }
 
 bool Referee::may_run(const PodFacts& pod) const {
+  if (pod.sealed) return truth_.lives(pod.ref.uid);
   if (pod.starting > 0 || truth_.lives(pod.ref.uid)) return true;
   const Pod* object = stage_.api.find_pod(pod.ref);
   return object && !object->deletion && !object->terminal;
@@ -187,7 +188,8 @@ void Referee::gate_lifted(const Pod& pod, const std::string& rendezvous) {
   if (task->spec->needs.nodes > 1) check_gang(*task, pod, rendezvous);
   std::set<int> started{pod.assignment.attempt};
   for (const auto& [uid, other] : truth_.pods) {
-    if (other.assignment.task == task->ref && other.starts > 0 && other.let_go) {
+    if (other.assignment.task == task->ref && other.starts > 0 && other.let_go &&
+        !other.preempted) {
       started.insert(other.assignment.attempt);
     }
   }
@@ -236,14 +238,18 @@ void Referee::task_ended(const Uid& task) {
 void Referee::process_starts(const Process& process) {
   changed_ = true;
   PodFacts& pod = truth_.pods.at(process.pod);
-  ++pod.starts;
+  const std::string& agent = pod.assignment.grant.agent;
+  if (++pod.starts > 1 && !agent.empty())
+    fail(Promise::OnePod, "pod " + process.pod.str() + " started twice under an agent");
+  if (pod.sealed) fail(Promise::NoGuess, "pod " + process.pod.str() + " started after its proof");
   const Binding binding = pod.assignment.grant.binding;
   if (!process.devices.empty()) stage_.journal.count(name_of(binding));
   for (const Process& other : truth_.processes) {
     if (other.machine != process.machine || (other.devices & process.devices).empty()) continue;
     const PodFacts& holder = truth_.pods.at(other.pod);
-    if (!pod.window.empty() || !holder.window.empty()) continue;
-    if (binding != Binding::DevicePlugin || holder.assignment.grant.binding != binding) {
+    const bool vetoed = !agent.empty() && holder.assignment.grant.agent == agent;
+    if (!vetoed && (!pod.window.empty() || !holder.window.empty())) continue;
+    if (vetoed || binding != Binding::DevicePlugin || holder.assignment.grant.binding != binding) {
       return fail(Promise::OneHolder, fmt::format("pods {} and {} run on one device",
                                                   process.pod.str(), other.pod.str()));
     }

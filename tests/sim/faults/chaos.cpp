@@ -60,12 +60,14 @@ bool Chaos::partition(const std::string& node) {
 }
 
 void Chaos::submit_random_task(const std::string& name) {
-  Submission task{.name = name, .ns = dice.chance(0.85) ? "default" : "other"};
+  Submission task{.name = name, .ns = dice.chance(lending ? 0.6 : 0.85) ? "default" : "other"};
   if (world.api.tasks.find(task.ns + "/" + name)) return;
-  if (dice.chance(0.6)) task.owner = dice.chance(0.7) ? "alice" : "bob";
+  if (dice.chance(lending ? 0.2 : 0.6)) task.owner = dice.chance(0.7) ? "alice" : "bob";
   task.gpus = dice.chance(0.7) ? 1 : dice.between(0, 2);
+  task.keep_pod = dice.chance(0.7);
   task.retries = dice.between(0, 2);
-  task.priority = dice.chance(0.2) ? 1 : 0;
+  task.preemptible = lending && dice.chance(0.6);
+  task.priority = dice.chance(lending ? 0.4 : 0.2) ? 1 : 0;
   if (dice.chance(0.1)) task.timeouts.queue = Seconds(dice.between(5, 60));
   if (dice.chance(0.1)) task.timeouts.start = Seconds(dice.between(2, 20));
   if (dice.chance(0.1)) task.timeouts.run = Seconds(dice.between(2, 20));
@@ -89,13 +91,13 @@ void Chaos::submit_random_task(const std::string& name) {
     if (!task.timeouts.queue) task.timeouts.queue = 120s;  // There may never be enough nodes.
   }
   program.starts_in = dice.between(100ms, 5s);
-  program.runs_for = dice.between(100ms, dice.chance(0.3) ? 90s : 15s);
+  program.runs_for = dice.between(100ms, task.preemptible || dice.chance(0.3) ? 90s : 15s);
   program.dies_in = dice.between(50ms, dice.chance(0.2) ? 60s : program.grace);
   program.polite = dice.chance(0.4);
   if (dice.chance(0.1)) program.deadline = Seconds(dice.between(2, 20));
   task.needs_flag = dice.chance(0.3);
   program.exit_code = dice.chance(0.2) ? 1 : 0;
-  program.has_init_container = dice.chance(0.5);
+  program.has_init_container = dice.chance(0.4);
   if (dice.chance(0.08)) {
     program.flaw =
         program.has_init_container ? Program::Flaw::InitFails : Program::Flaw::ImageMissing;

@@ -39,6 +39,7 @@ class Chaos {
 
   World& world;
   Dice& dice;
+  const bool lending = dice.chance(0.35);  // Many tasks are preemptible, and many are urgent.
 
  private:
   void follow_up_reservation(const Ref& task, Seconds length);
@@ -55,6 +56,7 @@ struct Fault {
   bool ordinary = true;
 };
 
+std::span<const Fault> agent_faults();
 std::span<const Fault> controller_faults();
 std::span<const Fault> inventory_faults();
 std::span<const Fault> node_faults();

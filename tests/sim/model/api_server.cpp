@@ -117,6 +117,7 @@ Creation ApiServer::create_pod(const Assignment& assignment, const PodOptions& o
   return pods.put(ref.path(), {.ref = ref,
                                .assignment = assignment,
                                .avoided_nodes = options.fenced_nodes,
+                               .has_init_containers = program.has_init_container,
                                .grace = std::min(program.grace, options.max_grace.value()),
                                .active_deadline = program.deadline});
 }

@@ -12,18 +12,37 @@ Computer::Computer(Stage& stage, Referee& referee, Options options)
   stage.api.pods.listen([this](const auto& change) {
     if ((change.after ? change.after : change.before)->node == options_.node) sync_soon();
   });
+  if (options_.agent) agent_.emplace(stage, options_.node, host_for_agent());
   power_on();
 }
 
 void Computer::set_connected(bool connected) {
   stage_.journal.note(options_.node, "is {}", connected ? "reachable" : "cut off");
   connected_ = connected;
+  frozen_ = false;
+  if (agent_) agent_->set_connected(connected);
+  sync_soon();
+}
+
+void Computer::freeze_kubelet() {
+  stage_.journal.note(options_.node, "has a frozen kubelet");
+  connected_ = false;
+  frozen_ = true;
+  agent_->wake();
+}
+
+void Computer::set_agent_running(bool running) {
+  if (!agent_ || agent_->running() == (running && powered_)) return;
+  stage_.journal.note(options_.node, "{} its agent", running ? "starts" : "loses");
+  running ? agent_->start(machine_.boot_id) : agent_->crash();
+  gpus_changed_ = true;
   sync_soon();
 }
 
 void Computer::power_off() {
   stage_.journal.note(options_.node, "powers off");
   powered_ = false;
+  set_agent_running(false);
   for (auto entry = sandboxes_.begin(); entry != sandboxes_.end();) {
     Sandbox& sandbox = entry->second;
     const bool interrupted = sandbox.step != Step::Over;
@@ -38,6 +57,7 @@ void Computer::power_on() {
   powered_ = true;
   registered_ = false;
   machine_.boot_id = stage_.api.new_uid("boot").str();
+  set_agent_running(true);
   sync_soon();
 }
 
@@ -62,11 +82,13 @@ void Computer::lose_sandbox(const Uid& pod) {
 void Computer::set_gpu_working(rv1::Id socket, bool working) {
   stage_.journal.note(options_.node, "{} device {}", working ? "regains" : "loses", socket);
   gpus_.set_working(socket, working);
+  if (agent_ && !working) agent_->gpu_failed(gpus_.uuids().at(socket));
   gpus_changed_ = true;
   sync_soon();
 }
 
 void Computer::sync_soon() {
+  if (agent_) agent_->wake();
   if (!reporting() || std::exchange(sync_due_, true)) return;
   stage_.clock.after(stage_.dice.between(5ms, quirk() ? 1500ms : 100ms), [this] {
     sync_due_ = false;
@@ -101,6 +123,7 @@ void Computer::sync_node() {
   Node node = stored ? *stored : Node{.name = options_.node, .labels = options_.labels};
   node.machine = machine_;
   node.ready = true;
+  node.has_permits = agent_ && agent_->running();
   node.allocatable = {.gpus = static_cast<std::int64_t>(gpus_.advertised().size()),
                       .milli_cpus = 16'000,
                       .memory_bytes = 64 * kGiB,
@@ -168,7 +191,8 @@ void Computer::admit(const Pod& pod) {
   }
   PodFacts& facts = stage_.truth.pods.at(pod.ref.uid);
   const auto devices = find_devices(facts);
-  if (!devices) return reject(sandbox, "UnexpectedAdmissionError");
+  const bool has_permit = pod.assignment.grant.agent.empty() || (agent_ && agent_->running());
+  if (!devices || !has_permit) return reject(sandbox, "UnexpectedAdmissionError");
 
   if (ran_before) stage_.journal.count("kubelet: starts a container again");
   if (!facts.assignment.machine.is(machine_)) facts.taken_over = true;

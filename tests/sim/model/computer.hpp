@@ -4,6 +4,7 @@
 #include <string>
 
 #include "tests/sim/checkers/referee.hpp"
+#include "tests/sim/model/agent.hpp"
 #include "tests/sim/model/gpus.hpp"
 
 namespace taskworker::sim {
@@ -18,11 +19,15 @@ class Computer {
     GpuSetup setup = GpuSetup::DevicePlugin;
     Labels labels;
     double quirks = 0;  // How often it takes the rarer and more misleading of two courses.
+    bool agent = false;
   };
 
   Computer(Stage& stage, Referee& referee, Options options);
 
   void set_connected(bool connected);
+  // Its agent stays in touch. `set_connected` ends it.
+  void freeze_kubelet();
+  void set_agent_running(bool running);
   void power_off();
   void power_on();
   // Registers the node again. With `rejecting`, it refuses the pods that it was running.
@@ -34,6 +39,9 @@ class Computer {
   void renumber_gpus() { gpus_.renumber(stage_.dice); }
   // A process on a GPU that fails lives on.
   void set_gpu_working(rv1::Id socket, bool working);
+
+  // Called once, when its agent next permits a start.
+  std::function<void(const Pod&)> on_permit;
 
   void set_quirks(double quirks) { options_.quirks = quirks; }
   [[nodiscard]] const Options& options() const { return options_; }
@@ -52,6 +60,9 @@ class Computer {
     rv1::IdSet devices;
     bool devices_counted = false;  // The kubelet will not hand them out again.
     bool unsent = true;
+    // As the runtime has them.
+    bool pause_runs = false;
+    std::optional<Container> worker;
     int timer = 0;  // Only the latest fires.
   };
 
@@ -65,6 +76,7 @@ class Computer {
   void send(Sandbox& sandbox, const Pod& pod);
 
   void prepare(Sandbox& sandbox);
+  void ask_agent(Sandbox& sandbox);
   void start(Sandbox& sandbox);
   void exit(Sandbox& sandbox);
   void stop(Sandbox& sandbox);
@@ -72,6 +84,9 @@ class Computer {
   void reject(Sandbox& sandbox, const char* reason);
   void finish(Sandbox& sandbox, const char* reason, int exit_code);
   void end_containers(Sandbox& sandbox, const char* reason, int exit_code);
+
+  Agent::Host host_for_agent();
+  void stop_sandbox(Sandbox& sandbox);
 
   void move_to(Sandbox& sandbox, Step step);
   void later(Sandbox& sandbox, Duration delay, std::function<void(Sandbox&)> action);
@@ -86,9 +101,11 @@ class Computer {
   bool powered_ = false;
   bool connected_ = true;
   bool registered_ = false;
+  bool frozen_ = false;
   bool sync_due_ = false;
   int timers_ = 0;
   std::map<Uid, Sandbox> sandboxes_;
+  std::optional<Agent> agent_;
 };
 
 }  // namespace taskworker::sim

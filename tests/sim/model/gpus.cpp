@@ -57,10 +57,23 @@ std::vector<std::string> Gpus::indices() const {
 }
 
 std::vector<std::string> Gpus::uuids() const {
+  return uuids(rv1::IdSet::range(0, static_cast<rv1::Id>(socket_at_index_.size() - 1)));
+}
+
+std::vector<std::string> Gpus::uuids(const rv1::IdSet& sockets) const {
   std::vector<std::string> names;
-  for (rv1::Id socket = 0; socket < socket_at_index_.size(); ++socket)
-    names.push_back(uuid(socket));
+  for (const rv1::Id socket : sockets) names.push_back(uuid(socket));
   return names;
+}
+
+std::vector<ReportedGpu> Gpus::reported() const {
+  std::vector<ReportedGpu> gpus;
+  for (const rv1::Id socket : socket_at_index_) {
+    gpus.push_back({.uuid = uuid(socket),
+                    .index = static_cast<rv1::Id>(gpus.size()),
+                    .fault = working_.contains(socket) ? "" : "has failed."});
+  }
+  return gpus;
 }
 
 Override Gpus::usual_override() const {

@@ -6,6 +6,7 @@
 
 #include "core/capacity/devices.hpp"
 #include "core/model/node_inventory.hpp"
+#include "core/model/node_report.hpp"
 #include "tests/sim/model/clock.hpp"
 
 namespace taskworker::sim {
@@ -35,6 +36,9 @@ class Gpus {
 
   [[nodiscard]] std::vector<std::string> indices() const;
   [[nodiscard]] std::vector<std::string> uuids() const;
+  [[nodiscard]] std::vector<std::string> uuids(const rv1::IdSet& sockets) const;
+  // What NVML shows.
+  [[nodiscard]] std::vector<ReportedGpu> reported() const;
   // The NodeInventory spec of its setup. Lists run backwards, so that IDs are not sockets.
   [[nodiscard]] Override usual_override() const;
 

@@ -86,7 +86,7 @@ void Link::cut_lease(Duration length) {
 
 void Link::stall(Topic topic, Duration length) {
   constexpr std::array<std::string_view, kTopics> kTopicNames{
-      "nodes", "neighbours", "storage",    "inventories",  "devices",
+      "nodes", "neighbours", "storage",    "inventories",  "reports",  "devices",
       "tasks", "pods",       "tombstones", "attestations", "the lease"};
   const auto index = static_cast<std::size_t>(topic);
   stage_.journal.note(loop_.name(), "hears nothing of {} for {} ms", kTopicNames.at(index),

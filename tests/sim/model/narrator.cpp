@@ -15,6 +15,7 @@ std::string summary(const Pod& pod) {
       word_if(!pod.has_finalizer, " no-finalizer"), word_if(!pod.labelled, " no-label"),
       word_if(pod.released, " released"), word_if(pod.terminal, " terminal"));
   for (const Device& device : grant.devices) text += " " + device.name;
+  if (!grant.agent.empty()) text += " " + grant.agent;
   for (const std::string& node : pod.avoided_nodes) text += " not-on-" + node;
   if (!pod.node.empty() && grant.node.empty()) text += " on-" + pod.node;
   if (pod.deletion) text += fmt::format(" deleting({}s)", pod.deletion->grace.count());
@@ -79,6 +80,17 @@ std::string summary(const DeviceSlice& slice) {
   return text;
 }
 
+std::string summary(const NodeReport& report) {
+  std::string text = fmt::format("report {} {}", report.name, name_of(report.state));
+  for (const WorkerReport& worker : report.workers) {
+    text +=
+        fmt::format(" {}:{}{}{}{}", worker.pod.str(), word_if(worker.permitted, "+permitted"),
+                    word_if(!worker.refusal.empty(), "+refused"), word_if(worker.proven, "+proven"),
+                    word_if(worker.kubelet_silent, "+silent"));
+  }
+  return text;
+}
+
 std::string summary(const WorkerClaim& claim) { return "claim of " + claim.pod.uid.str(); }
 
 std::string summary(const Tombstone& tombstone) {
@@ -106,6 +118,7 @@ void narrate(Stage& stage) {
   narrate_table(stage.api.tasks, stage.journal);
   narrate_table(stage.api.nodes, stage.journal);
   narrate_table(stage.api.inventories, stage.journal);
+  narrate_table(stage.api.reports, stage.journal);
   narrate_table(stage.api.slices, stage.journal);
   narrate_table(stage.api.worker_claims, stage.journal);
   narrate_table(stage.api.tombstones, stage.journal);

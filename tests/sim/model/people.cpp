@@ -21,6 +21,8 @@ TaskSpec spec_of(const Submission& submission) {
       .volume_claims = submission.volume_claims,
       .reserving = submission.reservation,
       .container = "worker"};
+  spec.preemptible = submission.preemptible;
+  spec.keep_pod = submission.keep_pod;
   spec.needs.nodes = submission.nodes;
   spec.needs.topology_key = submission.topology_key;
   if (!submission.property.empty()) spec.needs.constraints = constraint_on(submission.property);
@@ -35,7 +37,8 @@ Ref submit(Stage& stage, const Submission& submission) {
   stage.truth.tasks[ref.uid] = {.program = submission.program,
                                 .property = submission.property,
                                 .needs_flag = submission.needs_flag,
-                                .birth = birth};
+                                .birth = birth,
+                                .first_priority = submission.priority};
   stage.api.tasks.put(ref.path(), {.ref = ref,
                                    .created_at = stage.clock.time(),
                                    .spec = std::make_shared<TaskSpec>(spec_of(submission)),

@@ -22,6 +22,8 @@ struct Submission {
   std::optional<Seconds> reservation;  // In place of a template.
   int retries = 0;
   int priority = 0;
+  bool preemptible = false;
+  bool keep_pod = true;
   Timeouts timeouts;
   std::optional<Seconds> ttl;
   std::vector<std::string> volume_claims;

@@ -43,6 +43,7 @@ struct TaskFacts {
   std::string property;     // That its constraint asks of a node; after a ^, that it rules out.
   bool needs_flag = false;  // A replica that lacks it cannot start this task.
   int birth = 0;            // Its place in the order of creation.
+  int first_priority = 0;
   int pods_created = 0;
   std::map<int, std::set<int>>
       ran_to_the_end;  // The members of each attempt that exited with 0 unasked.
@@ -62,6 +63,8 @@ struct PodFacts {
   bool machine_unknown = false;  // It was not pinned, and no attempt names its machine yet.
   int starting = 0;              // Kubelets that are about to start it.
   int starts = 0;
+  bool sealed = false;  // So says its agent. A start after that breaks a promise.
+  bool preempted = false;
   bool taken_over = false;           // By a machine that it was not granted.
   bool disturbed = false;            // It or its node has looked unwell.
   bool vanished = false;             // Before anyone declared it settled.
@@ -75,7 +78,8 @@ struct PodFacts {
 struct Process {
   Uid pod;
   std::string machine;
-  rv1::IdSet devices;  // By socket.
+  rv1::IdSet devices;        // By socket.
+  bool uses_devices = true;  // So that NVML shows it.
 };
 
 // What really is the case, which no controller can see.
@@ -85,6 +89,7 @@ struct Truth {
   std::vector<Process> processes;
   std::set<std::string> troubled_nodes;  // Ever not ready, or deleted.
   std::set<std::string> replaced_nodes;
+  bool faults_over = false;
   bool flag_missing = false;  // From any replica that starts now.
 
   [[nodiscard]] bool lives(const Uid& pod) const {

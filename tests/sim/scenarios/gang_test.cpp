@@ -84,7 +84,8 @@ TEST_F(Gangs, NodesShareTheTopologyKey) {
   }
   world.run_for(1s);
   const Ref task = run({.name = "task", .nodes = 2, .topology_key = "rack"});
-  EXPECT_EQ(attempt(task, 0).grant.node + attempt(task, 1).grant.node, "n1n3");
+  EXPECT_EQ((std::set{attempt(task, 0).grant.node, attempt(task, 1).grant.node}),
+            (std::set<std::string>{"n1", "n3"}));
 
   const Ref large = submit(world, {.name = "large", .nodes = 3, .topology_key = "rack"});
   world.run_for(1s);
