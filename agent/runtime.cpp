@@ -86,6 +86,8 @@ Inspection Runtime::inspect(const Uid& pod, const std::string& worker) const {
   seen.sandbox_runs = !found.sandboxes.empty();
   seen.containers_run = !found.containers.empty();
   seen.has_processes = seen.containers_run || !processes.empty();
+  seen.only_pause = !seen.containers_run && found.sandboxes.size() == 1 &&
+                    processes == cgroups_.processes(pod, found.sandboxes.front());
   if (!processes.empty() && *processes.begin() > 0) found.process = *processes.begin();
   return found;
 }

@@ -194,9 +194,19 @@ void Workers::ask_kubelet(const Uid& pod, kube::Duration delay) {
     }
     follow(pod);
   };
-  asking = host_.loop.after(delay, [this, &asking, answered] {
-    asking = in_background<std::vector<Allotment>>(
-        host_.loop, [this] { return host_.kubelet.allotments(); }, answered);
+  const auto ask = [this, pod, proven = host_.store.permits.at(pod).report.proven] {
+    try {
+      return host_.kubelet.allotments();
+    } catch (const std::runtime_error&) {
+      // The sandbox was left to the kubelet.
+      for (const std::string& id : host_.runtime.inspect(pod, "").sandboxes) {
+        if (proven) host_.runtime.stop_sandbox(id);
+      }
+      throw;
+    }
+  };
+  asking = host_.loop.after(delay, [this, &asking, ask, answered] {
+    asking = in_background<std::vector<Allotment>>(host_.loop, ask, answered);
   });
 }
 

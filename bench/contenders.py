@@ -28,8 +28,7 @@ class Contender(ABC):
         """A task that runs this pod spec with one GPU."""
 
     @abstractmethod
-    def victim(self, name: str, pod: Json) -> Json:
-        """One that gives way, and runs again afterwards."""
+    def victim(self, name: str, pod: Json) -> Json: ...
 
     @abstractmethod
     def preemptor(self, name: str, pod: Json, priority_class: str) -> Json: ...
@@ -61,10 +60,7 @@ class Jobs(Contender):
         return {"metadata": {"name": name}, "spec": {"template": {"spec": spec}}}
 
     def victim(self, name: str, pod: Json) -> Json:
-        job = self.manifest(name, pod)
-        disrupted = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
-        job["spec"]["podFailurePolicy"] = {"rules": [disrupted]}
-        return job
+        return self.manifest(name, pod)
 
     def preemptor(self, name: str, pod: Json, priority_class: str) -> Json:
         return self.manifest(name, {**pod, "priorityClassName": priority_class})

@@ -1,20 +1,19 @@
 """Tasks queue for one GPU on a real kubelet: how long it stands idle between two processes."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from itertools import pairwise
 
-from bench.contenders import Contender, TaskWorkers
+from bench.contenders import TaskWorkers
 from bench.report import Table
+from bench.setup import Setup, job_setups
 from bench.stage import Stage, noting_pod, uptime
 from bench.writes import writes_so_far
-from testbed.api import GROUP, Json
+from testbed.api import Json
 from testbed.namespace import Namespace
-from testbed.staging import claim_on
+from testbed.staging import claim_on, import_runner_image, nvidia_runtime
 from testbed.waiting import eventually
 
 TASKS = 12
-NODE = "n1"
 
 # The sleep ends at a random point of the kubelet's one-second poll.
 SCRIPT = """read -r start _ </proc/uptime; sleep 0.$((RANDOM % 10))$((RANDOM % 10)); sleep 1
@@ -22,17 +21,8 @@ SCRIPT = """read -r start _ </proc/uptime; sleep 0.$((RANDOM % 10))$((RANDOM % 1
 read -r end _ </proc/uptime; echo "$start $end $HOSTNAME" >>/out/lives"""
 
 
-@dataclass
-class Setup:
-    name: str
-    contender: Contender
-    agent: bool = True
-    binding: str = "DevicePlugin"
-    spec: Json = field(default_factory=dict)
-
-
 def setups(stage: Stage) -> list[Setup]:
-    found = [Setup("job", each, False) for each in stage.contenders if each not in stage.operators]
+    found = job_setups(stage)
     for ours in stage.operators[:1]:
         found += [
             Setup("no agent", ours, agent=False),
@@ -53,24 +43,12 @@ def setups(stage: Stage) -> list[Setup]:
     return found
 
 
-def prepare_node(stage: Stage, setup: Setup) -> None:
-    cluster = stage.cluster
-    cluster.run("start-dra" if setup.binding == "DRA" else "start-plugin", NODE)
-    cluster.run("start-agent" if setup.agent else "stop-agent", NODE)
-    stage.api.delete(f"{GROUP}/nodeinventories")
-    spec = {
-        "binding": setup.binding,
-        **({"gpu_devices": [0]} if setup.binding == "Visibility" else {}),
-    }
-    kind = {"apiVersion": "taskworker.dev/v1alpha1", "kind": "NodeInventory"}
-    stage.api.create(f"{GROUP}/nodeinventories", {**kind, "metadata": {"name": NODE}, "spec": spec})
-
-
 def measure(stage: Stage, setup: Setup, table: Table) -> None:
-    prepare_node(stage, setup)
+    setup.prepare_node(stage)
     contender, count = setup.contender, stage.scaled(TASKS)
     home = Namespace(stage.api, stage.folder, prefix="bench")
     out = home.journal.folder
+    pod = noting_pod(SCRIPT, out) | nvidia_runtime(stage.api)
     bound: dict[str, float] = {}
 
     def see(changed: Json) -> None:
@@ -85,11 +63,14 @@ def measure(stage: Stage, setup: Setup, table: Table) -> None:
         done = stack.enter_context(stage.finishes(contender, home.name))
         before = writes_so_far(stage.api)
         for number in range(count):
-            manifest = contender.manifest(f"task-{number}", noting_pod(SCRIPT, out))
+            manifest = contender.manifest(f"task-{number}", pod)
             if isinstance(contender, TaskWorkers):
                 manifest["spec"] |= setup.spec
             stage.api.create(contender.collection(home.name), manifest)
-        eventually(lambda: len(done) == count, f"{count} tasks to finish", 30 * count)
+        try:
+            eventually(lambda: len(done) == count, f"{setup.name} to finish", 8 * count)
+        except AssertionError as error:
+            raise AssertionError(f"{error}: {home.describe()}") from None
         writes = writes_so_far(stage.api) - before
 
     lives = [line.split() for line in (out / "lives").read_text().splitlines()]
@@ -107,6 +88,10 @@ def measure(stage: Stage, setup: Setup, table: Table) -> None:
 
 
 def run(stage: Stage) -> None:
+    selector = {"cel": {"expression": 'device.driver == "gpu.nvidia.com"'}}
+    device_class = {"metadata": {"name": "gpu.nvidia.com"}, "spec": {"selectors": [selector]}}
+    stage.api.create("/apis/resource.k8s.io/v1/deviceclasses", device_class)
+    import_runner_image(stage.cluster, stage.folder)
     all_setups = setups(stage)
     title = f"Hand-over: {stage.scaled(TASKS)} tasks for one GPU, on a real kubelet"
     table = Table(title, [each.name for each in all_setups])

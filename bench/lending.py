@@ -20,7 +20,6 @@ def run(stage: Stage) -> None:
                 studies = Studies(
                     stage.cluster, namespace, claim, stage.rounds, TRAIN_SECONDS, WAIT_SECONDS
                 )
-                studies.name_gpus()
                 training = way(studies)
                 ended = uptime()
                 training.cancel()

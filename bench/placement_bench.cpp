@@ -85,7 +85,7 @@ BENCHMARK(placement)
 
 void victims(benchmark::State& state) {
   const FullCluster cluster(5000, 1, true);
-  const std::int64_t gpus = state.range(0);
+  const auto gpus = static_cast<int>(state.range(0));
   Preemptor preemptor{"default", 10, {.demand = {.gpus = gpus}, .load = {gpus, 0, 0, 1}}};
   preemptor.needs.nodes = static_cast<int>(state.range(1));
   for ([[maybe_unused]] auto iteration : state) {

@@ -1,10 +1,11 @@
-"""A round takes the one GPU of a real kubelet from a long run, beside kube-scheduler's preemption."""
+"""A round takes a real kubelet's one GPU from a long run, beside the preemption of a Job."""
 
 import time
 
-from bench.contenders import Contender, TaskWorkers
 from bench.report import Table
+from bench.setup import Setup, job_setups
 from bench.stage import Stage, noting_pod, uptime
+from testbed.staging import import_runner_image, nvidia_runtime
 from testbed.waiting import eventually
 
 ROUNDS = 6
@@ -15,45 +16,53 @@ VICTIM = NOTE + "trap 'note exit; exit 143' TERM; note long; sleep 600 & wait"
 ROUND = NOTE + "note round"
 
 
-def measure(stage: Stage, contender: Contender, table: Table) -> None:
+def measure(stage: Stage, setup: Setup, table: Table) -> None:
+    setup.prepare_node(stage)
+    contender, runtime = setup.contender, nvidia_runtime(stage.api)
     namespace = stage.new_namespace()
     (out := stage.folder / namespace).mkdir()
-    (out / "notes").touch()
 
-    def await_note(kind: str, number: int) -> float:
+    def await_note(kind: str) -> float:
         def times() -> list[str]:
             notes = (line.split() for line in (out / "notes").read_text().splitlines())
-            return [when for what, when in notes if what == kind][number:]
+            return [when for what, when in notes if what == kind]
 
         return float(eventually(times, f"the note '{kind}'")[0])
 
-    collection = contender.collection(namespace)
+    collection, pods = contender.collection(namespace), f"/api/v1/namespaces/{namespace}/pods"
     with stage.start(contender, "--min-run-seconds", "0"):
-        stage.api.create(collection, contender.victim("long", noting_pod(VICTIM, out)))
         for number in range(stage.scaled(ROUNDS)):
-            await_note("long", number)
+            (out / "notes").write_text("")
+            # A new one each time, since a Job waits ever longer to run again.
+            stage.api.create(
+                collection, contender.victim("long", noting_pod(VICTIM, out) | runtime)
+            )
+            await_note("long")
             time.sleep(2 + number % 6 / 6)  # Spread over the kubelet's one-second poll.
             asked = uptime()
-            round_ = contender.preemptor(f"round-{number}", noting_pod(ROUND, out), URGENT)
+            round_ = contender.preemptor(
+                f"round-{number}", noting_pod(ROUND, out) | runtime, URGENT
+            )
             stage.api.create(collection, round_)
-            started, exited = await_note("round", number), await_note("exit", number)
+            started, exited = await_note("round"), await_note("exit")
             table.add(
-                contender.name, "victim's exit to the round's start, ms", (started - exited) * 1000
+                setup.name, "victim's exit to the round's start, ms", (started - exited) * 1000
             )
-            table.add(
-                contender.name, "submission to the round's start, ms", (started - asked) * 1000
-            )
-        stage.empty(namespace, contender)
-        pods = f"/api/v1/namespaces/{namespace}/pods"
-        eventually(lambda: not stage.api.items(pods), "the GPU to be free")
+            table.add(setup.name, "submission to the round's start, ms", (started - asked) * 1000)
+            stage.empty(namespace, contender)
+            eventually(lambda: not stage.api.items(collection) + stage.api.items(pods), "the GPU")
 
 
 def run(stage: Stage) -> None:
     classes = "/apis/scheduling.k8s.io/v1/priorityclasses"
     stage.api.create(classes, {"metadata": {"name": URGENT}, "value": 100})
-    contenders = [each for each in stage.contenders if not isinstance(each, TaskWorkers)]
-    contenders += stage.operators[:1]
-    table = Table("Preemption on a full node with an agent", [each.name for each in contenders])
-    for contender in stage.turns(contenders):
-        measure(stage, contender, table)
+    import_runner_image(stage.cluster, stage.folder)
+    setups = job_setups(stage) + [
+        Setup(binding, ours, binding=binding)
+        for ours in stage.operators[:1]
+        for binding in ("DevicePlugin", "Visibility")
+    ]
+    table = Table("Preemption on a full node with an agent", [each.name for each in setups])
+    for setup in stage.turns(setups):
+        measure(stage, setup, table)
     table.print()

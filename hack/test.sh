@@ -57,7 +57,6 @@ run_suites() {
 run_sanitized() { run_suites "build/$1" ${selection[$1]}; }
 
 run_e2e() {
-  hack/build.sh
   configure build "${optimised[@]}" -DBUILD_TESTING=ON
   cmake --build build --target api_live_test other-transports -- --quiet
   # Where cpprestsdk is packaged, a missing second controller is a fault, and the test must say so.
@@ -78,16 +77,6 @@ run_e2e() {
   $found && ! $failed
 }
 
-run_upgrade() {
-  hack/build.sh
-  pytest e2e/upgrade
-}
-
-run_nvidia() {
-  hack/build.sh
-  pytest e2e/nvidia "${pytest_arguments[@]}"
-}
-
 wanted() { [[ " ${stages[*]} " == *" $1 "* ]]; }
 wants_cluster() { wanted e2e || wanted upgrade || wanted nvidia; }
 succeeded() { grep -q "^$1  *ok " "$timings"; }
@@ -104,13 +93,16 @@ cpu_bound_stages() {
 
 # The end-to-end tests mostly wait, so the rest takes whatever CPU they leave.
 e2e_beside_cpu_bound_stages() {
+  hack/build.sh
   set -m # a process group, so that an interrupt can end all of it
   { renice 19 "$BASHPID" >/dev/null && cpu_bound_stages; } &>"$timings.log" </dev/null &
   background=$!
   set +m
   if wanted e2e; then timed e2e run_e2e; fi
-  if wanted upgrade; then timed upgrade run_upgrade; fi
-  if wanted nvidia; then timed nvidia run_nvidia; fi
+  # One cluster each.
+  if wanted upgrade; then timed upgrade pytest e2e/upgrade; fi &
+  if wanted nvidia; then timed nvidia pytest e2e/nvidia "${pytest_arguments[@]}"; fi
+  wait $!
   tail --lines +1 --follow --pid "$background" "$timings.log"
   wait "$background"
   background=

@@ -14,8 +14,9 @@ std::pair<bool, bool> fence_of(const Hold* hold) {
 // The agent's proof comes before the kubelet ends the pod. Until then kube-scheduler counts what
 // the pod asked for, and would refuse the next.
 Grant still_counted(const Worker& worker) {
-  const bool counted =
-      worker.freed_at && worker.presence == Worker::Presence::Present && !worker.pod->terminal;
+  // Without our label, it is counted as any other pod is.
+  const bool counted = worker.freed_at && worker.presence == Worker::Presence::Present &&
+                       !worker.pod->terminal && worker.pod->labelled;
   if (!counted) return {.node = worker.node()};
   Grant grant = worker.grant();
   const bool refused = worker.report && !worker.report->refusal.empty();

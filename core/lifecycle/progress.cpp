@@ -145,7 +145,9 @@ void advance(Attempt& attempt, const Task& task, const Worker& worker, const Ver
       attempt.stop->at = std::min(attempt.stop->at, interruption->at);
     if (attempt.stop && deadline) attempt.stop->at = std::min(attempt.stop->at, *deadline);
   }
-  if (worker.freed()) attempt.freed_at = worker.freed_at;
+  // It costs a write, and gains nothing while the kubelet counts the GPUs.
+  const bool frees_gpus = attempt.grant.binding == Binding::Visibility || !task.spec->keep_pod;
+  if (worker.freed() && (frees_gpus || verdict.evidence)) attempt.freed_at = worker.freed_at;
   // With a write that is due anyway.
   if (worker.report && (attempt.started_at || verdict.evidence))
     attempt.gpu_uuids = worker.report->permitted ? worker.report->gpus : std::vector<std::string>();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <ranges>
 
 namespace taskworker {
@@ -34,6 +35,8 @@ void give_back(Portion& room, const Host& host, const Hold& hold) {
   room.cores |= hold.grant.cores & host.total.cores;
   room.load += hold.grant.load;
 }
+
+bool spans_nodes(const Hold* hold) { return hold->preemptible->all_gpus > hold->grant.load.gpus; }
 
 bool includes(const Victims& victims, const Hold& hold) {
   return std::ranges::any_of(victims,
@@ -144,14 +147,18 @@ class Planner {
         room_(fleet, needs_, pass) {}
 
   std::optional<PreemptionPlan> among(const std::vector<const Host*>& hosts) {
-    std::map<std::string_view, std::vector<Option>> domains;
-    std::optional<Cost> best;
+    // A share may allow the victims on two nodes only one at a time, so a gang has some to spare.
+    const auto enough = static_cast<std::size_t>(2 * needs_.nodes - 1);
+    std::map<std::string_view, std::vector<Option>> domains;  // Each from its cheapest up.
     for (const Host* host : hosts) {
-      auto option = option_on(*host, {}, needs_.nodes == 1 ? best : std::nullopt);
-      if (!option) continue;
-      if (!best || option->cost < *best) best = option->cost;
       const std::string* value = lookup(host->node.labels, needs_.topology_key);
-      domains[value ? std::string_view(*value) : ""].push_back(*std::move(option));
+      auto& options = domains[value ? std::string_view(*value) : ""];
+      auto option = option_on(
+          *host, {},
+          options.size() < enough ? std::nullopt : std::optional(options[enough - 1].cost));
+      if (!option) continue;
+      const auto place = std::ranges::upper_bound(options, option->cost, {}, &Option::cost);
+      options.insert(place, *std::move(option));
     }
     std::optional<std::pair<Cost, PreemptionPlan>> cheapest;
     for (auto& [value, options] : domains) {
@@ -180,17 +187,23 @@ class Planner {
            has_room(host, room_.after(host, victims, true), needs_);
   }
 
-  // No victims among these cost less than this, if it takes `lacking` more GPUs.
-  [[nodiscard]] Cost least_cost(const Victims& candidates, std::int64_t lacking) const {
-    Cost least{std::numeric_limits<int>::max(), lacking, 0, std::numeric_limits<int>::max()};
+  // No victims among the sorted candidates cost less than this, if it takes `lacking` more GPUs.
+  [[nodiscard]] Cost least_cost(std::int64_t lacking) {
+    Cost least{.gpus = lacking};
+    std::int64_t found = 0;
     std::int64_t largest = 1;
-    for (const Hold* each : candidates) {
-      least.priority = std::min(least.priority, each->preemptible->priority);
-      least.seconds = std::min(least.seconds, (pass_.ran_since - each->preemptible->since).count());
-      largest = std::max(largest, each->preemptible->all_gpus);
+    seconds_.clear();
+    for (const Hold* each : candidates_) {
+      const Preemptible& terms = *each->preemptible;
+      if (found >= lacking && terms.priority > least.priority) break;
+      least.priority = terms.priority;
+      found += each->grant.load.gpus;
+      largest = std::max(largest, terms.all_gpus);
+      seconds_.push_back((pass_.ran_since - terms.since).count());
     }
-    least.tasks = (lacking + largest - 1) / largest;
-    least.seconds *= least.tasks;
+    least.tasks = std::min((lacking + largest - 1) / largest, std::ssize(seconds_));
+    std::ranges::sort(seconds_);
+    least.seconds = std::reduce(seconds_.begin(), seconds_.begin() + least.tasks);
     return least;
   }
 
@@ -243,8 +256,13 @@ class Planner {
         }
       }
     }
-    if (lacking > 0 &&
-        (candidates_.empty() || (to_beat && least_cost(candidates_, lacking) >= *to_beat)))
+    std::ranges::sort(candidates_, {}, [](const Hold* each) {
+      return std::pair(each->preemptible->priority, -each->preemptible->since.time_since_epoch());
+    });
+    // One gang can make room on several nodes, for the price of one.
+    const bool may_be_shared = needs_.nodes > 1 && std::ranges::any_of(candidates_, spans_nodes);
+    if (lacking > 0 && candidates_.empty()) return std::nullopt;
+    if (lacking > 0 && to_beat && !may_be_shared && least_cost(lacking) >= *to_beat)
       return std::nullopt;
     if (host.closed || misfit(host, needs_) != Misfit::None) return std::nullopt;
 
@@ -252,9 +270,6 @@ class Planner {
     victims.insert(victims.end(), candidates_.begin(), candidates_.end());
     if (!suffice(victims, host, part)) return std::nullopt;
 
-    std::ranges::sort(candidates_, {}, [](const Hold* each) {
-      return std::pair(each->preemptible->priority, -each->preemptible->since.time_since_epoch());
-    });
     victims = chosen;
     steps_left_ = kMostSteps;
     std::optional<Option> best;
@@ -276,9 +291,7 @@ class Planner {
         return std::ranges::any_of(option.host->yielding,
                                    [&](const Hold* each) { return includes(plan.victims, *each); });
       };
-      const bool has_gang = std::ranges::any_of(plan.victims, [](const Hold* each) {
-        return each->preemptible->all_gpus > each->grant.load.gpus;
-      });
+      const bool has_gang = std::ranges::any_of(plan.victims, spans_nodes);
       const auto next = std::ranges::min_element(options, {}, [&](const Option& option) {
         return std::pair(!(has_gang && shared(option)), option.cost);
       });
@@ -313,7 +326,9 @@ class Planner {
   Rights rights_;
   Room room_;
   int steps_left_ = 0;
-  Victims candidates_;  // Of one node. A member, so that a scan allocates nothing.
+  // Of one node. They are members, so that a scan allocates nothing.
+  Victims candidates_;
+  std::vector<std::int64_t> seconds_;
 };
 
 }  // namespace

@@ -59,6 +59,8 @@ PermitStep Permit::follow(const Sighting& seen) {
   }
   if (!can_be_proven()) return open && doomed ? PermitStep::StopSandbox : PermitStep::None;
   if (!report.permitted && !has_init_containers && !has_companions) return PermitStep::CheckGpus;
+  // A kubelet that finds the sandbox stopped takes a second longer to end the pod.
+  if (report.exit && seen.only_pause && !doomed) return PermitStep::CheckGpus;
   if (seen.sandbox_runs && (open || seen.has_processes)) return PermitStep::StopSandbox;
   return seen.has_processes ? PermitStep::AwaitExit : PermitStep::CheckGpus;
 }

@@ -17,6 +17,7 @@ struct Sighting {
   std::optional<Container> worker;  // Waiting, if it has been created and not started.
   bool containers_run = false;
   bool has_processes = false;  // In its cgroups, the sandbox's own included.
+  bool only_pause = false;     // All of them are the sandbox's own.
 };
 
 enum class PermitStep {

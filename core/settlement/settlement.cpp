@@ -170,7 +170,10 @@ bool kubelet_reports_gone(const Pod& pod) {
 }
 
 bool agent_proves_gone(const Worker& worker) {
-  const bool pod_is_current = worker.read_since_proof || worker.presence == Presence::Vanished;
+  // An ephemeral container may have been added since.
+  const bool pod_is_current =
+      worker.presence == Presence::Vanished ||
+      (worker.read_since_proof && worker.pod && !worker.pod->has_companions);
   return has_agents_proof(worker) && pod_is_current && worker.live_node;
 }
 

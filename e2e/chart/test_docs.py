@@ -15,7 +15,9 @@ def test_the_api_reference_is_current():
 
 
 def test_the_docs_name_every_value():
-    pages = "".join((ROOT / "docs" / page).read_text() for page in ("install.md", "security.md"))
+    pages = "".join(
+        (ROOT / "docs" / page).read_text() for page in ("install.md", "security.md", "agent.md")
+    )
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     del values["resources"]  # Kubernetes defines its keys.
 

@@ -5,7 +5,7 @@ import pytest
 from harness.images import image_with
 from harness.inventory import Inventory
 from harness.placing import granted, waits
-from harness.staging import RUNNER_IMAGE, import_runner_image
+from harness.staging import RUNNER_IMAGE, import_runner_image, nvidia_runtime
 from harness.waiting import eventually
 
 SHOW = 'echo "${NVIDIA_VISIBLE_DEVICES-unset}/${CUDA_VISIBLE_DEVICES-unset}"'
@@ -95,3 +95,6 @@ def test_a_runtime_that_ignores_the_variable_runs_no_worker(cluster, namespace, 
     status = task.wait_for("Failed")
     assert (status["reason"], task.runs) == ("DevicesMissing", [])
     assert "runtimeClassName: nvidia" in status["message"]
+    namespace.submit("fixed", "true", node="n1", pod=nvidia_runtime(cluster.api)).wait_for(
+        "Succeeded"
+    )

@@ -59,6 +59,13 @@ start_containerd() {
   "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "198.18.$number.0/24",
            "routes": [{"dst": "0.0.0.0/0"}]}}]}
 END
+  # In place of NVIDIA's container runtime: one that adds an empty device file, and no GPU.
+  jq --null-input '{ociVersion: "1.0.2", process: {cwd: "/"}, root: {path: "rootfs"},
+    linux: {namespaces: [{type: ("pid", "ipc", "uts", "mount", "network")}]},
+    mounts: [{type: "proc", destination: "/proc"}, {type: "tmpfs", destination: "/dev"},
+      {type: "devpts", destination: "/dev/pts", options: ["newinstance"]},
+      {type: "bind", source: "/dev/null", destination: "/dev/nvidiactl", options: ["bind"]}]
+      | map({source: .type} + .)}' >nvidia.json
   # Version 2 is the one format that containerd 1.6 to 2.x all read.
   cat >containerd.toml <<END
 version = 2
@@ -70,6 +77,11 @@ root = "$PWD/containerd"
   restrict_oom_score_adj = true # needed without CAP_SYS_RESOURCE
   disable_apparmor = true
   disable_hugetlb_controller = true
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+  runtime_type = "io.containerd.runc.v2"
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.nvidia]
+  runtime_type = "io.containerd.runc.v2"
+  base_runtime_spec = "$PWD/nvidia.json"
 [plugins."io.containerd.grpc.v1.cri".cni]
   bin_dir = "$cni_dir"
   conf_dir = "$PWD/cni"

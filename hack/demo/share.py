@@ -21,9 +21,8 @@ PICTURES = ROOT / "build/demo"
 
 def draw(cluster: Cluster, namespace: Namespace, *options: str) -> str:
     plugin = [str(ROOT / "build/bin/kubectl-taskworker"), "timeline", "-n", namespace.name]
-    return subprocess.check_output(
-        [*plugin, "--kubeconfig", cluster.kubeconfig, *options], text=True
-    )
+    command = [*plugin, "--kubeconfig", str(cluster.kubeconfig), *options]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def watch(studies: Studies, run: Callable[[Studies], Task], picture: Path) -> str:
@@ -45,7 +44,6 @@ def play(cluster: Cluster, namespace: Namespace, seconds: int) -> bool:
     folder = namespace.journal.folder.parent
     resident = Studies(cluster, namespace, "results", ROUNDS, seconds, 2 * seconds)
     ours = replace(resident, namespace=Namespace(cluster.api, folder, prefix="demo"))
-    resident.name_gpus()
     timelines = {}
     for name, studies, run, text in [
         ("resident", resident, Studies.run_resident, "Resident workers keep their GPUs"),
@@ -61,9 +59,7 @@ def play(cluster: Cluster, namespace: Namespace, seconds: int) -> bool:
     heading("From the workers' own journal, not from their status")
     steps, starts = ours.steps, len(ours.namespace.journal.runs("training"))
     checks = {
-        f"the training made {len(steps)} steps, against {len(resident.steps)} beside residents": len(
-            steps
-        )
+        f"the training made {len(steps)} steps between the rounds": len(steps)
         > len(resident.steps),
         f"it started {starts} times, and repeated no step": starts > 1
         and steps == sorted(set(steps)),

@@ -11,6 +11,7 @@ from pathlib import Path
 from testbed.api import GROUP, Api, Json
 from testbed.cluster import Cluster
 from testbed.namespace import Namespace
+from testbed.staging import import_runner_image, nvidia_runtime
 from testbed.task import Task
 from testbed.waiting import eventually
 
@@ -20,7 +21,7 @@ STUDIES = ("heart", "lung")
 
 _PRELUDE = r"""
 busy() { for gpu in $(echo "$NVIDIA_VISIBLE_DEVICES" | tr , ' '); do
-  echo "${gpu##*0000000000} busy $1" >"/nvml/$gpu"; done; }
+  echo "${gpu#"${gpu%?}"} busy $1" >"/nvml/$gpu"; done; }
 begin() { read -r began _ </proc/uptime; busy 100; }
 end() { read -r now _ </proc/uptime; busy 0; echo "$began $now $1" >>/journal/work; }
 """
@@ -48,8 +49,10 @@ class Studies:
     train_seconds: int
     wait_seconds: int
 
-    def name_gpus(self) -> None:
+    def __post_init__(self) -> None:
         """Without a device plugin, workers learn their GPUs only from the Visibility binding."""
+        import_runner_image(self.cluster, self.namespace.journal.folder)
+        self._runtime = nvidia_runtime(self.cluster.api)
         report = self.cluster.api.get(f"{GROUP}/nodereports/{NODE}")["status"]
         spec = {"gpu_devices": [gpu["uuid"] for gpu in report["gpus"]]}
         path = f"{GROUP}/nodeinventories/{NODE}"
@@ -60,7 +63,7 @@ class Studies:
         """Returns the training, once the studies are over."""
         work = f"begin; sleep {self.train_seconds}; end 1; sleep {self.wait_seconds};"
         studies = [
-            self.namespace.create(self._manifest(name, work * self.rounds, name, role="resident"))
+            self.namespace.create(self._manifest(name, work * self.rounds, name, role="Resident"))
             for name in STUDIES
         ]
         for study in studies:
@@ -98,6 +101,7 @@ class Studies:
     def _manifest(self, name: str, script: str, owner: str, **options: object) -> Json:
         manifest = self.namespace.manifest(name, _PRELUDE + script, owner=owner, **options)
         pod = manifest["spec"]["template"]["spec"]
+        pod |= self._runtime
         folder = self.cluster.folder / "nodes" / NODE / "conditions"
         pod["volumes"].append({"name": "nvml", "hostPath": {"path": str(folder)}})
         pod["containers"][0]["volumeMounts"].append({"name": "nvml", "mountPath": "/nvml"})

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from testbed import ROOT
+from testbed.api import Api, Json
 from testbed.cluster import Cluster
 from testbed.namespace import Namespace
 from testbed.runner import RUNNER
@@ -17,8 +18,17 @@ _VOLUMES = "/api/v1/persistentvolumes"
 
 def import_runner_image(cluster: Cluster, scratch: Path, program: Path = RUNNER) -> None:
     archive = str(scratch / "runner.tar")
-    subprocess.run([ROOT / "dev", "runner-image", "--program", program, archive], check=True)
+    command = [str(ROOT / "dev"), "runner-image", "--program", str(program), archive]
+    subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
     cluster.run("import", archive)
+
+
+def nvidia_runtime(api: Api) -> Json:
+    """The part of a pod's spec with which it passes the runner's check for a GPU."""
+    classes = "/apis/node.k8s.io/v1/runtimeclasses"
+    if not api.find(f"{classes}/nvidia"):
+        api.create(classes, {"metadata": {"name": "nvidia"}, "handler": "nvidia"})
+    return {"runtimeClassName": "nvidia"}
 
 
 @contextmanager

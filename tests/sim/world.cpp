@@ -54,7 +54,6 @@ Leadership World::leadership() {
   if (!active_since_) {
     journal.count("leader: ready");
     active_since_ = clock.now();
-    contested_ = contested_ || std::ranges::count_if(replicas_, &Replica::active) > 1;
   }
   return {.calm_since = std::max(*active_since_, holder->troubled_until())};
 }
@@ -62,11 +61,11 @@ Leadership World::leadership() {
 // A loop of requests makes about 90 a second, and one of timers never lets the clock move.
 void World::check_pace() {
   if (++steps_ > 100'000) referee.fail(Promise::EverythingEnds, "a controller is spinning");
+  contested_ = contested_ || std::ranges::count_if(replicas_, &Replica::active) > 1;
   if (clock.now() < pace_checked_at_ + 10s) return;
   const int made = requests() - std::exchange(requests_before_, requests());
   // Two replicas that both believe they lead answer each other's writes until one is deposed.
-  const bool contested =
-      std::exchange(contested_, std::ranges::count_if(replicas_, &Replica::active) > 1);
+  const bool contested = std::exchange(contested_, false);
   if (made > 500 && !contested)
     referee.fail(Promise::EverythingEnds, fmt::format("{} requests in 10 s", made));
   pace_checked_at_ = clock.now();

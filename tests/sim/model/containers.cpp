@@ -59,7 +59,8 @@ Agent::Host Computer::host_for_agent() {
     const Sandbox* sandbox = lookup(sandboxes_, pod);
     if (!sandbox) return {};
     const bool runs = sandbox->worker && sandbox->worker->state == Container::State::Running;
-    return {sandbox->pause_runs, sandbox->worker, runs, runs || sandbox->pause_runs};
+    return {sandbox->pause_runs, sandbox->worker, runs, runs || sandbox->pause_runs,
+            !runs && sandbox->pause_runs};
   };
   const auto stop_containers = [this](const Uid& pod) {
     Sandbox& sandbox = sandboxes_.at(pod);
