@@ -35,7 +35,7 @@ void Launch::withdraw() {
 }
 
 std::span<const Assignment> Launch::offers() const {
-  if (const auto* reserving = in<Reserving>()) return {&reserving->offer, 1};
+  if (const auto* reserving = in<Reserving>()) return {&*reserving->offer, 1};
   if (const auto* creating = in<Creating>()) return creating->offers;
   return {};
 }

@@ -22,7 +22,7 @@ class Launch {
   struct Idle {};
   // The offer gets no pod, and is committed in the task's status.
   struct Reserving {
-    Assignment offer;
+    Rare<Assignment> offer;
     Time due;                  // The offer is taken back then.
     Version confirmed_at = 0;  // We still led after the task had this version.
   };

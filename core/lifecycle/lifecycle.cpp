@@ -74,7 +74,7 @@ bool proposed_by_us(const TaskView& view) {
   const auto& reservation = view.state.task.status.reservation;
   const auto* reserving = view.state.launch.in<Launch::Reserving>();
   return reservation && !reservation->expires_at && reserving &&
-         reserving->offer.grant == reservation->grant;
+         reserving->offer->grant == reservation->grant;
 }
 
 // Whether we still led after that write, so that every successor finds it.
@@ -103,7 +103,7 @@ std::optional<PhaseAndReason> follow_reservation(const TaskView& view, TaskStatu
   if (!reservation) {
     const auto* reserving = view.state.launch.in<Launch::Reserving>();
     if (!reserving) return std::nullopt;
-    reservation = {reserving->offer.grant};
+    reservation = {reserving->offer->grant};
   } else if (proposed_by_us(view)) {
     if (length && proposal_confirmed(view)) {
       reservation->expires_at = now + std::min(*length, view.max_reservation) + Seconds(1);

@@ -40,7 +40,7 @@ struct TaskState {
   bool name_taken = false;        // The API server says that a pod of the next attempt exists.
   bool reservation_lost = false;  // The reserved node cannot run the template.
   bool template_checked = false;
-  std::optional<Refusals> refusals;
+  Rare<Refusals> refusals;
   std::optional<Seconds> dry_run_took;             // If one was answered since the last refusal.
   std::shared_ptr<const SchedulingSpec> admitted;  // If admission is known to change its pod.
   std::optional<std::string> problem;              // That only other objects could show.

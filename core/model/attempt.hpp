@@ -59,13 +59,13 @@ struct Attempt {
   Time granted_at;
   std::optional<Time> started_at;
   std::optional<Time> finished_at;
-  std::optional<Exit> exit;  // Of the worker container.
-  RunnerReport report;       // With staging.
-  std::optional<Stop> stop;
-  std::optional<Explanation> failure;  // Once settled, unless it succeeded.
-  std::optional<Evidence> evidence;    // Present exactly when it has settled.
-  std::string fence_reason;            // For as long as this pod is fenced.
-  std::optional<Time> fenced_at;       // Kept if the fence lasted to its end.
+  Rare<Exit> exit;      // Of the worker container.
+  RunnerReport report;  // With staging.
+  Rare<Stop> stop;
+  Rare<Explanation> failure;      // Once settled, unless it succeeded.
+  Rare<Evidence> evidence;        // Present exactly when it has settled.
+  std::string fence_reason;       // For as long as this pod is fenced.
+  std::optional<Time> fenced_at;  // Kept if the fence lasted to its end.
   // The agent's proof frees its GPUs. The evidence follows once it is known how the worker ended.
   std::optional<Time> freed_at;
   std::vector<std::string> gpu_uuids;

@@ -3,10 +3,12 @@
 #include <chrono>
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "core/model/rare.hpp"
 #include "core/model/reason.hpp"
 
 namespace taskworker {
@@ -19,17 +21,22 @@ using Time = std::chrono::sys_seconds;
 // A resourceVersion. Versions of one resource type rise with every write; 0 means none.
 using Version = std::uint64_t;
 
-// Names are reused and UIDs never are, so everything is matched by UID.
+// Names are reused and UIDs never are, so everything is matched by UID. Every index has a copy, so
+// the copies share their text.
 class Uid {
  public:
   Uid() = default;
-  explicit Uid(std::string text) : text_(std::move(text)) {}
+  explicit Uid(std::string text) : text_(std::make_shared<const std::string>(std::move(text))) {}
 
-  [[nodiscard]] const std::string& str() const { return text_; }
-  auto operator<=>(const Uid&) const = default;
+  [[nodiscard]] const std::string& str() const {
+    static const std::string none;
+    return text_ ? *text_ : none;
+  }
+  bool operator==(const Uid& other) const { return str() == other.str(); }
+  std::strong_ordering operator<=>(const Uid& other) const { return str() <=> other.str(); }
 
  private:
-  std::string text_;
+  std::shared_ptr<const std::string> text_;
 };
 
 // One namespaced object.

@@ -81,8 +81,8 @@ struct Pod {
   std::optional<bool> sandbox_ready;  // PodReadyToStartContainers.
   std::optional<Time> sandbox_changed_at;
   std::optional<Time> readiness_changed_at;  // ContainersReady.
-  std::optional<Explanation> rejection;   // status.reason and message, as in OutOfcpu or Evicted.
-  std::optional<Explanation> disruption;  // DisruptionTarget=True.
+  Rare<Explanation> rejection;   // status.reason and message, as in OutOfcpu or Evicted.
+  Rare<Explanation> disruption;  // DisruptionTarget=True.
   std::vector<Container> containers;
 
   [[nodiscard]] bool any_container_is(Container::State state) const {

@@ -20,7 +20,7 @@ struct StagedResult {
 
 // What taskworker-run says as it exits. Both parts are empty if it said nothing.
 struct RunnerReport {
-  std::optional<StagedResult> result;
+  Rare<StagedResult> result;
   std::string error;  // One word.
 
   bool operator==(const RunnerReport&) const = default;

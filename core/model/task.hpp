@@ -110,13 +110,13 @@ struct TaskStatus {
   std::vector<Condition> conditions;
   std::string spec_hash;
   int requested_gpus = 0;
-  std::optional<Allocation> allocation;    // The latest grant, kept after its release.
-  std::optional<Reservation> reservation;  // Until an attempt takes it over.
+  std::optional<Allocation> allocation;  // The latest grant, kept after its release.
+  Rare<Reservation> reservation;         // Until an attempt takes it over.
   std::optional<Time> reservation_ended_at;
   std::vector<Attempt> attempts;
-  std::optional<Preemption> preemption;
+  Rare<Preemption> preemption;
   std::vector<std::string> preempted;  // namespace/name of the latest tasks stopped for this one.
-  std::optional<StagedResult> result;
+  Rare<StagedResult> result;
   std::int64_t gpu_seconds = 0;
   std::optional<Time> finished_at;
   std::optional<Time> receipt_at;
@@ -147,7 +147,7 @@ struct Task {
   bool cancel = false;
   int priority = 0;
   std::optional<Seconds> ttl;
-  std::optional<Receipt> receipt;
+  Rare<Receipt> receipt;
 
   TaskStatus status;
 };

@@ -45,7 +45,7 @@ bool ending_is_known(const Worker& worker) {
          (!report->exit || report->exit->report.result || report->kubelet_silent);
 }
 
-std::optional<Evidence> find_evidence(const Worker& worker, const Node* node, Time now) {
+Rare<Evidence> find_evidence(const Worker& worker, const Node* node, Time now) {
   using Kind = Evidence::Kind;
   const auto& pod = worker.pod;
   if (pod && never_binds(*pod)) {

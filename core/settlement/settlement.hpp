@@ -17,9 +17,9 @@ struct Verdict {
   };
 
   State state = State::Unchecked;
-  Explanation why;       // When Uncertain: what is missing, and how to end the fence.
-  bool counted = false;  // When Uncertain: a live kubelet gives its devices to no other.
-  std::optional<Evidence> evidence;  // When Settled.
+  Explanation why;          // When Uncertain: what is missing, and how to end the fence.
+  bool counted = false;     // When Uncertain: a live kubelet gives its devices to no other.
+  Rare<Evidence> evidence;  // When Settled.
 
   // What would bring proof closer.
   bool wants_live_pod = false;

@@ -45,9 +45,9 @@ struct Worker {
   // This and `attestation` are large and seldom there, so they are kept apart.
   std::shared_ptr<const LiveNode> live_node;
   bool node_replaced = false;
-  std::optional<Machine> last_boot;                // Read after the pod vanished.
+  Rare<Machine> last_boot;                         // Read after the pod vanished.
   std::shared_ptr<const Attestation> attestation;  // Pending or accepted.
-  std::optional<Evidence> proof;                   // Once true, always true.
+  Rare<Evidence> proof;                            // Once true, always true.
 
   std::shared_ptr<const WorkerReport> report;  // From the agent that its grant names.
   bool read_since_proof = false;  // A live read of the pod began after that agent's proof.
