@@ -222,10 +222,9 @@ void Workers::tidy(const Uid& pod) {
   watch.forgetting = {};
   if (permit.gone && !permit.tombstoned && !permit.may_run) {
     watch.forgetting = host_.loop.after(permit.released ? Seconds(1) : kKeepProof, [this, pod] {
-      const Uid uid = pod;  // The timer that holds it ends here.
-      host_.store.permits.erase(uid);
-      host_.store.places.erase(uid);
-      watches_.erase(uid);
+      host_.store.permits.erase(pod);
+      host_.store.places.erase(pod);
+      watches_.erase(pod);
     });
   }
   changed();

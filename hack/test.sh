@@ -26,9 +26,13 @@ declare -rA sanitizers=([address]='address,undefined' [thread]=thread)
 
 readonly no_tests_selected=5 # pytest's exit status
 
-build_unit() {
+# These never wait for a clock, so they can run at the lowest priority.
+readonly simulations='sim|mutant'
+
+# build_optimised TARGET...
+build_optimised() {
   configure build "${optimised[@]}" -DBUILD_TESTING=ON -DTASKWORKER_WERROR=ON
-  cmake --build build -- --quiet -k 0
+  cmake --build build --target "$@" -- --quiet -k 0
 }
 
 build_sanitized() {
@@ -54,11 +58,9 @@ run_suites() {
 }
 
 # shellcheck disable=SC2086 # as above
-run_sanitized() { run_suites "build/$1" ${selection[$1]}; }
+run_sanitized() { run_suites "build/$1" ${selection[$1]} "${@:2}"; }
 
 run_e2e() {
-  configure build "${optimised[@]}" -DBUILD_TESTING=ON
-  cmake --build build --target api_live_test other-transports -- --quiet
   # Where cpprestsdk is packaged, a missing second controller is a fault, and the test must say so.
   if ! compgen -G 'build/bin/taskworker-controller-*' >/dev/null && ! cpprest_is_packaged; then
     say "WARNING: e2e/test_transports.py IS NOT RUN: with no cpprestsdk here, only libcurl is tested"
@@ -82,6 +84,8 @@ wants_cluster() { wanted e2e || wanted upgrade || wanted nvidia; }
 succeeded() { grep -q "^$1  *ok " "$timings"; }
 
 cpu_bound_stages() {
+  if wanted unit; then timed "build unit" build_optimised all; fi
+  if succeeded "build unit"; then timed "unit, simulated" run_suites build -R "$simulations"; fi
   if wanted upgrade; then timed "build release" hack/release.sh; fi
   if wanted nvidia; then timed "build nvidia" find_nvidia; fi
   if wanted lint; then timed lint hack/lint.sh; fi
@@ -89,11 +93,12 @@ cpu_bound_stages() {
   if wanted sanitize; then
     for tree in address thread; do timed "build $tree" build_sanitized "$tree"; done
   fi
+  if succeeded "build address"; then timed "address, simulated" run_sanitized address -R "$simulations"; fi
 }
 
 # The end-to-end tests mostly wait, so the rest takes whatever CPU they leave.
 e2e_beside_cpu_bound_stages() {
-  hack/build.sh
+  build_optimised taskworker-{controller,agent,run} kubectl-taskworker api_live_test other-transports
   set -m # a process group, so that an interrupt can end all of it
   { renice 19 "$BASHPID" >/dev/null && cpu_bound_stages; } &>"$timings.log" </dev/null &
   background=$!
@@ -132,12 +137,9 @@ if wanted e2e; then
   for tool in helm promtool; do hack/tool.sh "$tool" >/dev/null; done
 fi
 
-if wanted unit; then
-  timed "build unit" build_unit
-  if succeeded "build unit"; then timed unit run_suites build; fi
-fi
 if wants_cluster; then e2e_beside_cpu_bound_stages; else cpu_bound_stages; fi
+if succeeded "build unit"; then timed unit run_suites build -E "$simulations"; fi
 for tree in address thread; do
-  if succeeded "build $tree"; then timed "sanitize $tree" run_sanitized "$tree"; fi
+  if succeeded "build $tree"; then timed "sanitize $tree" run_sanitized "$tree" -E "$simulations"; fi
 done
 report_timings

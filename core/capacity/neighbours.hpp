@@ -25,8 +25,8 @@ class Neighbours {
     if (!removed) return std::nullopt;
     const Neighbour& neighbour = removed.mapped();
     auto& loads = by_node_[neighbour.node];
-    if ((loads[neighbour.priority] -= neighbour.load) == Resources{})
-      loads.erase(neighbour.priority);
+    loads[neighbour.priority] -= neighbour.load;
+    if (loads[neighbour.priority] == Resources{}) loads.erase(neighbour.priority);
     if (loads.empty()) by_node_.erase(neighbour.node);
     count(priorities_, neighbour.priority, -1);
     for (const auto& claim : neighbour.volume_claims) by_claim_.erase(claim, neighbour.uid);

@@ -16,8 +16,11 @@ class Scenario : public testing::Test {
  protected:
   // Starts a cluster with these GPUs on each node, and waits for a leader.
   World& begin(std::vector<int> gpus, Policy policy = {}, std::vector<GpuSetup> setups = {}) {
-    world_.emplace(Settings{
-        .tracing = true, .gpus = std::move(gpus), .setups = std::move(setups), .policy = policy});
+    world_.emplace(Settings{.tracing = true,
+                            .gpus = std::move(gpus),
+                            .setups = std::move(setups),
+                            .policy = policy,
+                            .agents = agents});
     EXPECT_TRUE(await_leader());
     return *world_;
   }
@@ -83,6 +86,8 @@ class Scenario : public testing::Test {
   bool lives(const Ref& pod) { return world_->truth.lives(pod.uid); }
   int starts(const Ref& pod) { return world_->truth.pods.at(pod.uid).starts; }
   int pods_created(const Ref& task) { return world_->truth.tasks.at(task.uid).pods_created; }
+
+  double agents = 0;  // The chance that a node has one.
 
   static constexpr Program kLongRun{.runs_for = 500s};
 

@@ -1,0 +1,51 @@
+#include "tests/sim/scenarios/scenario.hpp"
+
+namespace taskworker::sim {
+namespace {
+
+class WithAgents : public Scenario {
+ protected:
+  WithAgents() { agents = 1; }
+
+  static constexpr Program kSlowToDie{.runs_for = 500s, .dies_in = 60s};
+};
+
+TEST_F(WithAgents, ANodeThatReturnsAfterAFalseAttestationTakesNoWorkUntilItIsClean) {
+  World& world = begin({2});
+  const Ref ghost = run({.name = "ghost", .program = kSlowToDie});
+  const Ref pod = pod_of(ghost);
+  world.computer("n0").set_connected(false);
+  ASSERT_TRUE(reaches(ghost, Phase::Fenced));
+  attest(world, pod.uid, kFalseReason);
+  ASSERT_TRUE(reaches(ghost, Phase::Failed));
+
+  world.computer("n0").set_connected(true);
+  const Ref next = submit(world, {.name = "next", .gpus = 0});
+
+  EXPECT_FALSE(reaches(next, Phase::Running, 30s));
+  EXPECT_EQ(world.api.inventories.find("n0")->status.value().state.reason, "NodeNotClean");
+  EXPECT_TRUE(reaches(next, Phase::Succeeded));
+  EXPECT_FALSE(lives(pod));
+}
+
+TEST_F(WithAgents, AFenceCoversLessThanTheNodeOnlyWhileItsAgentServes) {
+  World& world = begin({2});
+  const Ref ghost = run({.name = "ghost", .program = kSlowToDie});
+  erase_pod(world, pod_of(ghost));
+  ASSERT_TRUE(reaches(ghost, Phase::Fenced));
+  const Ref first = submit(world, {.name = "first", .program = {.runs_for = 1s}});
+  EXPECT_TRUE(reaches(first, Phase::Succeeded, 20s));
+
+  world.computer("n0").set_agent_running(false);
+  world.run_for(15s);
+  const Ref second = submit(world, {.name = "second"});
+  world.run_for(5s);
+
+  EXPECT_EQ(standing(second), "Queued/GPUsFenced");
+  world.computer("n0").set_agent_running(true);
+  EXPECT_TRUE(reaches(ghost, Phase::Failed));
+  EXPECT_EQ(attempt(ghost).evidence.value().kind, Evidence::Kind::AgentReport);
+}
+
+}  // namespace
+}  // namespace taskworker::sim
