@@ -31,6 +31,8 @@ endif()
 if(TASKWORKER_SANITIZE)
   add_compile_options(-fsanitize=${TASKWORKER_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  # These take a third of GCC's time, and ASan sees most of what they would. The fuzzer has them.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-sanitize=null,alignment,pointer-overflow,vptr>)
   add_link_options(-fsanitize=${TASKWORKER_SANITIZE})
 endif()
 

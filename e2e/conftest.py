@@ -90,12 +90,18 @@ def shares(cluster):
         yield shares
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
     config.addinivalue_line("markers", "own_cluster: starts a cluster other than the shared one")
     for item in items:
         if item.path.relative_to(ROOT / "e2e").parts[0] in WITH_OWN_CLUSTER:
             item.add_marker("own_cluster")
+    yield
+    # Each of the two processes starts on one half, and neither should end alone on a long test.
+    longest = [item for item in items if item.path.name == "test_nvflare.py"]
+    for place, item in zip((0, len(items) // 2), longest, strict=False):
+        items.remove(item)
+        items.insert(place, item)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -54,7 +54,7 @@ const Nomination* Preemptions::nomination_of(TaskState& state) {
 
 void Preemptions::run(const Queue& queue, Time now, const Offer& offer) {
   // A start was rounded down to its second.
-  const Seconds least = policy_.min_run + Seconds(1);
+  const Seconds least = policy_.min_run + Seconds(policy_.min_run.count() > 0 ? 1 : 0);
   PreemptionPass pass{.ran_since = now - least};
   follow_orders(queue, pass);
   if (fleet_.ledger().preemptible().empty() && !any_nominated_ &&

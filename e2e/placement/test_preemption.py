@@ -101,7 +101,6 @@ def test_a_reservation_preempts_or_says_at_once_that_it_cannot(namespace, nodes,
     nodes.add(gpus=1)
     start(*AT_ONCE)
     long = lend(namespace, "long")
-    run_bystander(namespace)  # A start is known only to the second, and a reservation cannot wait.
 
     assert reserve(namespace, "equal").wait_for("Failed")["reason"] == "Busy"
     reserve(namespace, "round", priority=10).wait_for("Reserved")
