@@ -41,9 +41,10 @@ PhaseAndReason settling(Gang gang, bool pulling) {
 
 void follow_fence(Attempt& attempt, const Verdict& verdict, Time now) {
   if (verdict.state == Verdict::State::Unchecked) return;
-  attempt.fence_reason = verdict.why.reason;
+  const bool was_fenced = !std::exchange(attempt.fence_reason, verdict.why.reason).empty();
   if (verdict.state == Verdict::State::Active) attempt.fenced_at.reset();
-  if (verdict.state == Verdict::State::Uncertain && !attempt.fenced_at) attempt.fenced_at = now;
+  if (verdict.state == Verdict::State::Uncertain && !was_fenced && !attempt.fenced_at)
+    attempt.fenced_at = now;
 }
 
 // A gang goes whole, in one write.

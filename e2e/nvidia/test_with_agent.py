@@ -50,7 +50,8 @@ def test_a_node_with_two_models_serves_by_memory(cluster, namespace, agent):
     waits(namespace.submit("pair", **needs(2, mem_per_gpu_in_GiB=40)), "FitsNowhere")
 
 
-def test_the_gpu_of_a_vanished_pod_goes_to_no_worker_while_it_lives(namespace, agent):
+def test_the_gpu_of_a_vanished_pod_goes_to_no_worker_while_it_lives(cluster, namespace, agent):
+    cluster.run("gpus", "n1", "t4", "t4", "t4")
     agent.start()
     ghost = namespace.submit("ghost", node="n1")
     ghost.wait_until_alive()
