@@ -100,7 +100,8 @@ void Holds::recall_use_of(const Task& task) {
 void Holds::set(const Uid& holder, std::optional<Hold> hold) {
   const Hold* before = fleet_.ledger().find(holder);
   if (before ? hold == *before : !hold) return;
-  const Hold& concerned = hold ? *hold : *before;
+  // A hold can give up its owner's turn and stay, and others wait for that turn.
+  const Hold& concerned = before && (!hold || before->lock != hold->lock) ? *before : *hold;
   changed(concerned);
   if (fence_of(before) != fence_of(hold ? &*hold : nullptr)) fence_changed(concerned);
 

@@ -47,5 +47,19 @@ TEST_F(WithAgents, AFenceCoversLessThanTheNodeOnlyWhileItsAgentServes) {
   EXPECT_EQ(attempt(ghost).evidence.value().kind, Evidence::Kind::AgentReport);
 }
 
+TEST_F(WithAgents, AnOrphansProofPassesItsOwnersTurnOnBeforeTheKubeletEndsItsPod) {
+  World& world = begin({1, 1});
+  const Ref orphan = run({.name = "orphan", .owner = "job", .program = kLongRun});
+  const Ref next = submit(world, {.name = "next", .owner = "job"});
+  world.run_for(1s);
+
+  const std::string node = attempt(orphan).grant.node;
+  world.computer(node).freeze_kubelet();
+  erase_task(world, orphan);
+
+  EXPECT_TRUE(reaches(next, Phase::Starting, 5s));
+  world.computer(node).set_connected(true);
+}
+
 }  // namespace
 }  // namespace taskworker::sim
