@@ -245,7 +245,7 @@ void Admission::offer(const Uid& uid, std::vector<Grant> grants) {
   pass_due_ = true;  // If no offer comes of it, its place among the offers is free again.
   if (uses_.policy.passthrough) {
     grants[0].load = state.needs().load;
-  } else if (uses_.placeholders.forbids_guess(state, now()) || !reaches_volumes(task, grants[0])) {
+  } else if (Placeholders::forbids_guess(state, now()) || !reaches_volumes(task, grants[0])) {
     return;
   } else if (const auto& reservation = task.status.reservation) {
     if (!needs_beyond(reservation->grant, state.needs(), fleet_)) return;

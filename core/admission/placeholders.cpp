@@ -69,7 +69,7 @@ void Placeholders::show_demand(TaskState& state, const SchedulingSpec& needs, Re
   if (requeue.reached(state.placeholder->demand_paused_until)) want(state, needs, false, requeue);
 }
 
-bool Placeholders::forbids_guess(const TaskState& state, Time now) const {
+bool Placeholders::forbids_guess(const TaskState& state, Time now) {
   const Attempt* refused = refused_by_scheduler(state.task);
   const PlaceholderState* own = state.placeholder.get();
   return refused && own && own->wanted && own->wanted->question &&

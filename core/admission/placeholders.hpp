@@ -35,7 +35,7 @@ class Placeholders {
   void drop(const Uid& task);
 
   // Whether it is too soon after a refusal to try a node that kube-scheduler has not named.
-  [[nodiscard]] bool forbids_guess(const TaskState& state, Time now) const;
+  [[nodiscard]] static bool forbids_guess(const TaskState& state, Time now);
 
   // A quota has refused a real pod. Returns whether placeholders may have been in its way.
   bool give_way(const std::string& ns, Time now);

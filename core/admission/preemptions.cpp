@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/admission/placeholders.hpp"
 #include "core/lifecycle/outcome.hpp"
 #include "core/lifecycle/retries.hpp"
 
@@ -69,6 +70,11 @@ void Preemptions::run(const Queue& queue, Time now, const Offer& offer) {
     const auto preemptor = preemptor_of(state, queue.needs_of(uid));
     any_nominated_ = any_nominated_ || state.nomination;
     if (!preemptor) continue;
+    // It could take no grant yet, so a victim would get its own GPUs back.
+    if (Placeholders::forbids_guess(state, now)) {
+      look_again_at(now + Seconds(1));
+      continue;
+    }
     const bool worth_trying = std::ranges::count(failed, *preemptor) == 0 &&
                               (state.nomination || may_preempt(fleet_, *preemptor, pass));
     auto plan = worth_trying ? plan_preemption(fleet_, *preemptor, pass) : std::nullopt;
