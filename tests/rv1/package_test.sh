@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs a copy of core/rv1 on its own, and builds the example in docs/rv1.md against that.
+# Installs a copy of core/rv1 on its own, and builds the example in its README against that.
 # Usage: package_test.sh SCRATCH_FOLDER CMAKE_OPTION...
 set -euo pipefail
 root=$(readlink -f "$(dirname "$0")/../..")
@@ -7,7 +7,7 @@ scratch=${1:?}
 options=(-DCMAKE_BUILD_TYPE=None "${@:2}") # unoptimised, to compile quickly
 
 # shellcheck disable=SC2016 # Markdown's backticks
-code_block() { sed -n '/^```'"$1"'$/,/^```$/{/^```/!p}' "$root/docs/rv1.md"; }
+code_block() { sed -n '/^```'"$1"'$/,/^```$/{/^```/!p}' "$root/core/rv1/README.md"; }
 
 rm -rf "$scratch"
 mkdir -p "$scratch/example"
