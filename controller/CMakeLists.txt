@@ -14,8 +14,9 @@ find_library(PROMETHEUS_CPP_CORE prometheus-cpp-core REQUIRED)
 find_library(CIVETWEB civetweb REQUIRED)
 
 # What ties the controller to a real cluster and a command line.
-add_library(taskworker_edge STATIC apiserver/api_cluster.cpp apiserver/api_events.cpp
-            apiserver/api_object.cpp apiserver/lease_namespace.cpp flags.cpp telemetry/log_format.cpp)
+add_library(taskworker_edge STATIC apiserver/agent_rollout.cpp apiserver/api_cluster.cpp
+            apiserver/api_events.cpp apiserver/api_object.cpp apiserver/lease_namespace.cpp flags.cpp
+            telemetry/log_format.cpp)
 target_link_libraries(taskworker_edge PUBLIC taskworker_api kube_client
                       PRIVATE CLI11::CLI11 spdlog::spdlog)
 target_compile_definitions(taskworker_edge PUBLIC TASKWORKER_VERSION="${PROJECT_VERSION}")

@@ -90,6 +90,9 @@ std::variant<Flags, ExitCode> parse_flags(int argc, const char* const* argv, std
       ->check(check_object_name);
   app.add_option("--lease-duration", lease_seconds, "Seconds until a silent leader is replaced")
       ->check(CLI::Range(1, 3600));
+  app.add_option("--agent-namespace", flags.agent_namespace,
+                 "Where the chart leaves the node agent's DaemonSet, for this program to apply")
+      ->check(check_namespace);
   app.add_flag("--attest-deleted-nodes", flags.policy.attest_deleted_nodes,
                "End the fences on a deleted Node; safe only if its machine is then gone");
   app.add_flag("--attest-out-of-service", flags.policy.attest_out_of_service,

@@ -20,6 +20,7 @@ struct Flags {
   std::string lease_namespace;  // Empty to follow the chart.
   std::string lease_name = "taskworker-controller";
   std::chrono::seconds lease_duration{15};
+  std::string agent_namespace;  // Empty if the chart leaves it no DaemonSet to apply.
   std::string log_level = "info";
   LogFormat log_format = LogFormat::Text;
   std::string listen;  // Empty for no HTTP server.

@@ -9,6 +9,7 @@
 #include <random>
 
 #include "api/text.hpp"
+#include "controller/apiserver/agent_rollout.hpp"
 #include "controller/apiserver/api_cluster.hpp"
 #include "controller/apiserver/lease_namespace.hpp"
 #include "controller/controller.hpp"
@@ -94,6 +95,9 @@ int run_controller(const Flags& flags) {
   } else {
     run_with_lease_in(flags.lease_namespace);
   }
+
+  std::optional<AgentRollout> agent;
+  if (!flags.agent_namespace.empty()) agent.emplace(client, flags.agent_namespace);
 
   std::optional<StatusServer> server;
   if (!flags.listen.empty()) {

@@ -1,10 +1,12 @@
 """The agent as the chart runs it: in a pod, with that pod's token and network."""
 
 import json
+from contextlib import contextmanager
 
 import pytest
 
 from chart.release import NAMESPACE
+from chart.tools import CHART
 from harness import faults
 from harness.accounts import refusal
 from harness.agents import REPORTS, Agent
@@ -14,6 +16,7 @@ from harness.machines import Machines
 from harness.placing import waits
 from harness.waiting import eventually
 
+ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
 DAEMON_SET = f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets/taskworker-agent"
 
@@ -35,6 +38,52 @@ def serving(cluster, node):
     allocatable = lambda: cluster.api.get(f"/api/v1/nodes/{node}")["status"]["allocatable"]  # noqa: E731
     eventually(lambda: allocatable().get("taskworker.dev/permit", "0") != "0", "its permits")
     return agent
+
+
+@contextmanager
+def forbidding_host_pids(cluster, group, resource, spec):
+    """By a policy of the whole cluster, which Helm cannot foresee."""
+    rule = {"apiGroups": [group], "apiVersions": ["v1"], "resources": [resource]}
+    specs = {
+        "validatingadmissionpolicies": {
+            "matchConstraints": {"resourceRules": [{**rule, "operations": ["CREATE"]}]},
+            "validations": [{"expression": f"!has({spec}.hostPID)", "message": f"no {resource}"}],
+        },
+        "validatingadmissionpolicybindings": {
+            "policyName": resource,
+            "validationActions": ["Deny"],
+        },
+    }
+    for kind, each in specs.items():
+        cluster.api.create(f"{ADMISSION}/{kind}", {"metadata": {"name": resource}, "spec": each})
+    try:
+        yield
+    finally:
+        for kind in specs:
+            cluster.api.delete(f"{ADMISSION}/{kind}/{resource}")
+
+
+def test_an_upgrade_succeeds_where_it_is_forbidden_and_the_log_says_so(cluster, release, namespace):
+    def says_off(cause):
+        lines = release.logs()[release.leader].splitlines()
+        return any("agent is off" in line and cause in line for line in lines)
+
+    enforce(cluster, "privileged")
+    try:
+        with forbidding_host_pids(cluster, "", "pods", "object.spec"):
+            with forbidding_host_pids(cluster, "apps", "daemonsets", "object.spec.template.spec"):
+                namespace.submit("meanwhile", "true").wait_for("Succeeded")  # They take a second.
+                release.helm("upgrade", "taskworker", str(CHART), "--wait", "--timeout", "60s")
+                eventually(lambda: says_off("no daemonsets"), "the log to name the policy")
+            eventually(lambda: says_off("no pods"), "the log to name the other")
+            assert cluster.api.find(DAEMON_SET)
+            assert not agent_pod(cluster, "n1")
+
+            release.set_values(agent={"enabled": False})
+            eventually(lambda: not cluster.api.find(DAEMON_SET), "the DaemonSet to go")
+    finally:
+        enforce(cluster, "restricted")
+        release.set_values()
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +166,8 @@ def test_a_machine_that_is_cut_off_stays_fenced_until_it_is_back(cluster, machin
 
     assert wait_for_evidence(fenced)["kind"] in ("AgentReport", "KubeletReport")
     newcomer.wait_for("Succeeded")
+    limits = newcomer.pods[-1]["spec"]["containers"][0]["resources"]["limits"]
+    assert "taskworker.dev/permit" in limits, "it did not wait for the node's new agent"
     assert not [
         pair
         for name in ("fenced", "attested")

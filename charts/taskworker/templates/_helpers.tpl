@@ -60,7 +60,12 @@ securityContext:
 resources: {{- toYaml .resources | nindent 2 }}
 {{- end }}
 
-{{/* Empty if the agent runs. A DaemonSet whose pods are refused would keep `helm --wait` waiting. */}}
+{{/* Empty if the chart is only rendered, as by `helm template` or Argo CD. */}}
+{{- define "taskworker.helmInstalls" -}}
+{{- if lookup "v1" "Namespace" "" "default" }}true{{ end -}}
+{{- end }}
+
+{{/* Empty unless the agent is known to be unwanted or forbidden. */}}
 {{- define "taskworker.whyNoAgent" -}}
 {{- $agent := (include "taskworker.values" . | fromYaml).agent -}}
 {{- $labels := dig "metadata" "labels" dict (lookup "v1" "Namespace" "" .Release.Namespace) -}}

@@ -1,5 +1,5 @@
+{{- define "taskworker.agent" }}
 {{- $values := include "taskworker.values" . | fromYaml }}
-{{- if not (include "taskworker.whyNoAgent" .) }}
 {{- $agent := $values.agent }}
 {{- $kubelet := trimSuffix "/" $agent.kubeletDir }}
 apiVersion: apps/v1
@@ -71,4 +71,22 @@ spec:
       # The folder, since a runtime that restarts makes a new socket.
       - {name: runtime, hostPath: {path: {{ dir $agent.runtimeSocket }}, type: DirectoryOrCreate}}
       - {name: cgroups, hostPath: {path: /sys/fs/cgroup}}
+{{- end }}
+
+{{- if include "taskworker.whyNoAgent" . }}
+{{- else if include "taskworker.helmInstalls" . }}
+# The controller applies it, so that Helm neither waits for it nor fails where it is forbidden.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: taskworker-agent
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "taskworker.labels" . | nindent 4 }}
+data:
+  # Each upgrade then applies it anew.
+  revision: {{ quote .Release.Revision }}
+  DaemonSet: |
+    {{- include "taskworker.agent" . | fromYaml | toPrettyJson | nindent 4 }}
+{{- else }}
+{{- include "taskworker.agent" . }}
 {{- end }}

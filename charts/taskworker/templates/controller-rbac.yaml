@@ -63,3 +63,25 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: taskworker-election}
 subjects:
 - {kind: ServiceAccount, name: taskworker-controller, namespace: {{ quote .Release.Namespace }}}
+{{- if include "taskworker.helmInstalls" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: taskworker-agent-rollout
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "taskworker.labels" . | nindent 4 }}
+rules:
+- {apiGroups: [""], resources: [configmaps], resourceNames: [taskworker-agent], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [daemonsets], resourceNames: [taskworker-agent], verbs: [create, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: taskworker-agent-rollout
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "taskworker.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: taskworker-agent-rollout}
+subjects:
+- {kind: ServiceAccount, name: taskworker-controller, namespace: {{ quote .Release.Namespace }}}
+{{- end }}

@@ -43,6 +43,9 @@ spec:
         - --min-run-seconds={{ int $values.minRunSeconds }}
         - --log-level={{ $values.log.level }}
         - --log-format={{ $values.log.format }}
+        {{- if include "taskworker.helmInstalls" . }}
+        - --agent-namespace={{ .Release.Namespace }}
+        {{- end }}
         {{- with $values.site }}
         {{- /* The kubelet would expand $(NAME). */}}
         - {{ printf "--site=%s" . | replace "$" "$$" | quote }}
