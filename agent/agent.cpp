@@ -11,16 +11,12 @@ namespace {
 
 constexpr char kRunnerName[] = "taskworker-run";
 
-// Where a kubelet's plugins keep their files. Programs can be run from there on any distribution.
-std::filesystem::path prepare_folder(const Options& options) {
+void install_runner(const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
-  const fs::path folder = options.kubelet_folder / "plugins/taskworker.dev";
-  fs::create_directories(folder);
   // By a rename, so that running workers keep theirs.
   fs::copy_file(fs::read_symlink("/proc/self/exe").replace_filename(kRunnerName), folder / "draft",
                 fs::copy_options::overwrite_existing);
   fs::rename(folder / "draft", folder / kRunnerName);
-  return folder;
 }
 
 // A grant already names the devices of an exact binding, so that start costs no write.
@@ -40,7 +36,7 @@ Agent::Agent(kube::EventLoop& loop, kube::Client& client, const Options& options
              const std::string& boot_id)
     : loop_(loop),
       options_(options),
-      folder_(prepare_folder(options)),
+      folder_(options.own_folder()),
       runtime_(options.runtime_socket, Cgroups(options.cgroups)),
       kubelet_(options.kubelet_folder),
       store_(folder_, boot_id),
@@ -48,6 +44,7 @@ Agent::Agent(kube::EventLoop& loop, kube::Client& client, const Options& options
       gpus_(loop, store_, [this] { return rightful_processes(); }),
       gate_(host_, workers_, options.gpu_resource),
       publisher_(client, options.node) {
+  install_runner(folder_);
   const auto publish_soon = [this] {
     if (!publishing_) publishing_ = loop_.after({}, [this] { publish(); });
   };

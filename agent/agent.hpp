@@ -16,6 +16,11 @@ struct Options {
   std::filesystem::path kubelet_folder = "/var/lib/kubelet";
   std::filesystem::path runtime_socket = "/run/containerd/containerd.sock";
   std::filesystem::path cgroups = "/sys/fs/cgroup";
+
+  // Where a kubelet's plugins keep their files. Programs can be run from there on any distribution.
+  [[nodiscard]] std::filesystem::path own_folder() const {
+    return kubelet_folder / "plugins/taskworker.dev";
+  }
 };
 
 // Wires the parts together. It is never destroyed, since one of its threads may be stuck in NVML.

@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <malloc.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sys/file.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -12,6 +14,7 @@
 #include "api/json.hpp"
 #include "api/text.hpp"
 #include "kube/watcher.hpp"
+#include "runner/files.hpp"
 
 namespace taskworker::agent {
 namespace {
@@ -71,6 +74,16 @@ Identity identity_of(const api::Json& node) {
   leave(EXIT_FAILURE);
 }
 
+// A pod that was force-deleted can outlive its successor's start, and the two would overwrite each
+// other's record of permits.
+void await_predecessor(const runner::File& lock) {
+  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0) return;
+  spdlog::info("waiting for this node's other agent to end");
+  if (flock(lock.descriptor(), LOCK_EX) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot lock its folder");
+  }
+}
+
 // Without the runtime it could permit no start, and so must not offer to.
 void await_runtime(const Options& options) {
   for (bool warned = false;; std::this_thread::sleep_for(Seconds(5))) {
@@ -119,6 +132,9 @@ int main(int argc, char** argv) {
   spdlog::set_level(spdlog::level::from_str(log_level));
   try {
     agent::await_runtime(options);
+    std::filesystem::create_directories(options.own_folder());
+    const runner::File lock(options.own_folder() / "lock", O_CREAT | O_RDWR, 0600);
+    agent::await_predecessor(lock);
     agent::run(options, config);
   } catch (const std::exception& error) {
     spdlog::error("{}", api::escape_controls(error.what()));

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import admission
+from harness import ROOT, admission
 from harness.agents import STRAY, status_of
 from harness.api import ApiError
 from harness.fences import run_bystander, wait_for_evidence, wait_for_reason
@@ -136,6 +136,16 @@ def test_all_goes_on_while_it_is_away(controller, agent, submit, end):
     late.release()
     assert ending(late, "Succeeded") == ("AgentReport", 0)
     assert [len(each.runs) for each in (early, late, meanwhile)] == [1, 1, 1]
+
+
+def test_a_second_agent_on_the_node_waits_for_the_first(cluster, controller, agent, submit):
+    second = f"timeout 1 {ROOT}/build/bin/taskworker-agent --node {agent.node} 2>&1; echo $?"
+
+    said = cluster.run("node-exec", agent.node, "sh", "-c", second)
+
+    assert said.split("\n")[0].endswith("waiting for this node's other agent to end")
+    assert said.split()[-1] == "124"
+    assert ending(submit("task", "true"), "Succeeded") == ("AgentReport", 0)
 
 
 @pytest.mark.usefixtures("exact")
