@@ -27,6 +27,10 @@ Node decode_node(const Json& object, std::string_view gpu_resource) {
       .gpu_capacity =
           as_quantity(member(status, "capacity", gpu_resource), Unit::Whole).value_or(0),
       .has_permits = as_quantity(member(status, "allocatable", kPermitResource), Unit::Whole) > 0};
+  // A kubelet keeps a device plugin's resource listed, also across its own restart.
+  if (node.ready && !member(status, "capacity", kPermitResource).is_null()) {
+    node.agent_due_since = as_time(member(ready, "lastTransitionTime"));
+  }
   if (const auto* labels = member(object, "metadata", "labels").get_ptr<const Json::object_t*>()) {
     for (const auto& [key, value] : *labels) node.labels.emplace(key, as_text(value));
   }

@@ -45,13 +45,9 @@ ClusterCache::ClusterCache(kube::Loop& loop, const Sources& sources, const Polic
   };
 
   inform(
-      sources.nodes, fleet.hosts(), name_of,
-      [this](Node node) {
-        const std::string name = node.name;
-        fleet.put(std::move(node));
-        changes.node(name);
-      },
+      sources.nodes, fleet.hosts(), name_of, std::bind_front(&ClusterCache::put_node, this),
       [this](const std::string& name) {
+        returning_.erase(name);
         fleet.remove_node(name);
         changes.node(name);
       },
@@ -82,6 +78,27 @@ ClusterCache::ClusterCache(kube::Loop& loop, const Sources& sources, const Polic
   into_map(sources.claim_templates, device_classes.templates, path_of, unheard);
   into_map(sources.device_classes, device_classes.classes, name_of, unheard);
   fleet.gpu_lost.listen([this](const Hold& hold) { changes.gpu_lost(hold); });
+}
+
+// A node that comes back may still run a worker that was attested to be gone. If its Node was
+// deleted, so was its agent's pod, and the next one needs a moment to say so.
+void ClusterCache::put_node(Node node) {
+  constexpr Seconds kAgentsStart{30};
+  const std::string name = node.name;
+  const std::optional<Time> since = node.agent_due_since;
+  const Node* known = fleet.node(name);
+  const NodeReport* report = lookup(fleet.reports(), name);
+  const bool rebooted = report && report->boot_id != node.machine.boot_id;
+  const bool returned = since && !rebooted && !(known && known->agent_due_since == since);
+  fleet.put(std::move(node));
+  if (returned && loop_.wall_time() < *since + kAgentsStart) {
+    fleet.set_awaiting_agent(name, true);
+    returning_[name] = loop_.after(kAgentsStart, [this, name] {
+      fleet.set_awaiting_agent(name, false);
+      changes.capacity();
+    });
+  }
+  changes.node(name);
 }
 
 void ClusterCache::rest(const std::string& node) {

@@ -44,6 +44,7 @@ class ClusterCache {
   void inform(const Source<T>& source, const Store& store, KeyOf key_of, Put put, Remove remove,
               const Signal<>& changed);
 
+  void put_node(Node node);
   void put_report(NodeReport report);
   void put_neighbour(const Neighbour& neighbour);
   void wait_out(const Neighbour& neighbour);
@@ -57,6 +58,7 @@ class ClusterCache {
   int unlisted_ = 0;
   std::map<Uid, Handle> dying_;  // Neighbours, each until its grace is over.
   std::map<std::string, Handle> resting_;
+  std::map<std::string, Handle> returning_;
   std::vector<Handle> watches_;
 };
 

@@ -116,6 +116,11 @@ void Fleet::set_resting(const std::string& name, bool resting) {
   recount(name);
 }
 
+void Fleet::set_awaiting_agent(const std::string& name, bool awaiting) {
+  if (Host* host = lookup(hosts_, name)) host->awaits_agent = awaiting;
+  recount(name);
+}
+
 std::vector<std::string> Fleet::nodes_mounting(const std::string& claim) const {
   std::set<std::string> nodes;
   for (const Uid& uid : neighbours_.mounting(claim)) nodes.insert(neighbours().at(uid).node);

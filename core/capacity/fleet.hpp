@@ -44,6 +44,7 @@ class Fleet {
   void hold(const Uid& holder, Hold hold);
   void release(const Uid& holder);
   void set_resting(const std::string& name, bool resting);
+  void set_awaiting_agent(const std::string& name, bool awaiting);
 
   // Takes ranks and device IDs from the stored inventories, in place of any made up so far. A new
   // leader calls it once. Those that its cache brings later are taken as they come.

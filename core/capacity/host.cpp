@@ -54,6 +54,11 @@ Explanation state_of(const Host& host, const rv1::IdSet& departing) {
             "A worker that was attested to be gone still has processes here. Nothing is granted "
             "until the node's agent has stopped them."};
   }
+  if (host.awaits_agent) {
+    return {
+        Reason::NodeNotClean,
+        "It has just come back. Nothing is granted until its agent finds it clean, or for 30 s."};
+  }
   if (inventory.caveat && inventory.caveat->reason == Reason::GPUsUnhealthy)
     return *inventory.caveat;
   if (host.draining) {
@@ -85,7 +90,8 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Resource
   attainable = free = room;
   fenced_by.reset();
   draining = false;
-  held_unseen = resting || inventory.unclean;
+  if (!inventory.agent.empty() && !inventory.unclean) awaits_agent = false;
+  held_unseen = resting || awaits_agent || inventory.unclean;
   yielding.clear();
   lowest_pod_priority.reset();
   for (const Hold* hold : usage) {
@@ -109,6 +115,7 @@ void Host::recount(Inventory derived, const Ledger::Usage& usage, const Resource
   closed = fences_all_gpus(usage, inventory.agent) || draining || inventory.unclean;
   if (closed) attainable.gpus = free.gpus = {};
   if (inventory.unclean) attainable = free = {};
+  if (awaits_agent) free = {};
   if (resting) free.gpus = {};
   attainable = usable(std::move(attainable));
   free = usable(std::move(free));

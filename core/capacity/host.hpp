@@ -23,7 +23,8 @@ class Host {
   std::optional<Ref> fenced_by;
   bool draining = false;  // GPUs are held under another binding, so none is granted until they end.
   bool resting = false;   // Its kubelet has just refused a worker, so its GPUs wait a moment.
-  bool held_unseen = false;  // kube-scheduler takes some of what is held here to be free.
+  bool awaits_agent = false;  // It has just come back, and its agent has not yet found it clean.
+  bool held_unseen = false;   // kube-scheduler takes some of what is held here to be free.
 
   // Brings the rest up to date with `node`. `others` is the load of pods that are not workers.
   void recount(Inventory derived, const Ledger::Usage& usage, const Resources& others);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,8 @@ struct Node {
   Resources allocatable;
   std::int64_t gpu_capacity = 0;  // With those that are unhealthy.
   bool has_permits = false;       // Its kubelet is in touch with a node agent.
+  // When it last became ready, if it is and has ever had an agent.
+  std::optional<Time> agent_due_since;
 };
 
 // A pod that is not a worker, once it is bound to a node.

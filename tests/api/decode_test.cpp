@@ -198,6 +198,19 @@ TEST(NodeCodec, ReadsWhatPlacementAndProofNeed) {
   EXPECT_FALSE(decode_node(Json::object(), kDefaultGpuResource).ready);
 }
 
+TEST(NodeCodec, ExpectsAnAgentOnAReadyNodeThatListsPermitsEvenIfNone) {
+  const auto due_since = [](const char* ready, const char* resource) {
+    Json node;
+    node["status"]["capacity"][resource] = "0";
+    node["status"]["conditions"].push_back(
+        {{"type", "Ready"}, {"status", ready}, {"lastTransitionTime", "2001-09-09T01:46:40Z"}});
+    return decode_node(node, kDefaultGpuResource).agent_due_since;
+  };
+  EXPECT_EQ(due_since("True", kPermitResource), Time(Seconds(1'000'000'000)));
+  EXPECT_FALSE(due_since("Unknown", kPermitResource));
+  EXPECT_FALSE(due_since("True", "cpu"));
+}
+
 TEST(VolumeCodec, ReadsBindingAndTopology) {
   EXPECT_THAT(decode_volume_claim(parsed(R"({"metadata": {"namespace": "team", "name": "data"},
                                              "spec": {"volumeName": "disk"}})")),

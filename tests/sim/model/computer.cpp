@@ -122,6 +122,7 @@ void Computer::sync_node() {
   gpus_changed_ = false;
   Node node = stored ? *stored : Node{.name = options_.node, .labels = options_.labels};
   node.machine = machine_;
+  if (agent_ && !node.ready) node.agent_due_since = stage_.clock.time();
   node.ready = true;
   node.has_permits = agent_ && agent_->running();
   node.allocatable = {.gpus = static_cast<std::int64_t>(gpus_.advertised().size()),

@@ -28,6 +28,29 @@ TEST_F(WithAgents, ANodeThatReturnsAfterAFalseAttestationTakesNoWorkUntilItIsCle
   EXPECT_FALSE(lives(pod));
 }
 
+TEST_F(WithAgents, ANodeThatReturnsBeforeItsAgentWaitsForItButNotForEver) {
+  World& world = begin({2});
+  Computer& computer = world.computer("n0");
+  const auto come_back_alone = [&] {
+    computer.set_connected(false);
+    world.run_for(60s);
+    computer.set_agent_running(false);
+    computer.set_connected(true);
+  };
+
+  come_back_alone();
+  const Ref first = submit(world, {.name = "first", .gpus = 0, .program = {.runs_for = 1s}});
+  EXPECT_FALSE(reaches(first, Phase::Starting, 10s));
+  EXPECT_EQ(world.api.inventories.find("n0")->status.value().state.reason, "NodeNotClean");
+  computer.set_agent_running(true);
+  EXPECT_TRUE(reaches(first, Phase::Succeeded, 10s));
+
+  come_back_alone();
+  const Ref second = submit(world, {.name = "second", .program = {.runs_for = 1s}});
+  EXPECT_FALSE(reaches(second, Phase::Starting, 25s));
+  EXPECT_TRUE(reaches(second, Phase::Succeeded, 15s));
+}
+
 TEST_F(WithAgents, AFenceCoversLessThanTheNodeOnlyWhileItsAgentServes) {
   World& world = begin({2});
   const Ref ghost = run({.name = "ghost", .program = kSlowToDie});
