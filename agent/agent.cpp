@@ -27,7 +27,7 @@ bool is_news(const Permit& permit, const Pods& pods) {
   if (report.use && (permit.has_companions || permit.has_init_containers)) return true;
   const auto entry = pods.all().find(report.pod);
   return !report.gpus.empty() &&
-         (entry == pods.all().end() || entry->second.pod.assignment.grant.devices.empty());
+         (entry == pods.all().end() || entry->second.pod.assignment->grant.devices.empty());
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ void Gate::judge(Open question, const Uid& pod) {
     if (!permit || !entry || permit->sealed) return conclude(question, kSealed);
 
     Start start{pod, question->allotment.devices[gpu_resource_], entry->pod.gpu_memory_mib};
-    for (const Device& device : entry->pod.assignment.grant.devices)
+    for (const Device& device : entry->pod.assignment->grant.devices)
       start.gpus.push_back(device.name);
     for (std::string& name : start.gpus) name = host_.gpus.uuid_of(name);
     const auto veto = find_veto(start, host_.store.permits, host_.gpus.gpus(),

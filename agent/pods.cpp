@@ -35,7 +35,7 @@ void Pods::relist() {
   if (std::exchange(listing_, true)) return;
   const auto decode = [this](const api::Json& object) {
     Entry entry{api::decode_pod(object, gpu_resource_)};
-    entry.uses_gpus = entry.pod.load->gpus > 0 || entry.pod.assignment.grant.load.gpus > 0 ||
+    entry.uses_gpus = entry.pod.load->gpus > 0 || entry.pod.assignment->grant.load.gpus > 0 ||
                       api::member(object, "spec", "resourceClaims").is_array();
     return entry;
   };
@@ -56,7 +56,7 @@ void Pods::put(Entry entry) {
   const Uid uid = entry.pod.ref.uid;
   const Pod& pod = entry.pod;
   const bool over = pod.terminal && !pod.has_finalizer &&
-                    (pod.released || (pod.assignment.attempt == 0 &&
+                    (pod.released || (pod.assignment->attempt == 0 &&
                                       !pod.any_container_is(Container::State::Running)));
   if (over && !pods_.contains(uid)) return;
   changed(pods_.insert_or_assign(uid, std::move(entry)).first->second.pod);

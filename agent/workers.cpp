@@ -34,7 +34,7 @@ Workers::Workers(const Host& host) : host_(host) {
 
 void Workers::see(const Pod& pod) {
   const Uid& uid = pod.ref.uid;
-  if (pod.assignment.grant.agent != host_.store.id) return;
+  if (pod.assignment->grant.agent != host_.store.id) return;
   Permit& permit = host_.store.permits[uid];
   permit.report.pod = uid;
   permit.see_pod(pod);

@@ -198,9 +198,9 @@ Pod decode_pod(const Json& object, std::string_view gpu_resource) {
   }
   pod.node = as_text(member(spec, "nodeName"));
   // A worker is pinned to its grant's node, so this one is forged and holds nothing there.
-  if (const std::string& granted = pod.assignment.grant.node;
+  if (const std::string& granted = pod.assignment->grant.node;
       !pod.node.empty() && !granted.empty() && granted != pod.node) {
-    pod.assignment = {.task = pod.assignment.task};
+    pod.assignment = {.task = pod.assignment->task};
   }
   pod.nominated = !as_text(member(status, "nominatedNodeName")).empty();
   pod.accepted_at = as_time(member(status, "startTime"));

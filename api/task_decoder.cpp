@@ -11,15 +11,15 @@ Task TaskDecoder::operator()(const Json& object) {
   }
   const Json& metadata = member(object, "metadata");
   const std::int64_t generation = as_integer(member(metadata, "generation"));
-  Known& known = known_[Uid(as_text(member(metadata, "uid")))];
+  auto& [uid, known] = *known_.try_emplace(Uid(as_text(member(metadata, "uid")))).first;
   const auto first = first_seen(object);
   const bool by_other_flags = first && *first != FirstSeen{settings_.site, settings_.gpu_resource};
   auto resolved = known.spec.lock();
-  if (resolved && generation != 0 && generation == known.generation &&
-      by_other_flags == known.by_other_flags && !resolved->problem) {
-    return decode_task_with(object, std::move(resolved));
-  }
-  Task task = decode_task(object, settings_);
+  const bool current = resolved && generation != 0 && generation == known.generation &&
+                       by_other_flags == known.by_other_flags && !resolved->problem;
+  Task task =
+      current ? decode_task_with(object, std::move(resolved)) : decode_task(object, settings_);
+  task.ref.uid = uid;
   known = {generation, by_other_flags, task.spec};
   return task;
 }

@@ -10,7 +10,7 @@
 namespace taskworker::api {
 
 // Decodes TaskWorkers. A spec costs far more to resolve than the rest and seldom changes, so its
-// TaskSpec is shared for as long as some snapshot of that generation lives.
+// TaskSpec is shared for as long as some snapshot of that generation lives. So is its UID's text.
 class TaskDecoder {
  public:
   explicit TaskDecoder(Settings settings) : settings_(std::move(settings)) {}

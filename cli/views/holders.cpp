@@ -84,7 +84,7 @@ Holder holder_of(const Tombstone& tombstone) {
 }
 
 Holder holder_of(const Pod& orphan) {
-  Holder holder = orphaned_holder(orphan.ref, orphan.assignment, Phase::Settling, "Orphaned");
+  Holder holder = orphaned_holder(orphan.ref, *orphan.assignment, Phase::Settling, "Orphaned");
   if (!orphan.node.empty()) holder.grant.node = orphan.node;
   return holder;
 }

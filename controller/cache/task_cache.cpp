@@ -89,9 +89,10 @@ void TaskCache::see(Task task) {
 
   // A settled pod that lost its label is in no list, and may still have our finalizer.
   const bool inherited = added && (known.has_finalizer || !is_final(known.status.phase));
-  for (const Attempt& attempt : known.status.attempts) {
+  for (Attempt& attempt : known.status.attempts) {
     if (attempt.evidence && !inherited && !workers.contains(attempt.pod_uid)) continue;
     WorkerRecord& record = worker({known.ref.ns, attempt.pod_name, attempt.pod_uid}, {});
+    attempt.pod_uid = record.state.worker.ref.uid;  // To share its text.
     // The status outranks the pod's annotation, which a tenant can edit.
     record.state.worker.assignment.task = known.ref;
     record.state.worker.assignment.owner = known.spec->owner;
@@ -102,7 +103,8 @@ void TaskCache::see(Task task) {
 }
 
 WorkerRecord& TaskCache::see(Pod pod) {
-  WorkerRecord& record = worker(pod.ref, pod.assignment);
+  WorkerRecord& record = worker(pod.ref, *pod.assignment);
+  pod.ref.uid = record.state.worker.ref.uid;  // To share its text.
   worker_changed(pod.ref.uid);
   record.state.worker.see_pod(std::move(pod), time_on(loop_));
   reindex(record);

@@ -217,7 +217,7 @@ void TaskReconciler::find_pod(const Task& task, PodSearch sought) {
           return WorkQueue::outcome_of(result.error(), "task " + ref.path());
         }
         uses_.cache.tasks.at(ref.uid).note_search(sought);
-        if (result.ok() && result.value().assignment.task.uid == ref.uid) {
+        if (result.ok() && result.value().assignment->task.uid == ref.uid) {
           uses_.cache.see_ahead_of_watch(std::move(result.value()));
         }
         return Outcome::Progress;

@@ -17,34 +17,53 @@ void WorkQueue::enqueue(const Uid& uid) {
 }
 
 void WorkQueue::enqueue_changed(const Uid& uid) {
-  Item& item = items_[uid];
-  item.heard_news = true;
-  if (item.stale) item.pause = {};
+  if (const auto& pacing = items_[uid].pacing) {
+    pacing->heard_news = true;
+    if (pacing->stale) pacing->pause = {};
+  }
   enqueue(uid);
 }
 
 void WorkQueue::requeue(const Uid& uid, const RequeueAt& requeue) {
   Item& item = items_[uid];
   if (item.requeue_at == requeue.next()) return;
+  cancel_requeue(item);
   item.requeue_at = requeue.next();
-  item.requeue = {};
   if (!item.requeue_at) return;
-  item.requeue = loop_.after(*item.requeue_at - loop_.wall_time(), [this, uid] {
-    items_[uid].requeue_at.reset();
+  item.requeue = requeues_.emplace(loop_.now() + (*item.requeue_at - loop_.wall_time()), uid);
+  if (item.requeue == requeues_.begin()) await_next_requeue();
+}
+
+void WorkQueue::cancel_requeue(Item& item) {
+  if (!std::exchange(item.requeue_at, std::nullopt)) return;
+  const bool was_next = item.requeue == requeues_.begin();
+  requeues_.erase(item.requeue);
+  if (was_next) await_next_requeue();
+}
+
+void WorkQueue::await_next_requeue() {
+  next_requeue_ = {};
+  if (requeues_.empty()) return;
+  next_requeue_ = loop_.after(requeues_.begin()->first - loop_.now(), [this] {
+    const Uid uid = requeues_.begin()->second;
+    cancel_requeue(items_.at(uid));
     enqueue(uid);
   });
 }
 
 void WorkQueue::forget(const Uid& uid) {
   const auto removed = items_.extract(uid);
-  if (!removed || !removed.mapped().lane) return;
-  vacate(removed.mapped());
+  if (!removed) return;
+  Item& item = removed.mapped();
+  cancel_requeue(item);
+  if (!item.pacing || !item.pacing->lane) return;
+  vacate(*item.pacing);
   wake_();
 }
 
 bool WorkQueue::busy(const Uid& uid) const {
   const Item* item = lookup(items_, uid);
-  return item && item->lane;
+  return item && item->pacing && item->pacing->lane;
 }
 
 std::optional<Uid> WorkQueue::next() {
@@ -67,10 +86,10 @@ std::optional<Uid> WorkQueue::next() {
   return take(enqueued_, &Item::enqueued);
 }
 
-WorkQueue::Item* WorkQueue::admit(const Ref& object, Lane lane) {
+WorkQueue::Pacing* WorkQueue::admit(const Ref& object, Lane lane) {
   const Uid& uid = object.uid;
   Item& item = items_[uid];
-  if (item.lane || item.pause) return nullptr;
+  if (item.pacing && (item.pacing->lane || item.pacing->pause)) return nullptr;
   Traffic& load = traffic(lane);
   if (Hanging* own = lookup(load.hanging, object.ns); own && own->requests >= load.capacity) {
     own->parked.insert(uid);
@@ -82,23 +101,25 @@ WorkQueue::Item* WorkQueue::admit(const Ref& object, Lane lane) {
     return nullptr;
   }
   ++load.in_flight;
-  item.lane = lane;
-  item.heard_news = false;
-  item.until_hanging = loop_.after(kLongestPromptRequest, [this, &item, &load, ns = object.ns] {
+  if (!item.pacing) item.pacing = std::make_unique<Pacing>();
+  Pacing& pacing = *item.pacing;
+  pacing.lane = lane;
+  pacing.heard_news = false;
+  pacing.until_hanging = loop_.after(kLongestPromptRequest, [this, &pacing, &load, ns = object.ns] {
     --load.in_flight;
     ++load.hanging[ns].requests;
-    item.hangs_in = ns;
+    pacing.hangs_in = ns;
     wake_();
   });
-  return &item;
+  return &pacing;
 }
 
-void WorkQueue::vacate(Item& item) {
-  const auto lane = std::exchange(item.lane, std::nullopt);
+void WorkQueue::vacate(Pacing& pacing) {
+  const auto lane = std::exchange(pacing.lane, std::nullopt);
   if (!lane) return;
   Traffic& load = traffic(*lane);
-  item.until_hanging = {};
-  const auto ns = std::exchange(item.hangs_in, std::nullopt);
+  pacing.until_hanging = {};
+  const auto ns = std::exchange(pacing.hangs_in, std::nullopt);
   if (!ns) return void(--load.in_flight);
   Hanging& own = load.hanging.at(*ns);
   for (const Uid& parked : std::exchange(own.parked, {})) {
@@ -109,16 +130,16 @@ void WorkQueue::vacate(Item& item) {
 
 // `uid` is a copy, since the reply that holds it ends here.
 void WorkQueue::conclude(Uid uid, Outcome outcome) {
-  Item& item = items_.at(uid);
-  vacate(item);
-  item.request = {};
-  item.stale = outcome == Outcome::Stale;
+  std::unique_ptr<Pacing>& pacing = items_.at(uid).pacing;
+  vacate(*pacing);
+  pacing->request = {};
+  pacing->stale = outcome == Outcome::Stale;
   if (outcome == Outcome::Progress) {
-    item.backoff.reset();
-  } else if (!item.stale || !item.heard_news) {
-    item.pause = loop_.after(item.backoff.next(loop_), [this, uid] {
+    pacing.reset();
+  } else if (!pacing->stale || !pacing->heard_news) {
+    pacing->pause = loop_.after(pacing->backoff.next(loop_), [this, uid] {
       enqueue(uid);
-      items_[uid].pause = {};
+      items_.at(uid).pacing->pause = {};
     });
   }
   enqueue(uid);

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 
@@ -45,20 +46,22 @@ class WorkQueue {
   // returns an Outcome. Either way the object is enqueued again when it may make its next.
   template <class T, class Start, class Finish>
   void request(const Ref& object, Lane lane, Start start, Finish finish) {
-    Item* item = admit(object, lane);
-    if (!item) return;
-    item->request = start(kube::Reply<T>([this, uid = object.uid, finish](kube::Result<T> result) {
-      conclude(uid, finish(std::move(result)));
-    }));
+    Pacing* pacing = admit(object, lane);
+    if (!pacing) return;
+    pacing->request =
+        start(kube::Reply<T>([this, uid = object.uid, finish](kube::Result<T> result) {
+          conclude(uid, finish(std::move(result)));
+        }));
   }
 
   // Logs the error, and says how to pause for it.
   static Outcome outcome_of(const kube::Error& error, const std::string& subject);
 
  private:
-  struct Item {
-    bool enqueued = false;
-    std::optional<Lane> parked;
+  using Requeues = std::multimap<kube::Instant, Uid>;
+
+  // An object has this from its first request until one makes progress.
+  struct Pacing {
     std::optional<Lane> lane;  // Set while a request is in flight.
     kube::Handle request;
     kube::Handle until_hanging;
@@ -67,8 +70,14 @@ class WorkQueue {
     bool stale = false;                   // The pause is for a stale cache.
     kube::Handle pause;
     kube::Backoff backoff{kube::Duration(200), kube::Duration(10'000)};
+  };
+
+  struct Item {
+    bool enqueued = false;
+    std::optional<Lane> parked;
     std::optional<Time> requeue_at;
-    kube::Handle requeue;
+    Requeues::iterator requeue;  // Valid while `requeue_at` is set.
+    std::unique_ptr<Pacing> pacing;
   };
 
   struct Hanging {
@@ -83,8 +92,10 @@ class WorkQueue {
     std::map<std::string, Hanging> hanging;
   };
 
-  Item* admit(const Ref& object, Lane lane);
-  void vacate(Item& item);
+  Pacing* admit(const Ref& object, Lane lane);
+  void vacate(Pacing& pacing);
+  void cancel_requeue(Item& item);
+  void await_next_requeue();
   void conclude(Uid uid, Outcome outcome);
   Traffic& traffic(Lane lane) { return lanes_.at(static_cast<std::size_t>(lane)); }
 
@@ -92,7 +103,9 @@ class WorkQueue {
   std::function<void()> wake_;
   std::map<Uid, Item> items_;
   std::deque<Uid> enqueued_;
-  std::array<Traffic, 3> lanes_{Traffic{.capacity = 24}, Traffic{.capacity = 4},
+  Requeues requeues_;
+  kube::Handle next_requeue_;
+  std::array<Traffic, 3> lanes_{Traffic{.capacity = 12}, Traffic{.capacity = 4},
                                 Traffic{.capacity = 4}};
 };
 

@@ -15,12 +15,12 @@ namespace taskworker {
 class OwnerLock {
  public:
   OwnerLock(const Ref& task, const std::string& owner)
-      : key_(owner.empty() ? task.uid.str() : task.ns + "/" + owner) {}
+      : key_(owner.empty() ? task.uid : Uid(task.ns + "/" + owner)) {}
 
   auto operator<=>(const OwnerLock&) const = default;
 
  private:
-  std::string key_;
+  Uid key_;
 };
 
 // What it would cost to stop a worker whose task has agreed to that.

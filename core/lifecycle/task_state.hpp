@@ -43,7 +43,7 @@ struct TaskState {
   Rare<Refusals> refusals;
   std::optional<Seconds> dry_run_took;             // If one was answered since the last refusal.
   std::shared_ptr<const SchedulingSpec> admitted;  // If admission is known to change its pod.
-  std::optional<std::string> problem;              // That only other objects could show.
+  Rare<std::string> problem;                       // That only other objects could show.
   std::unique_ptr<PlaceholderState> placeholder;   // Few tasks ever have one.
   std::unique_ptr<Nomination> nomination;          // Likewise.
   std::unique_ptr<PreemptionOrder> order;

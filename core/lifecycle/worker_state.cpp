@@ -71,7 +71,7 @@ WorkerStep steer_pod(const WorkerState& state, const Pod& pod) {
 // A pod that was not pinned names no machine. With its TaskWorker gone, a new leader would take
 // whichever machine has the node's name by then for the one that ran it.
 bool machine_unrecorded(const Worker& worker) {
-  return worker.pod->assignment.machine == Machine{} && worker.assignment.machine != Machine{} &&
+  return !worker.pod_names_machine && worker.assignment.machine != Machine{} &&
          worker.assignment.attempt > 0;
 }
 

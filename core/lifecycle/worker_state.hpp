@@ -59,9 +59,9 @@ struct WorkerState {
   bool halt_refused = false;  // By the API server, so only a deletion can stop it.
   bool events_due = false;
   std::shared_ptr<const Tombstone> tombstone;
-  std::optional<std::string> outdated;  // Why another pod must take its place.
+  Rare<std::string> outdated;  // Why another pod must take its place.
   // Member 0's address, which the other members of a gang wait for behind their gates.
-  std::optional<std::string> rendezvous;
+  Rare<std::string> rendezvous;
 
   // What this leader has done about the ResourceClaim of a DRA grant. Both requests can be
   // repeated.

@@ -32,8 +32,10 @@ class Uid {
     static const std::string none;
     return text_ ? *text_ : none;
   }
-  bool operator==(const Uid& other) const { return str() == other.str(); }
-  std::strong_ordering operator<=>(const Uid& other) const { return str() <=> other.str(); }
+  bool operator==(const Uid& other) const { return text_ == other.text_ || str() == other.str(); }
+  std::strong_ordering operator<=>(const Uid& other) const {
+    return text_ == other.text_ ? std::strong_ordering::equal : str() <=> other.str();
+  }
 
  private:
   std::shared_ptr<const std::string> text_;

@@ -47,7 +47,8 @@ inline constexpr Seconds kHaltingDeadline{1};
 struct Pod {
   Ref ref;
   Version version = 0;
-  Assignment assignment;  // With attempt 0 if the annotation is missing or damaged.
+  // With attempt 0 if the annotation is missing or damaged. A Worker keeps its own in its place.
+  Rare<Assignment> assignment = Assignment{};
   std::vector<std::string> avoided_nodes;  // They were fenced when it was created unpinned.
 
   std::optional<Resources> load;              // As admitted, which can differ from its grant's.
@@ -69,10 +70,10 @@ struct Pod {
   Seconds grace{};                         // terminationGracePeriodSeconds.
   std::optional<Seconds> active_deadline;  // Counts from `accepted_at`.
 
-  std::string node;                          // Empty until bound.
-  std::optional<Time> bound_at;              // PodScheduled=True since.
-  std::optional<std::string> unschedulable;  // The scheduler's message.
-  bool nominated = false;                    // The scheduler is evicting other pods for it.
+  std::string node;                 // Empty until bound.
+  std::optional<Time> bound_at;     // PodScheduled=True since.
+  Rare<std::string> unschedulable;  // The scheduler's message.
+  bool nominated = false;           // The scheduler is evicting other pods for it.
 
   std::optional<Time> accepted_at;  // By its kubelet: status.startTime.
   std::string address;              // On the pod network, once it has one.

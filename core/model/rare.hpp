@@ -12,10 +12,13 @@ namespace taskworker {
 template <class T>
 class Rare {
  public:
+  using value_type = T;
+
   // NOLINTBEGIN(google-explicit-constructor): it stands in for a std::optional
   Rare() = default;
   Rare(std::nullopt_t /*none*/) {}
-  Rare(T value) : value_(std::make_unique<T>(std::move(value))) {}
+  template <std::convertible_to<T> From = T>
+  Rare(From value) : value_(std::make_unique<T>(std::move(value))) {}
   Rare(std::optional<T> value) : Rare(value ? Rare(*std::move(value)) : Rare()) {}
   operator std::optional<T>() const { return value_ ? std::optional(*value_) : std::nullopt; }
   // NOLINTEND(google-explicit-constructor)
@@ -40,6 +43,7 @@ class Rare {
   [[nodiscard]] const T& value() const {
     return value_ ? *value_ : throw std::bad_optional_access();
   }
+  [[nodiscard]] T value_or(T fallback) const { return value_ ? *value_ : std::move(fallback); }
   T& operator*() { return *value_; }
   const T& operator*() const { return *value_; }
   T* operator->() { return value_.get(); }

@@ -34,7 +34,7 @@ struct Refusals {
   Time since;  // The first of this kind.
   Time until;
   int count = 0;
-  std::optional<std::string> rejection;  // The task should fail, and stop holding up its owner.
+  Rare<std::string> rejection;  // The task should fail, and stop holding up its owner.
 
   static Refusals after(const std::optional<Refusals>& earlier, const Refusal& refusal, Time now);
 };

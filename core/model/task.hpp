@@ -25,9 +25,9 @@ struct DeviceClaimUse {
 
 // The immutable part of a TaskWorker's spec, resolved for its site.
 struct TaskSpec {
-  std::string hash;                    // Of the immutable fields as the user wrote them.
-  std::optional<std::string> problem;  // Why it can never run, with the field and the fix.
-  std::optional<std::string> missing;  // What the controller's flags lack for it, and the fix.
+  std::string hash;           // Of the immutable fields as the user wrote them.
+  Rare<std::string> problem;  // Why it can never run, with the field and the fix.
+  Rare<std::string> missing;  // What the controller's flags lack for it, and the fix.
   std::vector<std::string> warnings;
 
   std::string owner;     // Empty for a Coordinator, which takes no owner's turn.
@@ -40,8 +40,8 @@ struct TaskSpec {
   std::vector<std::string> volume_claims;
   std::vector<DeviceClaimUse> device_claims;
   std::string runtime_class;
-  std::optional<std::string> staging;  // The name of the claim.
-  bool torchrun = false;  // It names its number of nodes, so its pods get torchrun's variables.
+  Rare<std::string> staging;  // The name of the claim.
+  bool torchrun = false;      // It names its number of nodes, so its pods get torchrun's variables.
   std::optional<Seconds> reserving;  // A reservation's length, for as long as it has no template.
   std::string pod_template;          // JSON text, which only the pod builder reads.
   std::string container;             // The worker's name: a webhook can reorder a pod's containers.
@@ -110,8 +110,8 @@ struct TaskStatus {
   std::vector<Condition> conditions;
   std::string spec_hash;
   int requested_gpus = 0;
-  std::optional<Allocation> allocation;  // The latest grant, kept after its release.
-  Rare<Reservation> reservation;         // Until an attempt takes it over.
+  Rare<Allocation> allocation;    // The latest grant, kept after its release.
+  Rare<Reservation> reservation;  // Until an attempt takes it over.
   std::optional<Time> reservation_ended_at;
   std::vector<Attempt> attempts;
   Rare<Preemption> preemption;

@@ -276,7 +276,8 @@ class Planner {
     search(host, part, victims, 0, best);
     if (!best) return std::nullopt;
     best->cost.evicts = !has_room(host, room_.after(host, best->victims, false), needs_);
-    best->cost.waits = host.resting || !has_room(host, room_.now(host, true), needs_);
+    best->cost.waits =
+        host.resting || host.awaits_agent || !has_room(host, room_.now(host, true), needs_);
     return best;
   }
 

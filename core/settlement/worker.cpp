@@ -41,6 +41,8 @@ void Worker::see_pod(Pod snapshot, Time now) {
     terminal_since = now;
   }
   if (assignment.grant.node.empty()) assignment.grant.node = snapshot.node;
+  pod_names_machine = snapshot.assignment->machine != Machine{};
+  snapshot.assignment.reset();
   pod = std::move(snapshot);
 }
 

@@ -40,6 +40,7 @@ struct Worker {
   Assignment assignment;
   Presence presence = Presence::Missing;
   std::optional<Pod> pod;              // The newest snapshot, kept after the pod has gone.
+  bool pod_names_machine = false;      // In its annotation.
   std::optional<Time> terminal_since;  // Or since its sandbox last changed, if that is later.
   std::optional<Ending> ending;
   // This and `attestation` are large and seldom there, so they are kept apart.

@@ -145,7 +145,7 @@ TEST_F(ApiClusterTest, DeletesOnTheConditionsOfItsMode) {
 
 TEST_F(ApiClusterTest, SendsNoPodForATaskWithAProblem) {
   const Task task = TaskBuilder().pod(R"({"hostPID": true})").decode();
-  const Handle write = cluster.create_pod(task, pod.assignment, {}, keep_in(creation));
+  const Handle write = cluster.create_pod(task, *pod.assignment, {}, keep_in(creation));
   EXPECT_FALSE(creation);
   EXPECT_EQ(refusal(), RefusalKind::Invalid);
   EXPECT_TRUE(server.sent.empty());
@@ -165,7 +165,7 @@ TEST_F(ApiClusterTest, ClippedTextDoesNotLookUnwritten) {
 }
 
 TEST_F(ApiClusterTest, SendsEventsAFewAtATimeAndDropsAFlood) {
-  const Event event{.ref = pod.assignment.task,
+  const Event event{.ref = pod.assignment->task,
                     .warning = true,
                     .what = {"Why", std::string(kMaxQuote + 1, 'x')}};
   for (std::size_t count = 0; count < 2 * ApiEvents::kMaxWaiting; ++count) cluster.record(event);
@@ -187,7 +187,7 @@ TEST_F(ApiClusterTest, RationsOrdinaryEventsButNotWarnings) {
     const std::size_t before = server.sent.size();
     for (; count > 0; --count) {
       const std::size_t answered = server.sent.size();
-      cluster.record({.ref = pod.assignment.task, .warning = warning, .what = {"Why", "so"}});
+      cluster.record({.ref = pod.assignment->task, .warning = warning, .what = {"Why", "so"}});
       server.loop.advance();
       if (server.sent.size() > answered) server.last().answer(201, "{}");
       server.loop.advance();

@@ -116,12 +116,12 @@ TEST(PodCodec, ACopyIsNeitherReleasedNorInAnotherNamespace) {
 
   object["metadata"].update(parsed(R"({"uid": "another", "namespace": "elsewhere"})"));
   EXPECT_FALSE(decode_pod(object).released);
-  EXPECT_EQ(decode_pod(object).assignment.task.ns, "elsewhere");
+  EXPECT_EQ(decode_pod(object).assignment->task.ns, "elsewhere");
 }
 
 TEST(PodCodec, APodOnAnotherNodeThanItClaimsHoldsNothing) {
-  EXPECT_EQ(patched_pod(R"({"spec": {"nodeName": "n1"}})").assignment.grant.node, "n1");
-  EXPECT_EQ(patched_pod(R"({"spec": {"nodeName": "n2"}})").assignment.grant, Grant{});
+  EXPECT_EQ(patched_pod(R"({"spec": {"nodeName": "n1"}})").assignment->grant.node, "n1");
+  EXPECT_EQ(patched_pod(R"({"spec": {"nodeName": "n2"}})").assignment->grant, Grant{});
 }
 
 TEST(PodCodec, KnowsWhenTheKubeletHasOverwrittenTheTimeOfADeletion) {

@@ -150,7 +150,7 @@ TEST_F(LiveTest, PodWritesLeaveOtherGatesAndFinalizers) {
   const Task task = create_task(TaskBuilder().pod(R"({"schedulingGates": [{"name": "a.org/x"}]})"));
   Pod pod = create_pod(task);
   EXPECT_EQ(pod.assignment, assignment_for(task));
-  EXPECT_EQ(std::get<Refusal>(value<Creation>(CALL(create_pod, task, pod.assignment, {}))).kind,
+  EXPECT_EQ(std::get<Refusal>(value<Creation>(CALL(create_pod, task, *pod.assignment, {}))).kind,
             RefusalKind::NameTaken);
   EXPECT_THAT(listed(cluster.sources().pods), Contains(testing::Field(&Pod::ref, pod.ref)));
 
@@ -192,7 +192,7 @@ TEST_F(LiveTest, PodWritesCanBeRepeatedButSpareANamesake) {
 TEST_F(LiveTest, FindsAPodByItsAttemptAndAmendsItsAssignment) {
   const Task task = create_task();
   const Pod pod = create_pod(task);
-  Assignment amended = pod.assignment;
+  Assignment amended = *pod.assignment;
   amended.machine = {"another-machine", "another-boot"};
   value<Pod>(CALL(patch_pod, pod, patch::RecordAssignment{amended}));
   EXPECT_EQ(value<Pod>(CALL(find_pod, task.ref, amended.attempt, 0)).assignment, amended);
@@ -216,7 +216,7 @@ TEST_F(LiveTest, RefusalsSpeakOfTheTemplate) {
 
 TEST_F(LiveTest, KeepsTombstonesAndAttestations) {
   const Pod pod = create_pod(create_task());
-  const Tombstone fresh{.pod = pod.ref, .assignment = pod.assignment};
+  const Tombstone fresh{.pod = pod.ref, .assignment = *pod.assignment};
   Tombstone tombstone = value<Tombstone>(CALL(write_tombstone, fresh));
   EXPECT_EQ(error<Tombstone>(CALL(write_tombstone, fresh)).code, 409);
   tombstone.last_boot = Machine{};

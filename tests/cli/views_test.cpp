@@ -45,7 +45,7 @@ Task holding_task(const std::string& name, Phase phase, const char* ids) {
 
 Tombstone tombstone_of(const std::string& task, const char* ids) {
   return {.pod = {"lab", task + "-1", Uid(task + "-1")},
-          .assignment = {{"lab", task, Uid(task)}, 1, "job", grant_on_n1(ids)}};
+          .assignment = Assignment{{"lab", task, Uid(task)}, 1, "job", grant_on_n1(ids)}};
 }
 
 NodeInventory inventory_of(const std::string& node, const char* free, const char* held) {

@@ -99,7 +99,8 @@ class PodBuilder {
 
   Pod pod_{.ref = ref_of("pod"),
            .version = 20,
-           .assignment = {ref_of("task"), 1, "", grant_of("n1", "0"), node_with("n1", 1).machine}};
+           .assignment =
+               Assignment{ref_of("task"), 1, "", grant_of("n1", "0"), node_with("n1", 1).machine}};
 };
 
 inline std::optional<Grant> place_one(const Fleet& fleet, const SchedulingSpec& needs) {
@@ -108,7 +109,7 @@ inline std::optional<Grant> place_one(const Fleet& fleet, const SchedulingSpec& 
 }
 
 inline Worker worker_with(const Pod& pod) {
-  Worker worker{.ref = pod.ref, .assignment = pod.assignment};
+  Worker worker{.ref = pod.ref, .assignment = *pod.assignment};
   worker.see_pod(pod, kStart);
   return worker;
 }

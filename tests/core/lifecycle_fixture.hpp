@@ -40,11 +40,11 @@ class Lifecycle : public ::testing::Test {
 
   void create_pod() {
     Pod pod = PodBuilder();
-    pod.assignment.attempt = ++pods;
+    pod.assignment->attempt = ++pods;
     pod.ref.uid = Uid("pod-" + std::to_string(pods));
     leader.launch.withdraw();
-    leader.launch.offer_pods({pod.assignment}, now);
-    leader.launch.adopt(pod.ref.uid, pod.assignment, now);
+    leader.launch.offer_pods({*pod.assignment}, now);
+    leader.launch.adopt(pod.ref.uid, *pod.assignment, now);
     state = WorkerState{worker_with(pod)};
   }
 

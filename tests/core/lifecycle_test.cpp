@@ -14,7 +14,7 @@ using ::testing::HasSubstr;
 
 TEST_F(Lifecycle, TakesItsStepsInOrder) {
   task.has_finalizer = false;
-  leader.launch.offer_pods({Pod(PodBuilder()).assignment}, now);
+  leader.launch.offer_pods({*Pod(PodBuilder()).assignment}, now);
   EXPECT_EQ(look(), TaskStep::AddFinalizer);
   task.has_finalizer = true;
   EXPECT_EQ(look(), TaskStep::CreatePod);

@@ -41,7 +41,7 @@ std::string leftover(World& world) {
     if (!pod->labelled && !world.truth.pods.at(pod->ref.uid).window.empty()) continue;
     // A finished pod is kept for its logs as long as its task, or as its user asked.
     const bool kept =
-        world.api.find_task(pod->assignment.task) || world.api.orphans.contains(pod->ref.uid);
+        world.api.find_task(pod->assignment->task) || world.api.orphans.contains(pod->ref.uid);
     if (pod->has_finalizer || pod->deletion || !pod->terminal || !kept) {
       return "pod " + pod->ref.uid.str() + " is left";
     }

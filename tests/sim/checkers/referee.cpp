@@ -142,8 +142,8 @@ void Referee::pod_changed(const Table<Pod>::Change& change) {
   const Pod& pod = change.after ? *change.after : *change.before;
   PodFacts& facts = truth_.pods[pod.ref.uid];
   if (!change.before) {
-    facts = {.ref = pod.ref, .assignment = pod.assignment};
-    ++truth_.tasks.at(pod.assignment.task.uid).pods_created;
+    facts = {.ref = pod.ref, .assignment = *pod.assignment};
+    ++truth_.tasks.at(pod.assignment->task.uid).pods_created;
   }
   if (change.after && pod.labelled) {
     facts.hidden_at.reset();
@@ -182,11 +182,11 @@ void Referee::gate_lifted(const Pod& pod, const std::string& rendezvous) {
       fail(Promise::OnePod, "pod " + name + " is the second of its attempt");
     }
   }
-  const Task* task = stage_.api.find_task(pod.assignment.task);
+  const Task* task = stage_.api.find_task(pod.assignment->task);
   if (!task || pod.deletion) return;
   check_order(*task);
   if (task->spec->needs.nodes > 1) check_gang(*task, pod, rendezvous);
-  std::set<int> started{pod.assignment.attempt};
+  std::set<int> started{pod.assignment->attempt};
   for (const auto& [uid, other] : truth_.pods) {
     if (other.assignment.task == task->ref && other.starts > 0 && other.let_go &&
         !other.preempted) {
@@ -206,7 +206,7 @@ void Referee::check_gang(const Task& task, const Pod& pod, const std::string& re
   std::set<std::string> nodes;
   for (const Attempt& member : gang) nodes.insert(member.grant.node);
   if (std::ssize(nodes) != task.spec->needs.nodes) return wrong("with only part of its gang");
-  if (pod.assignment.member == 0) return;
+  if (pod.assignment->member == 0) return;
   stage_.journal.count("gang: member follows");
   const bool needless = rendezvous.empty() && gang.front().exit;
   if (rendezvous != gang.front().pod_uid.str() && !needless) wrong("without member 0's address");

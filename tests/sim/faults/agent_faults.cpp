@@ -52,7 +52,8 @@ void vanish_before_another(Chaos& chaos, const Pod& pod) {
 template <void (*Strike)(Chaos&, const Pod&)>
 bool on_permitted_pod(Chaos& chaos) {
   const Pod* pod = chaos.pick_pod([](const Pod& each) {
-    return !each.assignment.grant.agent.empty() && each.any_container_is(Container::State::Running);
+    return !each.assignment->grant.agent.empty() &&
+           each.any_container_is(Container::State::Running);
   });
   if (pod) Strike(chaos, *pod);
   return pod != nullptr;

@@ -62,7 +62,7 @@ void make_vanish(Chaos& chaos, const Pod& pod) {
 // As when a namespace is forced away. Only a tombstone can then tell the next leader.
 void destroy_both_records(Chaos& chaos, const Pod& pod) {
   make_vanish(chaos, pod);
-  chaos.later(0s, 20s, [&chaos, task = pod.assignment.task] { erase_task(chaos.world, task); });
+  chaos.later(0s, 20s, [&chaos, task = pod.assignment->task] { erase_task(chaos.world, task); });
   chaos.later(0s, 30s, [&chaos] {
     if (Replica* leader = chaos.world.leader()) leader->shut_down();
   });

@@ -40,8 +40,8 @@ Ref name_of_pod(const Ref& task, int attempt, int member) {
 }
 
 Resources requests_of(const Pod& pod) {
-  Resources load = pod.assignment.grant.load;
-  if (pod.assignment.grant.binding != Binding::DevicePlugin) load.gpus = 0;
+  Resources load = pod.assignment->grant.load;
+  if (pod.assignment->grant.binding != Binding::DevicePlugin) load.gpus = 0;
   return load;
 }
 

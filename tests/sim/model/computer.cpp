@@ -178,7 +178,7 @@ void Computer::admit(const Pod& pod) {
   sandbox.report = pod;
   if (!pod.accepted_at) sandbox.report.accepted_at = stage_.clock.time();
   sandbox.program =
-      stage_.truth.tasks.at(pod.assignment.task.uid).program.of_member(pod.assignment.member);
+      stage_.truth.tasks.at(pod.assignment->task.uid).program.of_member(pod.assignment->member);
   auto& containers = sandbox.report.containers;
   const bool ran_before =
       !containers.empty() && containers.back().state != Container::State::Waiting;
@@ -192,7 +192,7 @@ void Computer::admit(const Pod& pod) {
   }
   PodFacts& facts = stage_.truth.pods.at(pod.ref.uid);
   const auto devices = find_devices(facts);
-  const bool has_permit = pod.assignment.grant.agent.empty() || (agent_ && agent_->running());
+  const bool has_permit = pod.assignment->grant.agent.empty() || (agent_ && agent_->running());
   if (!devices || !has_permit) return reject(sandbox, "UnexpectedAdmissionError");
 
   if (ran_before) stage_.journal.count("kubelet: starts a container again");
@@ -200,7 +200,7 @@ void Computer::admit(const Pod& pod) {
   containers.back() = {.name = "worker", .reason = "ContainerCreating"};
   sandbox.report.sandbox_ready = false;
   sandbox.devices = *devices;
-  sandbox.devices_counted = pod.assignment.grant.binding == Binding::DevicePlugin;
+  sandbox.devices_counted = pod.assignment->grant.binding == Binding::DevicePlugin;
   move_to(sandbox, Step::Starting);
   later(sandbox, sandbox.program.starts_in / 2, [this](Sandbox& same) { prepare(same); });
 }

@@ -29,7 +29,7 @@ void Computer::prepare(Sandbox& sandbox) {
     containers.back().reason = "ImagePullBackOff";
     return;
   }
-  const bool needs_permit = !sandbox.report.assignment.grant.agent.empty();
+  const bool needs_permit = !sandbox.report.assignment->grant.agent.empty();
   later(sandbox, program.starts_in / 2,
         [=, this](Sandbox& same) { needs_permit ? ask_agent(same) : start(same); });
 }
@@ -101,7 +101,7 @@ void Computer::start(Sandbox& sandbox) {
 // The phase comes first and frees the devices. The sandbox goes a moment later.
 void Computer::exit(Sandbox& sandbox) {
   const int code = sandbox.program.exit_code;
-  if (const Assignment& own = sandbox.report.assignment; code == 0) {
+  if (const Assignment& own = *sandbox.report.assignment; code == 0) {
     stage_.truth.tasks.at(own.task.uid).ran_to_the_end[own.attempt].insert(own.member);
   }
   end_containers(sandbox, code == 0 ? "Completed" : "Error", code);

@@ -75,14 +75,14 @@ void ControlPlane::collect_garbage() {
   std::set<Uid> with_dependents;
   for (const Pod* pod : api_.pods.all()) {
     if (api_.orphans.contains(pod->ref.uid)) continue;
-    const Task* owner = api_.find_task(pod->assignment.task);
+    const Task* owner = api_.find_task(pod->assignment->task);
     if (owner && owner->other_finalizers.empty()) continue;
     if (owner && owner->other_finalizers.front() == kOrphanFinalizer) {
       api_.orphans.insert(pod->ref.uid);
       api_.edit_pod(pod->ref, [](Pod&) { return true; });
       continue;
     }
-    with_dependents.insert(pod->assignment.task.uid);
+    with_dependents.insert(pod->assignment->task.uid);
     if (!pod->deletion) api_.delete_pod(pod->ref, DeleteMode::Graceful);
   }
   for (const Task* task : api_.tasks.all()) {

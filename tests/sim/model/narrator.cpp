@@ -8,7 +8,7 @@ namespace {
 std::string_view word_if(bool condition, std::string_view word) { return condition ? word : ""; }
 
 std::string summary(const Pod& pod) {
-  const Grant& grant = pod.assignment.grant;
+  const Grant& grant = pod.assignment->grant;
   std::string text = fmt::format(
       "pod {} ({}) {}[{}]{}{}{}{}{}{}", pod.ref.uid.str(), pod.ref.name, grant.node,
       grant.gpus.str(), word_if(pod.gated, " gated"), word_if(!pod.node.empty(), " bound"),

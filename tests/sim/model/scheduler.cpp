@@ -56,7 +56,7 @@ void Scheduler::schedule(const Pod& pod) {
   const Node* node = stage_.dice.pick(nodes);
   if (node) {
     PodFacts& facts = stage_.truth.pods.at(pod.ref.uid);
-    const Grant& grant = pod.assignment.grant;
+    const Grant& grant = pod.assignment->grant;
     if (grant.binding == Binding::Dra) {
       api_.allocations.put(pod.ref.uid.str(),
                            {pod.ref.uid, allocate(pod, *node).value(), names_of(grant.devices)});
@@ -77,7 +77,7 @@ void Scheduler::schedule(const Pod& pod) {
 }
 
 bool Scheduler::fits(const Pod& pod, const Node& node) const {
-  const std::string& pinned = pod.assignment.grant.node;
+  const std::string& pinned = pod.assignment->grant.node;
   if (pinned.empty() ? std::ranges::count(pod.avoided_nodes, node.name) > 0 : pinned != node.name) {
     return false;
   }
@@ -100,7 +100,7 @@ bool Scheduler::has_room(const Resources& load, const Node& node) const {
 
 std::optional<Scheduler::Devices> Scheduler::allocate(const Pod& pod, const Node& node) const {
   Devices names;
-  if (pod.assignment.grant.binding != Binding::Dra) return names;
+  if (pod.assignment->grant.binding != Binding::Dra) return names;
   const WorkerClaim* claim = api_.worker_claims.find(pod.ref.path());
   const DeviceSlice* slice = api_.slice_of(node.name);
   if (!claim || !slice) return std::nullopt;

@@ -53,7 +53,7 @@ TEST_F(Passthrough, APodRecordsTheMachineThatItLandedOn) {
   World& world = begin({1}, {.passthrough = true});
   const Ref task = run({.name = "task"});
   world.run_for(1s);
-  EXPECT_EQ(world.api.find_pod(pod_of(task))->assignment.machine,
+  EXPECT_EQ(world.api.find_pod(pod_of(task))->assignment->machine,
             world.api.nodes.find("n0")->machine);
 }
 
