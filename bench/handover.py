@@ -1,19 +1,25 @@
 """Tasks queue for one GPU on a real kubelet: how long it stands idle between two processes."""
 
+import os
+import time
 from contextlib import ExitStack
 from itertools import pairwise
+from pathlib import Path
 
 from bench.contenders import TaskWorkers
+from bench.process import memory_mib
 from bench.report import Table
-from bench.setup import Setup, job_setups
+from bench.setup import NODE, Setup, job_setups
 from bench.stage import Stage, noting_pod, uptime
-from bench.writes import writes_so_far
+from bench.writes import writes_once_quiet, writes_so_far
 from testbed.api import Json
 from testbed.namespace import Namespace
+from testbed.processes import processes_with
 from testbed.staging import claim_on, import_runner_image, nvidia_runtime
 from testbed.waiting import eventually
 
 TASKS = 12
+IDLE_SECONDS = 60
 
 # The sleep ends at a random point of the kubelet's one-second poll.
 SCRIPT = """read -r start _ </proc/uptime; sleep 0.$((RANDOM % 10))$((RANDOM % 10)); sleep 1
@@ -87,6 +93,25 @@ def measure(stage: Stage, setup: Setup, table: Table) -> None:
     stage.empty(home.name, contender)
 
 
+def measure_idle_agent(stage: Stage) -> None:
+    stage.cluster.run("start-agent", NODE)
+    found = processes_with(NODE).items()
+    [pid] = (pid for pid, arguments in found if arguments[0].endswith("/taskworker-agent"))
+
+    def cpu_seconds() -> float:
+        """In whole ticks, since only those count its threads that have ended."""
+        fields = Path(f"/proc/{pid}/stat").read_text().split()
+        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    writes, cpu = writes_once_quiet(stage.api, 2), cpu_seconds()
+    time.sleep(IDLE_SECONDS)
+    table = Table(f"The agent, idle for {IDLE_SECONDS} s", ["agent"])
+    table.add("agent", "CPU, ms a second", (cpu_seconds() - cpu) * 1000 / IDLE_SECONDS)
+    table.add("agent", "writes", (writes_so_far(stage.api) - writes)["nodereports"])
+    table.add("agent", "peak memory, MiB", memory_mib(pid, "VmHWM"))
+    table.print()
+
+
 def run(stage: Stage) -> None:
     selector = {"cel": {"expression": 'device.driver == "gpu.nvidia.com"'}}
     device_class = {"metadata": {"name": "gpu.nvidia.com"}, "spec": {"selectors": [selector]}}
@@ -98,3 +123,4 @@ def run(stage: Stage) -> None:
     for setup in stage.turns(all_setups):
         measure(stage, setup, table)
     table.print(across=True)
+    measure_idle_agent(stage)

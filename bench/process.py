@@ -5,6 +5,11 @@ import subprocess
 from pathlib import Path
 
 
+def memory_mib(pid: int, field: str) -> float:
+    [kib] = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(kib) / 1024
+
+
 class Process:
     def __init__(self, command: list[str], log_file: Path) -> None:
         self.log_file = log_file
@@ -29,15 +34,11 @@ class Process:
 
     @property
     def resident_mib(self) -> float:
-        return self._memory("VmRSS")
+        return memory_mib(self._process.pid, "VmRSS")
 
     @property
     def peak_mib(self) -> float:
-        return self._memory("VmHWM")
-
-    def _memory(self, field: str) -> float:
-        [kib] = re.findall(rf"{field}:\s*(\d+)", (self._proc / "status").read_text())
-        return int(kib) / 1024
+        return memory_mib(self._process.pid, "VmHWM")
 
     def __enter__(self) -> "Process":
         return self
