@@ -55,7 +55,7 @@ bool Placeholders::await_answer(TaskState& state, SchedulingSpec& needs, Requeue
     want_none(state);
     return false;
   }
-  want(state, needs, true, requeue);
+  want(state, confine_placeholder(fleet_, state.needs(), needs, true), requeue);
   return !place(fleet_, needs, {}).empty();
 }
 
@@ -66,7 +66,8 @@ void Placeholders::show_demand(TaskState& state, const SchedulingSpec& needs, Re
                    (!own || own->wrong_nodes < kMostWrongNodes);
   if (!due) return drop(task.ref.uid);
   if (!enter(state, false, requeue)) return;
-  if (requeue.reached(state.placeholder->demand_paused_until)) want(state, needs, false, requeue);
+  if (!requeue.reached(state.placeholder->demand_paused_until)) return;
+  want(state, demand_of(state.needs(), needs, requeue.now()), requeue);
 }
 
 bool Placeholders::forbids_guess(const TaskState& state, Time now) {
@@ -110,11 +111,19 @@ void Placeholders::wake_edge_of(const Line& line) const {
   if (++rank != line.ranks.end()) answered(rank->creation_order.task);
 }
 
-void Placeholders::want(TaskState& state, const SchedulingSpec& needs, bool question,
-                        RequeueAt& requeue) {
-  PlaceholderOptions options = confine_placeholder(fleet_, state.needs(), needs, question);
-  if (!question && requeue.now() < queue_moves_until_)
-    avoid_busy_nodes(fleet_, state.needs(), options);
+// It takes a look at every node, so tasks of one shape share the result for a second.
+const PlaceholderOptions& Placeholders::demand_of(const SchedulingSpec& pod,
+                                                  const SchedulingSpec& needs, Time now) {
+  if (std::exchange(demands_at_, now) != now) demands_.clear();
+  const auto [entry, added] = demands_.try_emplace({pod, needs});
+  if (added) {
+    entry->second = confine_placeholder(fleet_, pod, needs, false);
+    if (now < queue_moves_until_) avoid_busy_nodes(fleet_, pod, entry->second);
+  }
+  return entry->second;
+}
+
+void Placeholders::want(TaskState& state, PlaceholderOptions options, RequeueAt& requeue) {
   state.placeholder->wanted = std::move(options);
   requeue.reached(requeue.now() + kReview);
   changed(state.task.ref.uid);
@@ -193,6 +202,7 @@ Placeholders::Step Placeholders::next_step(const Uid& task,
     const auto pod = std::ranges::find_if(pods, is_made);
     if (pod != pods.end() && !(*pod)->node.empty() && !own->made->options.question) {
       queue_moves_until_ = requeue.now() + kLifeOfLesson;
+      demands_.clear();
     }
     if (pod != pods.end() && own->wanted) hear(*state, **pod, requeue.now());
     const bool has_verdict = pod != pods.end() && (*pod)->unschedulable;

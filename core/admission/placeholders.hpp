@@ -65,7 +65,9 @@ class Placeholders {
   };
 
   bool enter(TaskState& state, bool question, RequeueAt& requeue);
-  void want(TaskState& state, const SchedulingSpec& needs, bool question, RequeueAt& requeue);
+  const PlaceholderOptions& demand_of(const SchedulingSpec& pod, const SchedulingSpec& needs,
+                                      Time now);
+  void want(TaskState& state, PlaceholderOptions options, RequeueAt& requeue);
   void want_none(TaskState& state) const;
   void hear(TaskState& state, const Placeholder& pod, Time now);
   void wake_edge_of(const Line& line) const;
@@ -75,6 +77,8 @@ class Placeholders {
   std::map<std::string, Line> lines_;  // By namespace.
   std::map<Uid, std::pair<std::string, Rank>> entries_;
   Time queue_moves_until_;  // One that only showed demand has lately been bound.
+  std::map<std::pair<SchedulingSpec, SchedulingSpec>, PlaceholderOptions> demands_;
+  Time demands_at_;
 };
 
 }  // namespace taskworker

@@ -15,8 +15,9 @@ bool scheduler_may_take(const Node& node, const SchedulingSpec& pod) {
 }
 
 void add_host_name(std::vector<std::string>& names, const Node& node) {
+  if (names.size() == kMostNodesNamed) return;
   const std::string* name = lookup(node.labels, "kubernetes.io/hostname");
-  if (names.size() < kMostNodesNamed) names.push_back(name ? *name : node.name);
+  names.push_back(name ? *name : node.name);
 }
 
 }  // namespace
