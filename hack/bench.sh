@@ -14,7 +14,7 @@
 #   --only NAME[,NAME]     of job, cpprest and curl
 #
 # With no SCENARIO it runs them all, for about two hours. The clusters ask for root.
-# docs/performance.md has the method.
+# bench/README.md has the method.
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$root/hack/lib/cmake.sh"
