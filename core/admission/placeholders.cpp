@@ -123,7 +123,7 @@ const PlaceholderOptions& Placeholders::demand_of(const SchedulingSpec& pod,
   return entry->second;
 }
 
-void Placeholders::want(TaskState& state, PlaceholderOptions options, RequeueAt& requeue) {
+void Placeholders::want(TaskState& state, PlaceholderOptions options, RequeueAt& requeue) const {
   state.placeholder->wanted = std::move(options);
   requeue.reached(requeue.now() + kReview);
   changed(state.task.ref.uid);

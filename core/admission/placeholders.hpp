@@ -67,7 +67,7 @@ class Placeholders {
   bool enter(TaskState& state, bool question, RequeueAt& requeue);
   const PlaceholderOptions& demand_of(const SchedulingSpec& pod, const SchedulingSpec& needs,
                                       Time now);
-  void want(TaskState& state, PlaceholderOptions options, RequeueAt& requeue);
+  void want(TaskState& state, PlaceholderOptions options, RequeueAt& requeue) const;
   void want_none(TaskState& state) const;
   void hear(TaskState& state, const Placeholder& pod, Time now);
   void wake_edge_of(const Line& line) const;
