@@ -14,7 +14,7 @@ from bench.stage import Stage, noting_pod, uptime
 from bench.writes import writes_once_quiet, writes_so_far
 from testbed.api import Json
 from testbed.namespace import Namespace
-from testbed.processes import processes_with
+from testbed.processes import agent_pid
 from testbed.staging import claim_on, import_runner_image, nvidia_runtime
 from testbed.waiting import eventually
 
@@ -95,8 +95,7 @@ def measure(stage: Stage, setup: Setup, table: Table) -> None:
 
 def measure_idle_agent(stage: Stage) -> None:
     stage.cluster.run("start-agent", NODE)
-    found = processes_with(NODE).items()
-    [pid] = (pid for pid, arguments in found if arguments[0].endswith("/taskworker-agent"))
+    pid = agent_pid(NODE)
 
     def cpu_seconds() -> float:
         """In whole ticks, since only those count its threads that have ended."""

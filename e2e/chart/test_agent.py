@@ -9,6 +9,7 @@ from chart.release import NAMESPACE
 from chart.tools import CHART
 from harness import faults
 from harness.accounts import refusal
+from harness.admission import ADMISSION
 from harness.agents import REPORTS, Agent
 from harness.api import Api
 from harness.fences import attest, run_bystander, wait_for_evidence, wait_for_reason
@@ -16,7 +17,6 @@ from harness.machines import Machines
 from harness.placing import waits
 from harness.waiting import eventually
 
-ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
 DAEMON_SET = f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets/taskworker-agent"
 

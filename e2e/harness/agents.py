@@ -7,7 +7,7 @@ from harness.inventory import Inventory
 from testbed.api import GROUP, Json
 from testbed.cluster import Cluster
 from testbed.copies import live_copies
-from testbed.processes import processes_with
+from testbed.processes import agent_pid
 from testbed.task import Task
 from testbed.waiting import eventually
 
@@ -42,13 +42,7 @@ class Agent:
 
     @property
     def pid(self) -> int:
-        """On the host."""
-        [pid] = (
-            pid
-            for pid, arguments in processes_with(self.node).items()
-            if arguments[0].endswith("/taskworker-agent")
-        )
-        return pid
+        return agent_pid(self.node)
 
     def start(self) -> "Agent":
         self.cluster.run("start-agent", self.node)

@@ -20,3 +20,10 @@ def processes_with(text: str) -> dict[int, list[str]]:
         for pid, arguments in everything.items()
         if any(argument.startswith(text) for argument in arguments)
     }
+
+
+def agent_pid(node: str) -> int:
+    """Of that node's agent, on the host."""
+    found = processes_with(node).items()
+    [pid] = (pid for pid, arguments in found if arguments[0].endswith("/taskworker-agent"))
+    return pid
